@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: MIT
+PYTHON ?= python3
+BIN := .venv/bin
+OUT ?= out/quickstart
+FIGURE := --x cores --by policy --baseline policy=none
+
+.PHONY: quickstart setup setup-test test test-all lint results clean
+.NOTPARALLEL:
+
+quickstart: setup
+	$(BIN)/pinfold sweep quickstart -o $(OUT)
+	$(BIN)/pinfold plot $(OUT) $(FIGURE) -o $(OUT)/figure.pdf
+	$(BIN)/pinfold plot $(OUT) $(FIGURE) -o $(OUT)/figure.png
+
+setup:
+	@scripts/install-packages
+	@$(MAKE) -s .venv/installed
+
+setup-test: setup
+	@scripts/install-packages test
+	@$(MAKE) -s .venv/installed-test
+
+.venv/installed: pyproject.toml
+	@echo "Making the Python environment"
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/installed-test: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[test]'
+	touch $@
+
+# Builds come first, so that their progress shows.
+test test-all: setup-test
+	$(BIN)/pinfold build >/dev/null
+	$(BIN)/pinfold build --kernel-config debug --backend stock-qemu >/dev/null
+	$(BIN)/pytest -n auto $(if $(filter test,$@),-m 'not full')
+
+lint: setup-test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python scripts/lint_c.py
+
+results: setup
+	$(BIN)/python scripts/write_results.py
+
+clean:
+	rm -rf .venv out

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* ARMv7 memory domains, with short descriptors. */
+
+#include <linux/mm.h>
+#include <linux/ptrace.h>
+#include <asm/domain.h>
+#include <asm/tlbflush.h>
+
+#include "arch.h"
+#include "pool.h"
+#include "space.h"
+
+#if defined(CONFIG_ARM_LPAE) || defined(CONFIG_CPU_SW_DOMAIN_PAN) || \
+	defined(CONFIG_CPU_USE_DOMAINS) || defined(CONFIG_ARM_ERRATA_798181)
+#error "shreds needs DACR to itself, and TLB flushes that send no IPI"
+#endif
+
+#define HW_FIRST_DOMAIN		(DOMAIN_VECTORS + 1)
+#define HW_LOCK_DOMAIN		(HW_FIRST_DOMAIN + SHREDS_MAX_DOMAINS)
+
+/* Past this many pages, a retag invalidates the whole ASID instead of each. */
+#define FLUSH_CEILING_PAGES	64
+
+#define SECTION_PAGES		(SECTION_SIZE / PAGE_SIZE)
+
+void shred_arch_open(int domain)
+{
+	set_domain(DACR_INIT | domain_val(HW_FIRST_DOMAIN + domain, DOMAIN_CLIENT));
+}
+
+void shred_arch_close(void)
+{
+	set_domain(DACR_INIT);
+}
+
+/* Linux's PMD is a pair of hardware descriptors, one for each MiB of the slot. */
+static void tag_slot(struct mm_struct *mm, unsigned long addr, pmdval_t tag)
+{
+	pmd_t *pmd = pmd_off(mm, addr);
+
+	WRITE_ONCE(pmd[0], __pmd((pmd_val(pmd[0]) & ~PMD_DOMAIN_MASK) | tag));
+	WRITE_ONCE(pmd[1], __pmd((pmd_val(pmd[1]) & ~PMD_DOMAIN_MASK) | tag));
+	flush_pmd_entry(pmd);
+}
+
+static void tag_extent(struct shred_extent *extent)
+{
+	struct vm_area_struct *vma = extent->vma;
+	int domain = extent->pool->domain;
+	int hw = domain == SHREDS_LOCK_DOMAIN ? HW_LOCK_DOMAIN : HW_FIRST_DOMAIN + domain;
+
+	for (unsigned long addr = vma->vm_start; addr < vma->vm_end; addr += SHREDS_SLOT_BYTES)
+		tag_slot(vma->vm_mm, addr, PMD_DOMAIN(hw));
+}
+
+static void flush_pages(struct vm_area_struct *vma, unsigned long first, unsigned long end)
+{
+	flush_tlb_range(vma, vma->vm_start + first * PAGE_SIZE, vma->vm_start + end * PAGE_SIZE);
+}
+
+/*
+ * Every mapped page may be in some core's TLB with the old tag. A walk cache may
+ * also hold the descriptor of a MiB in which nothing is mapped yet, and drops it
+ * only for an address in that MiB.
+ */
+static void flush_extent(struct shred_extent *extent)
+{
+	for (unsigned long base = 0; base < extent->page_count; base += SECTION_PAGES) {
+		unsigned long first = base, end;
+		bool flushed = false;
+
+		for_each_set_bitrange_from(first, end, extent->mapped, base + SECTION_PAGES) {
+			flush_pages(extent->vma, first, end);
+			flushed = true;
+		}
+		if (!flushed)
+			flush_pages(extent->vma, base, base + 1);
+	}
+}
+
+void shred_arch_retag_extent(struct shred_extent *extent)
+{
+	tag_extent(extent);
+	flush_extent(extent);
+}
+
+void shred_arch_retag_pool(struct shred_pool *pool)
+{
+	bool by_page = pool->mapped_pages <= FLUSH_CEILING_PAGES;
+	struct shred_extent *extent;
+
+	list_for_each_entry(extent, &pool->extents, node) {
+		tag_extent(extent);
+		if (by_page)
+			flush_extent(extent);
+	}
+	if (!by_page)
+		flush_tlb_mm(pool->space->mm);
+}
+
+/* Dirty from the start: ARM tracks that bit with a second fault. */
+pgprot_t shred_arch_page_prot(bool executable)
+{
+	return __pgprot(pgprot_val(executable ? PAGE_SHARED_EXEC : PAGE_SHARED) | L_PTE_DIRTY);
+}
+
+void shred_arch_scrub(struct pt_regs *regs, unsigned long sp)
+{
+	struct thread_info *info = current_thread_info();
+	struct vfp_hard_struct *vfp = &info->vfpstate.hard;
+
+	memset(regs->uregs, 0, offsetof(struct pt_regs, ARM_cpsr));
+	regs->ARM_sp = sp;
+	regs->ARM_cpsr &= ~(APSR_MASK | PSR_IT_MASK);
+
+	vfp_sync_hwstate(info);
+	vfp_flush_hwstate(info);
+	memset(vfp->fpregs, 0, sizeof(vfp->fpregs));
+	vfp->fpscr = 0;
+}

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The S-driver of Shreds (Chen et al., IEEE S&P 2016): /dev/shreds and its parameters. */
+
+#define pr_fmt(fmt) "shreds: " fmt
+
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/uaccess.h>
+#include <pinfold/shreds.h>
+
+#include "arch.h"
+#include "domain.h"
+#include "heap.h"
+#include "pool.h"
+#include "thread.h"
+
+/* Kbuild defines POLICIES() from the files that it finds. */
+#define DECLARE_POLICY(name)	extern const struct pf_policy pf_policy_##name;
+#define LIST_POLICY(name)	&pf_policy_##name,
+
+POLICIES(DECLARE_POLICY)
+static const struct pf_policy *const policies[] __initconst = { POLICIES(LIST_POLICY) };
+
+static char *policy = "lazy";
+module_param(policy, charp, 0444);
+MODULE_PARM_DESC(policy, "How pools share the domains");
+
+module_param_named(domains, shred_domain_count, int, 0444);
+MODULE_PARM_DESC(domains, "How many domains pools may use, besides the lock domain");
+
+static long get_info(struct shreds_info __user *to)
+{
+	struct shreds_info info = {
+		.protects = shred_policy->open != PF_OPEN_NEVER,
+		.domains = shred_domain_count,
+		.retags = shred_pool_total_retags(),
+	};
+
+	return copy_to_user(to, &info, sizeof(info)) ? -EFAULT : 0;
+}
+
+static long call(struct file *device, struct shreds_call __user *request)
+{
+	u64 pool;
+
+	return get_user(pool, &request->pool) ?:
+	       shred_thread_call(pool, device, &request->stack_top);
+}
+
+static struct shred_pool *current_pool(void)
+{
+	struct shred_thread *thread = shred_thread_current();
+
+	return thread ? thread->pool : NULL;
+}
+
+static long alloc_block(struct file *device, struct shreds_alloc __user *request)
+{
+	struct shred_pool *pool = current_pool();
+	unsigned long addr;
+	u64 bytes;
+
+	if (!pool)
+		return -EPERM;
+	if (get_user(bytes, &request->bytes))
+		return -EFAULT;
+
+	addr = shred_heap_alloc(pool, device, bytes);
+	if (IS_ERR_VALUE(addr))
+		return addr;
+	if (put_user(addr, &request->address)) {
+		shred_heap_free(pool, addr);
+		return -EFAULT;
+	}
+	return 0;
+}
+
+static long free_block(unsigned long addr)
+{
+	struct shred_pool *pool = current_pool();
+
+	return pool ? shred_heap_free(pool, addr) : -EPERM;
+}
+
+static long shreds_ioctl(struct file *device, unsigned int request, unsigned long arg)
+{
+	if (request == SHREDS_INFO)
+		return get_info((void __user *)arg);
+	if (shred_policy->open == PF_OPEN_NEVER)
+		return -EOPNOTSUPP;
+
+	switch (request) {
+	case SHREDS_ENTER:
+		return shred_thread_enter(arg);
+	case SHREDS_CALL:
+		return call(device, (void __user *)arg);
+	case SHREDS_EXIT:
+		return shred_thread_exit();
+	case SHREDS_ALLOC:
+		return alloc_block(device, (void __user *)arg);
+	case SHREDS_FREE:
+		return free_block(arg);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static const struct file_operations shreds_fops = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = shreds_ioctl,
+	.mmap = shred_pool_mmap,
+	.get_unmapped_area = shred_pool_find_slots,
+};
+
+static struct miscdevice shreds_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "shreds",
+	.fops = &shreds_fops,
+	.mode = 0666,
+};
+
+/* There is no exit function: tasks and mms point into this module until they end. */
+static int __init shreds_init(void)
+{
+	for (int i = 0; i < ARRAY_SIZE(policies); i++)
+		if (!strcmp(policies[i]->name, policy))
+			shred_policy = policies[i];
+
+	if (!shred_policy) {
+		pr_err("there is no policy called %s\n", policy);
+		return -EINVAL;
+	}
+	if (shred_domain_count < 1 || shred_domain_count > SHREDS_MAX_DOMAINS) {
+		pr_err("domains must be from 1 to %d\n", SHREDS_MAX_DOMAINS);
+		return -EINVAL;
+	}
+
+	preempt_notifier_inc();
+	return misc_register(&shreds_device);
+}
+module_init(shreds_init);
+
+MODULE_DESCRIPTION("Memory pools that only their shreds can reach");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Blocks and stacks in a pool. The books are kept in the kernel: in user memory,
+ * code outside the shred could edit them to hand a shred unprotected memory.
+ */
+#ifndef SHREDS_HEAP_H
+#define SHREDS_HEAP_H
+
+#include <linux/list.h>
+
+struct file;
+struct shred_pool;
+
+enum shred_block_kind {
+	SHRED_BLOCK_FREE,
+	SHRED_BLOCK_DATA,
+	SHRED_BLOCK_STACK,
+	SHRED_BLOCK_GUARD,
+};
+
+/* SHREDS_STACK_BYTES below @top, above a guard page. @node is in pool->idle_stacks. */
+struct shred_stack {
+	struct list_head node;
+	unsigned long top;
+};
+
+/* Returns an address, or a negative errno. */
+unsigned long shred_heap_alloc(struct shred_pool *pool, struct file *device, u64 bytes);
+int shred_heap_free(struct shred_pool *pool, unsigned long addr);
+enum shred_block_kind shred_heap_kind(struct shred_pool *pool, unsigned long addr);
+
+/* Borrow a stack that no other thread is on. Returns an ERR_PTR on failure. */
+struct shred_stack *shred_heap_get_stack(struct shred_pool *pool, struct file *device);
+void shred_heap_put_stack(struct shred_pool *pool, struct shred_stack *stack);
+
+void shred_heap_destroy(struct shred_pool *pool);
+
+#endif /* SHREDS_HEAP_H */

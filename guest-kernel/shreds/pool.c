@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include <linux/highmem.h>
+#include <linux/mman.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include <pinfold/marker.h>
+
+#include "heap.h"
+#include "pool.h"
+#include "space.h"
+#include "thread.h"
+
+static DEFINE_PER_CPU(unsigned long, retags);
+
+struct shred_pool *shred_pool_create(struct shred_space *space, int number)
+{
+	struct shred_pool *pool = kzalloc(sizeof(*pool), GFP_KERNEL);
+
+	if (!pool)
+		return NULL;
+
+	pool->space = space;
+	pool->number = number;
+	pool->domain = SHREDS_LOCK_DOMAIN;
+	raw_spin_lock_init(&pool->lock);
+	INIT_LIST_HEAD(&pool->extents);
+	INIT_LIST_HEAD(&pool->idle_stacks);
+	mutex_init(&pool->heap_lock);
+	mt_init_flags(&pool->blocks, MT_FLAGS_ALLOC_RANGE);
+	return pool;
+}
+
+static void discard_page(struct page *page)
+{
+	clear_highpage(page);
+	__free_page(page);
+}
+
+static void free_extent(struct shred_extent *extent)
+{
+	kvfree(extent->pages);
+	bitmap_free(extent->mapped);
+	kfree(extent);
+}
+
+void shred_pool_destroy(struct shred_pool *pool)
+{
+	struct shred_extent *extent, *next;
+	unsigned long index;
+
+	list_for_each_entry_safe(extent, next, &pool->extents, node) {
+		for_each_set_bit(index, extent->mapped, extent->page_count)
+			discard_page(extent->pages[index]);
+		free_extent(extent);
+	}
+	shred_heap_destroy(pool);
+	kfree(pool);
+}
+
+bool shred_pool_contains(struct shred_pool *pool, unsigned long addr)
+{
+	struct shred_extent *extent;
+
+	/* No lock is needed to read a list that only grows. */
+	list_for_each_entry_lockless(extent, &pool->extents, node)
+		if (range_in_vma(extent->vma, addr, addr + 1))
+			return true;
+	return false;
+}
+
+void shred_pool_retag(struct shred_pool *pool, int domain)
+{
+	lockdep_assert_held(&pool->lock);
+
+	WRITE_ONCE(pool->domain, domain);
+	shred_arch_retag_pool(pool);
+	__this_cpu_inc(retags);
+	pinfold_mark(PINFOLD_MARK_RETAG, NULL, 0);
+}
+
+u64 shred_pool_total_retags(void)
+{
+	u64 total = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		total += READ_ONCE(per_cpu(retags, cpu));
+	return total;
+}
+
+static void set_page(struct shred_extent *extent, unsigned long index, struct page *page)
+{
+	struct shred_pool *pool = extent->pool;
+
+	guard(raw_spinlock_irqsave)(&pool->lock);
+	extent->pages[index] = page;
+	__assign_bit(index, extent->mapped, page);
+	pool->mapped_pages += page ? 1 : -1;
+}
+
+/* An extent that is not ready has no private data, and admits nobody. */
+static bool extent_permitted(struct vm_area_struct *vma)
+{
+	struct shred_extent *extent = READ_ONCE(vma->vm_private_data);
+	struct shred_thread *thread = shred_thread_current();
+
+	return extent && thread && thread->pool == extent->pool;
+}
+
+static vm_fault_t extent_fault(struct vm_fault *vmf)
+{
+	struct shred_extent *extent = vmf->vma->vm_private_data;
+	unsigned long index = (vmf->address - vmf->vma->vm_start) >> PAGE_SHIFT;
+	enum shred_block_kind kind;
+
+	guard(mutex)(&extent->pool->heap_lock);
+
+	kind = shred_heap_kind(extent->pool, vmf->address);
+	if (kind == SHRED_BLOCK_GUARD)
+		return VM_FAULT_SIGSEGV;
+
+	if (!extent->pages[index]) {
+		struct page *page = alloc_page(GFP_HIGHUSER | __GFP_ZERO);
+
+		if (!page)
+			return VM_FAULT_OOM;
+		set_page(extent, index, page);
+	}
+	return vmf_insert_pfn_prot(vmf->vma, vmf->address, page_to_pfn(extent->pages[index]),
+				   shred_arch_page_prot(kind != SHRED_BLOCK_STACK));
+}
+
+static int extent_may_split(struct vm_area_struct *vma, unsigned long addr)
+{
+	return -EPERM;
+}
+
+/* With no .access and raw PFNs, GUP, /proc/pid/mem and ptrace all fail. */
+static const struct vm_operations_struct extent_ops = {
+	.permitted = extent_permitted,
+	.fault = extent_fault,
+	.may_split = extent_may_split,
+};
+
+int shred_pool_mmap(struct file *device, struct vm_area_struct *vma)
+{
+	struct shred_thread *thread = shred_thread_current();
+
+	if (!thread || !thread->growing)
+		return -EPERM;
+
+	vm_flags_set(vma, VM_PFNMAP | VM_IO | VM_DONTCOPY | VM_DONTDUMP | VM_DONTEXPAND);
+	vma->vm_ops = &extent_ops;
+	thread->growing->vma = vma;
+	return 0;
+}
+
+unsigned long shred_pool_find_slots(struct file *device, unsigned long hint, unsigned long bytes,
+				    unsigned long pgoff, unsigned long flags)
+{
+	unsigned long padded = bytes + SHREDS_SLOT_BYTES - PAGE_SIZE;
+	unsigned long addr = mm_get_unmapped_area(current->mm, NULL, 0, padded, 0, 0);
+
+	return IS_ERR_VALUE(addr) ? addr : ALIGN(addr, SHREDS_SLOT_BYTES);
+}
+
+static int leave_pte(pte_t *pte, unsigned long addr, void *data)
+{
+	return 0;
+}
+
+/* A page table made later, by a fault, would be tagged as ordinary memory. */
+static int make_page_tables(struct vm_area_struct *vma)
+{
+	int err = 0;
+
+	mmap_read_lock(vma->vm_mm);
+	for (unsigned long at = vma->vm_start; at < vma->vm_end && !err; at += SHREDS_SLOT_BYTES)
+		err = apply_to_page_range(vma->vm_mm, at, PAGE_SIZE, leave_pte, NULL);
+	mmap_read_unlock(vma->vm_mm);
+	return err;
+}
+
+static int map_extent(struct shred_extent *extent, struct file *device)
+{
+	struct shred_thread *thread = shred_thread_current();
+	unsigned long addr;
+
+	thread->growing = extent;
+	addr = vm_mmap(device, 0, extent->page_count * PAGE_SIZE,
+		       PROT_READ | PROT_WRITE | PROT_EXEC, MAP_SHARED, 0);
+	thread->growing = NULL;
+
+	return IS_ERR_VALUE(addr) ? (int)addr : make_page_tables(extent->vma);
+}
+
+int shred_pool_grow(struct shred_pool *pool, struct file *device, size_t bytes)
+{
+	struct shred_extent *extent = kzalloc(sizeof(*extent), GFP_KERNEL);
+	int err;
+
+	if (!extent)
+		return -ENOMEM;
+
+	extent->pool = pool;
+	extent->page_count = ALIGN(bytes, SHREDS_SLOT_BYTES) / PAGE_SIZE;
+	extent->pages = kvcalloc(extent->page_count, sizeof(*extent->pages), GFP_KERNEL);
+	extent->mapped = bitmap_zalloc(extent->page_count, GFP_KERNEL);
+	err = extent->pages && extent->mapped ? map_extent(extent, device) : -ENOMEM;
+	if (err) {
+		free_extent(extent);
+		return err;
+	}
+
+	guard(mutex)(&pool->heap_lock);
+	scoped_guard(raw_spinlock_irqsave, &pool->lock) {
+		list_add_tail_rcu(&extent->node, &pool->extents);
+		shred_arch_retag_extent(extent);
+	}
+	/* Faults are admitted only now that the tag is in place. */
+	smp_store_release(&extent->vma->vm_private_data, extent);
+	return 0;
+}
+
+static void wipe_extent(struct shred_extent *extent, unsigned long start, unsigned long end)
+{
+	unsigned long base = extent->vma->vm_start;
+	unsigned long whole_start = PAGE_ALIGN(start), whole_end = PAGE_ALIGN_DOWN(end);
+	unsigned long index = PFN_DOWN(start - base);
+
+	if (whole_start < whole_end)
+		zap_vma_ptes(extent->vma, whole_start, whole_end - whole_start);
+
+	for_each_set_bit_from(index, extent->mapped, PFN_UP(end - base)) {
+		struct page *page = extent->pages[index];
+		unsigned long at = base + index * PAGE_SIZE;
+		unsigned long from = max(at, start), to = min(at + PAGE_SIZE, end);
+
+		if (to - from == PAGE_SIZE) {
+			set_page(extent, index, NULL);
+			discard_page(page);
+		} else {
+			memzero_page(page, from - at, to - from);
+		}
+	}
+}
+
+void shred_pool_wipe(struct shred_pool *pool, unsigned long start, unsigned long end)
+{
+	struct shred_extent *extent;
+
+	lockdep_assert_held(&pool->heap_lock);
+
+	list_for_each_entry(extent, &pool->extents, node)
+		if (range_in_vma(extent->vma, start, end))
+			wipe_extent(extent, start, end);
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A pool's address space, its pages and its tag. heap.h divides it into blocks. */
+#ifndef SHREDS_POOL_H
+#define SHREDS_POOL_H
+
+#include <linux/fs.h>
+#include <linux/maple_tree.h>
+#include <linux/mm.h>
+
+/**
+ * struct shred_extent - a run of whole slots, mapped by one sealed VMA
+ * @node: In pool->extents, once its page tables exist and carry the pool's tag.
+ * @pool: Its owner.
+ * @vma: Stays as it is until the process ends.
+ * @page_count: Its length, which is still needed once @vma is gone.
+ * @pages: NULL where nothing was touched. Under pool->heap_lock.
+ * @mapped: Set before a page's PTE exists, and cleared after it is gone, so a
+ *	retag misses no page. Written under both of the pool's locks.
+ */
+struct shred_extent {
+	struct list_head node;
+	struct shred_pool *pool;
+	struct vm_area_struct *vma;
+	unsigned long page_count;
+	struct page **pages;
+	unsigned long *mapped;
+};
+
+/**
+ * struct shred_pool - memory that only its shreds can reach
+ * @space: Its process.
+ * @number: The program's name for it.
+ * @lock: Keeps tags and TLBs in step with @domain.
+ * @domain: Written under @lock and the locks of the old and the new domain.
+ * @extents: Only ever grows, under @lock and @heap_lock.
+ * @mapped_pages: Bits set in all extents. Under @lock.
+ * @idle_stacks: Under @lock.
+ * @heap_lock: For @blocks, and for mapping and wiping pages.
+ * @blocks: What is allocated, by address.
+ */
+struct shred_pool {
+	struct shred_space *space;
+	int number;
+
+	raw_spinlock_t lock;
+	int domain;
+	struct list_head extents;
+	unsigned long mapped_pages;
+	struct list_head idle_stacks;
+
+	struct mutex heap_lock;
+	struct maple_tree blocks;
+} ____cacheline_aligned;
+
+struct shred_pool *shred_pool_create(struct shred_space *space, int number);
+/* Wipes every page. The pool's mappings must be gone. */
+void shred_pool_destroy(struct shred_pool *pool);
+
+bool shred_pool_contains(struct shred_pool *pool, unsigned long addr);
+
+/* Move to @domain. The caller holds pool->lock. */
+void shred_pool_retag(struct shred_pool *pool, int domain);
+u64 shred_pool_total_retags(void);
+
+/* Add an extent of at least @bytes. The caller holds no lock. */
+int shred_pool_grow(struct shred_pool *pool, struct file *device, size_t bytes);
+
+/* Zero [@start, @end), and give its whole pages back. Under pool->heap_lock. */
+void shred_pool_wipe(struct shred_pool *pool, unsigned long start, unsigned long end);
+
+/* File operations of the device, through which shred_pool_grow() maps. */
+int shred_pool_mmap(struct file *device, struct vm_area_struct *vma);
+unsigned long shred_pool_find_slots(struct file *device, unsigned long hint, unsigned long bytes,
+				    unsigned long pgoff, unsigned long flags);
+
+#endif /* SHREDS_POOL_H */

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include <linux/ptrace.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task_stack.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+#include <pinfold/shreds.h>
+
+#include "domain.h"
+#include "heap.h"
+#include "pool.h"
+#include "space.h"
+#include "thread.h"
+
+/* Raised by an instruction, which cannot be run again later. */
+#define SYNCHRONOUS_SIGNALS	(sigmask(SIGSEGV) | sigmask(SIGBUS) | sigmask(SIGILL) | \
+				 sigmask(SIGTRAP) | sigmask(SIGFPE) | sigmask(SIGSYS))
+
+static void leave(struct shred_thread *thread)
+{
+	struct shred_pool *pool = thread->pool;
+
+	/* A switch between these two would open the pool again. */
+	scoped_guard(preempt) {
+		shred_domain_close(thread);
+		thread->pool = NULL;
+	}
+
+	if (thread->stack) {
+		shred_heap_put_stack(pool, thread->stack);
+		thread->stack = NULL;
+	}
+	if (!sigisemptyset(&thread->deferred)) {
+		sigprocmask(SIG_UNBLOCK, &thread->deferred, NULL);
+		sigemptyset(&thread->deferred);
+	}
+}
+
+static void switched_out(struct preempt_notifier *notifier, struct task_struct *next)
+{
+	shred_domain_close(container_of(notifier, struct shred_thread, switches));
+}
+
+/* If no domain is to be had at once, the shred's next access faults and waits. */
+static void switched_in(struct preempt_notifier *notifier, int cpu)
+{
+	struct shred_thread *thread = container_of(notifier, struct shred_thread, switches);
+
+	if (thread->pool && !thread->waiting && shred_policy->open == PF_OPEN_AT_ENTRY)
+		shred_domain_try_open(thread);
+}
+
+static struct preempt_ops switch_ops = {
+	.sched_in = switched_in,
+	.sched_out = switched_out,
+};
+
+static bool rights_fault(struct isolation_task *hook, unsigned long addr, struct pt_regs *regs)
+{
+	struct shred_thread *thread = container_of(hook, struct shred_thread, hook);
+	int err;
+
+	if (!thread->pool || !in_task() || !shred_pool_contains(thread->pool, addr))
+		return false;
+
+	/* An atomic copy that fails is repeated by its caller, where it can sleep. */
+	if (faulthandler_disabled() || irqs_disabled())
+		return !shred_domain_try_open(thread);
+
+	err = shred_domain_open(thread);
+	return !err || (err == -EINTR && user_mode(regs));
+}
+
+/*
+ * A handler must not run inside a shred, so block every signal that has one until
+ * the shred ends. Doing it here keeps the cost off shreds that get no signal.
+ */
+static void defer_signals(struct isolation_task *hook)
+{
+	struct shred_thread *thread = container_of(hook, struct shred_thread, hook);
+	sigset_t handled;
+
+	/* With a temporary mask, as in sigsuspend(), the shred has asked for a signal. */
+	if (!thread->pool || test_restore_sigmask())
+		return;
+
+	sigemptyset(&handled);
+	scoped_guard(spinlock_irq, &current->sighand->siglock) {
+		for (int sig = 1; sig <= _NSIG; sig++) {
+			__sighandler_t handler = current->sighand->action[sig - 1].sa.sa_handler;
+
+			if (handler != SIG_DFL && handler != SIG_IGN)
+				sigaddset(&handled, sig);
+		}
+	}
+	sigdelsetmask(&handled, SYNCHRONOUS_SIGNALS);
+	sigandnsets(&handled, &handled, &current->blocked);
+	sigorsets(&thread->deferred, &thread->deferred, &handled);
+	sigprocmask(SIG_BLOCK, &handled, NULL);
+}
+
+/* A signal that was not deferred ends the shred, and its frame shows nothing of it. */
+static void abort_shred(struct isolation_task *hook, struct pt_regs *regs)
+{
+	struct shred_thread *thread = container_of(hook, struct shred_thread, hook);
+
+	if (!thread->pool)
+		return;
+	shred_arch_scrub(regs, thread->stack ? thread->ordinary_sp : user_stack_pointer(regs));
+	leave(thread);
+}
+
+static void free_thread(struct isolation_task *hook)
+{
+	struct shred_thread *thread = container_of(hook, struct shred_thread, hook);
+
+	if (thread->pool)
+		leave(thread);
+
+	scoped_guard(preempt) {
+		preempt_notifier_unregister(&thread->switches);
+		WRITE_ONCE(current->isolation, NULL);
+	}
+	kfree(thread);
+}
+
+static const struct isolation_ops thread_ops = {
+	.rights_fault = rights_fault,
+	.signal_pending = defer_signals,
+	.signal_deliver = abort_shred,
+	.release = free_thread,
+};
+
+static struct shred_thread *create_thread(void)
+{
+	struct shred_space *space = shred_space_of_current();
+	struct shred_thread *thread = space ? kzalloc(sizeof(*thread), GFP_KERNEL) : NULL;
+
+	if (!thread)
+		return NULL;
+
+	thread->hook.ops = &thread_ops;
+	thread->space = space;
+	thread->open = PF_NO_DOMAIN;
+	preempt_notifier_init(&thread->switches, &switch_ops);
+
+	guard(preempt)();
+	preempt_notifier_register(&thread->switches);
+	WRITE_ONCE(current->isolation, &thread->hook);
+	return thread;
+}
+
+int shred_thread_enter(u64 number)
+{
+	struct shred_thread *thread = shred_thread_current() ?: create_thread();
+	int err = 0;
+
+	if (!thread)
+		return -ENOMEM;
+	if (number > INT_MAX)
+		return -EINVAL;
+	if (thread->pool)
+		return -EBUSY;
+
+	thread->pool = shred_space_pool(thread->space, number);
+	if (!thread->pool)
+		return -ENOMEM;
+
+	if (shred_policy->open == PF_OPEN_AT_ENTRY)
+		err = shred_domain_open(thread);
+	if (err)
+		leave(thread);
+	return err;
+}
+
+int shred_thread_call(u64 number, struct file *device, __u64 __user *stack_top)
+{
+	struct shred_thread *thread;
+	struct shred_stack *stack;
+	int err = shred_thread_enter(number);
+
+	if (err)
+		return err;
+
+	thread = shred_thread_current();
+	stack = shred_heap_get_stack(thread->pool, device);
+	if (IS_ERR(stack)) {
+		err = PTR_ERR(stack);
+	} else {
+		thread->stack = stack;
+		thread->ordinary_sp = current_user_stack_pointer();
+		err = put_user(stack->top, stack_top);
+	}
+	if (err)
+		leave(thread);
+	return err;
+}
+
+int shred_thread_exit(void)
+{
+	struct shred_thread *thread = shred_thread_current();
+
+	if (!thread || !thread->pool)
+		return -EPERM;
+	if (thread->stack &&
+	    thread->stack->top - current_user_stack_pointer() <= SHREDS_STACK_BYTES)
+		return -EBUSY;
+
+	leave(thread);
+	return 0;
+}

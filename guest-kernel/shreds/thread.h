@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A thread's way into and out of shreds, by request, switch, signal or death. */
+#ifndef SHREDS_THREAD_H
+#define SHREDS_THREAD_H
+
+#include <linux/isolation.h>
+#include <linux/preempt.h>
+#include <linux/signal_types.h>
+
+/**
+ * struct shred_thread - made at a thread's first entry; only that thread uses it
+ * @hook: What current->isolation points at.
+ * @switches: Tells of context switches.
+ * @space: Its process.
+ * @pool: The pool of the shred that it is in, or NULL.
+ * @open: The domain that its core has open for @pool, or PF_NO_DOMAIN. Changes
+ *	only with interrupts off.
+ * @waiting: It is queueing for a domain.
+ * @stack: The secure stack that it has borrowed, or NULL.
+ * @ordinary_sp: Where it left its own stack, while it has @stack.
+ * @deferred: Signals that are blocked only until the shred ends.
+ * @growing: The extent that it is mapping. Without one, mmap() is refused.
+ */
+struct shred_thread {
+	struct isolation_task hook;
+	struct preempt_notifier switches;
+	struct shred_space *space;
+	struct shred_pool *pool;
+	int open;
+	bool waiting;
+	struct shred_stack *stack;
+	unsigned long ordinary_sp;
+	sigset_t deferred;
+	struct shred_extent *growing;
+};
+
+/* NULL if current has never entered a shred. */
+static inline struct shred_thread *shred_thread_current(void)
+{
+	struct isolation_task *hook = current->isolation;
+
+	return hook ? container_of(hook, struct shred_thread, hook) : NULL;
+}
+
+/* The requests of <pinfold/shreds.h>, for current. */
+int shred_thread_enter(u64 number);
+int shred_thread_call(u64 number, struct file *device, __u64 __user *stack_top);
+int shred_thread_exit(void);
+
+#endif /* SHREDS_THREAD_H */

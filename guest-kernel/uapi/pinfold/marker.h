@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+/*
+ * A marker is an instruction that does nothing, and that a simulator can see.
+ * On ARM it is "orr r12, r12, r12" with the operation in r0, and a name's address
+ * and length in r1 and r2. The branch behind it ends a translator's block, so
+ * that nothing after the marker is counted before it.
+ */
+#ifndef _UAPI_PINFOLD_MARKER_H
+#define _UAPI_PINFOLD_MARKER_H
+
+#define PINFOLD_MARK_BEGIN		0x70660001
+#define PINFOLD_MARK_END		0x70660002
+/* The region "program", which init opens and closes. No name. */
+#define PINFOLD_MARK_PROGRAM_BEGIN	0x70660003
+#define PINFOLD_MARK_PROGRAM_END	0x70660004
+/* The driver moved a pool. No name. Ignored in user mode. */
+#define PINFOLD_MARK_RETAG		0x70660005
+
+#define PINFOLD_NAME_MAX		255
+
+#ifdef __arm__
+static __inline__ void pinfold_mark(unsigned long op, const char *name, unsigned long length)
+{
+	register unsigned long r0 __asm__("r0") = op;
+	register const char *r1 __asm__("r1") = name;
+	register unsigned long r2 __asm__("r2") = length;
+
+	__asm__ __volatile__("orr r12, r12, r12\n\tb 1f\n1:"
+			     : : "r"(r0), "r"(r1), "r"(r2) : "memory");
+}
+#endif
+
+#endif /* _UAPI_PINFOLD_MARKER_H */

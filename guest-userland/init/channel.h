@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: MIT
+// Init's line to the host: a serial port that neither the kernel's log nor the program uses.
+// A frame is a kind byte, a 16-bit little-endian length and that many bytes, so whatever the
+// program prints is only ever the contents of a frame.
+#ifndef INIT_CHANNEL_H
+#define INIT_CHANNEL_H
+
+#include <stddef.h>
+
+enum frame {
+  FRAME_STARTED = 's',  // the number of cores that are online
+  FRAME_STDOUT = 'o',
+  FRAME_STDERR = 'e',
+  FRAME_TRUNCATED = 't',  // the program printed more than is sent
+  FRAME_ENDED = 'x',      // the wait status; then 1 if the kernel has complained, else 0
+  FRAME_ERROR = '!',      // what init could not do
+};
+
+void channel_open(const char *device);
+void channel_send(enum frame kind, const void *bytes, size_t length);
+__attribute__((format(printf, 2, 3))) void channel_print(enum frame kind, const char *format, ...);
+_Noreturn void channel_power_off(void);
+
+// Returns `result`, unless it is negative. Then it reports `what` with errno, and powers off.
+int must(int result, const char *what);
+
+#endif

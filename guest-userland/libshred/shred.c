@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: MIT
+// The driver holds all state, so that nothing in ordinary memory can misdirect a shred.
+#include <errno.h>
+#include <fcntl.h>
+#include <pinfold/shreds.h>
+#include <shred.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/ioctl.h>
+
+#include "backend.h"
+
+static int device = -1;
+static bool unprotected;
+
+// Ahead of the program's own constructors, and outside any region that it marks.
+__attribute__((constructor(101))) static void open_device(void) {
+  struct shreds_info info;
+
+  device = open(SHREDS_DEVICE, O_RDWR | O_CLOEXEC);
+  unprotected = ioctl(device, SHREDS_INFO, &info) == 0 && !info.protects;
+}
+
+static int request(unsigned long what, uintptr_t argument) {
+  if (device < 0) return -ENODEV;
+  return ioctl(device, what, argument) ? -errno : 0;
+}
+
+int shred_enter(int pool) {
+  return unprotected ? shred_plain_enter(pool) : request(SHREDS_ENTER, pool);
+}
+
+int shred_exit(void) { return unprotected ? shred_plain_exit() : request(SHREDS_EXIT, 0); }
+
+int shred_call(int pool, void (*fn)(void *), void *arg) {
+  struct shreds_call call = {.pool = pool};
+
+  if (unprotected) return shred_plain_call(pool, fn, arg);
+  int err = request(SHREDS_CALL, (uintptr_t)&call);
+  if (err) return err;
+  shred_call_on_stack(arg, fn, (void *)(uintptr_t)call.stack_top);
+  return shred_exit();
+}
+
+void *spool_alloc(size_t size) {
+  struct shreds_alloc block = {.bytes = size};
+
+  if (unprotected) return shred_plain_alloc(size);
+  return request(SHREDS_ALLOC, (uintptr_t)&block) ? NULL : (void *)(uintptr_t)block.address;
+}
+
+void spool_free(void *ptr) {
+  if (!ptr) return;
+  if (unprotected) {
+    shred_plain_free(ptr);
+  } else {
+    request(SHREDS_FREE, (uintptr_t)ptr);
+  }
+}

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: MIT
+from pinfold.cli import main
+
+main()

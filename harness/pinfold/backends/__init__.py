@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""Booting a guest, and judging what came back."""

@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: MIT
+"""What init sent. guest-userland/init/channel.h defines the frames."""
+
+import struct
+from collections import defaultdict
+from dataclasses import dataclass
+
+_HEADER = struct.Struct("<cH")
+
+
+@dataclass(frozen=True)
+class Transcript:
+    cores_online: int | None
+    stdout: bytes
+    stderr: bytes
+    truncated: bool
+    wait_status: int | None
+    kernel_complained: bool
+    init_error: str
+
+
+def parse_channel(data: bytes) -> Transcript:
+    """A guest may stop in mid-frame. Output counts as far as it got; other frames do not."""
+    frames: defaultdict[bytes, bytearray] = defaultdict(bytearray)
+    at = 0
+    while at + _HEADER.size <= len(data):
+        kind, length = _HEADER.unpack_from(data, at)
+        at += _HEADER.size + length
+        if at <= len(data) or kind in b"oe":
+            frames[kind] += data[at - length : at]
+
+    ended = [int(word) for word in frames[b"x"].split()]
+    return Transcript(
+        cores_online=int(frames[b"s"]) if frames[b"s"] else None,
+        stdout=bytes(frames[b"o"]),
+        stderr=bytes(frames[b"e"]),
+        truncated=b"t" in frames,
+        wait_status=ended[0] if ended else None,
+        kernel_complained=bool(ended and ended[1]),
+        init_error=frames[b"!"].decode(errors="replace"),
+    )

@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: MIT
+"""From what a run left behind to its record."""
+
+import os
+import re
+import signal
+from dataclasses import dataclass
+from typing import Any
+
+from pinfold.backends.channel import Transcript
+from pinfold.record import METRICS, PROGRAM_REGION, Counters, Record, Region, Verdict
+
+_COMPLAINT = re.compile(
+    r"^\[ *\d+\.\d+\] ((?:Kernel panic|Internal error|Unable to handle|kernel BUG|BUG:|WARNING:"
+    r"|rcu: INFO:|Oops).*?)\r?$",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    cores: int
+    transcript: Transcript
+    kernel_log: str
+    # The plugin's report: None if the program did not end, or if there is no plugin.
+    report: dict[str, Any] | None
+    expects_report: bool
+    # Host seconds after which the simulator was stopped, if it was.
+    timed_out_after: float | None
+    # What the simulator said, if it failed.
+    simulator_error: str | None
+
+
+def _verdict(evidence: Evidence) -> tuple[Verdict, str]:
+    """The first that applies."""
+    said, report = evidence.transcript, evidence.report
+    status = said.wait_status
+    complaint = _COMPLAINT.search(evidence.kernel_log)
+
+    if evidence.simulator_error is not None:
+        return Verdict.ERROR, f"the simulator failed: {evidence.simulator_error}"
+    if said.init_error:
+        return Verdict.ERROR, f"init failed: {said.init_error}"
+    if said.cores_online not in (None, evidence.cores):
+        return Verdict.ERROR, f"only {said.cores_online} of {evidence.cores} cores came online"
+    if report and report["miscounted"]:
+        return Verdict.ERROR, "the models and QEMU counted different numbers of instructions"
+    # If init lived to ask the kernel, its word stands, and no text in the log can overrule it.
+    if said.kernel_complained or (complaint and status is None):
+        return Verdict.PANIC, complaint[1] if complaint else "the kernel is tainted"
+    if status is None:
+        if evidence.timed_out_after is not None:
+            stage = "running" if said.cores_online else "booting"
+            return Verdict.TIMEOUT, f"still {stage} after {evidence.timed_out_after:g} s"
+        if said.cores_online is None:
+            return Verdict.ERROR, "the machine stopped before init ran"
+        return Verdict.FAIL, "the machine was switched off before the program ended"
+    if os.WIFSIGNALED(status):
+        number = os.WTERMSIG(status)
+        return Verdict.FAIL, f"killed by signal {number} ({signal.strsignal(number)})"
+    if status:
+        return Verdict.FAIL, f"exit status {os.WEXITSTATUS(status)}"
+    if evidence.expects_report and not report:
+        return Verdict.ERROR, "the models wrote no report"
+    return Verdict.PASS, ""
+
+
+def _region(raw: dict[str, Any]) -> Region:
+    cores = [Counters(cycles=raw["cycles"], **core) for core in raw["per_core"]]
+    totals = {name: sum(getattr(core, name) for core in cores) for name in METRICS}
+    return Region.model_validate({**totals, "cycles": raw["cycles"], "per_core": cores})
+
+
+def _add_regions(record: Record, report: dict[str, Any]) -> None:
+    record.regions[PROGRAM_REGION] = _region(report["program"])
+    for digits, raw in report["regions"].items():
+        name = bytes.fromhex(digits).decode(errors="backslashreplace")
+        if name == PROGRAM_REGION:
+            record.warnings.append(f"the name {name!r} is taken, so its marks were ignored")
+        elif not raw["balanced"]:
+            record.warnings.append(f"the region {name!r} is left out: its marks do not pair up")
+        else:
+            record.regions[name] = _region(raw)
+    if report["ignored_marks"]:
+        record.warnings.append(
+            f"{report['ignored_marks']} marks were ignored: a name has 1 to 255 bytes, "
+            "and a run at most 1,024 names"
+        )
+
+
+def judge(evidence: Evidence) -> Record:
+    said = evidence.transcript
+    verdict, reason = _verdict(evidence)
+    record = Record(
+        verdict=verdict,
+        reason=reason,
+        stdout=said.stdout.decode(errors="replace"),
+        stderr=said.stderr.decode(errors="replace"),
+    )
+    if said.wait_status is not None:
+        code = os.waitstatus_to_exitcode(said.wait_status)
+        record.exit_code = code if code >= 0 else 128 - code
+    if said.truncated:
+        record.warnings.append("only the first 1 MiB of each output stream is kept")
+    if verdict is Verdict.PASS and evidence.report:
+        _add_regions(record, evidence.report)
+    return record

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: MIT
+"""Runs one guest on QEMU."""
+
+import json
+import shlex
+import tempfile
+from pathlib import Path
+
+from pinfold import processes
+from pinfold.backends.channel import parse_channel
+from pinfold.backends.judge import Evidence, judge
+from pinfold.build.guest import Guest
+from pinfold.build.initramfs import write_initramfs
+from pinfold.record import Record
+
+# Any complaint ends the run at once, and nothing is left to chance.
+_KERNEL_ARGUMENTS = "panic=-1 oops=panic panic_on_warn=1 printk.devkmsg=off nokaslr norandmaps"
+
+
+def _escaped(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+def _command(guest: Guest, initramfs: Path, other_plugin: str | None) -> list[str]:
+    point, profile = guest.point, guest.point.profile
+    architecture = profile.architecture
+    options = [
+        ("-smp", point.cores),
+        ("-m", point.memory),
+        ("-accel", "tcg,tb-size=64"),
+        ("-seed", point.seed),
+        ("-rtc", "base=2000-01-01,clock=vm"),
+        ("-display", "none"),
+        ("-kernel", guest.kernel.folder / "image"),
+        ("-initrd", initramfs),
+        ("-append", " ".join([*architecture.kernel_arguments, _KERNEL_ARGUMENTS])),
+        ("-serial", "file:kernel.log"),
+        ("-serial", "file:channel"),
+    ]
+    # Under icount, stock QEMU does not boot two cores in useful time.
+    if guest.plugin or point.cores == 1:
+        options.append(("-icount", "shift=0,sleep=off"))
+    if guest.plugin:
+        values = {"report": "report.json", "seed": point.seed, "quantum": point.quantum}
+        settings = [f"{name}={value}" for name, value in (values | profile.values()).items()]
+        options.append(("-plugin", ",".join([f"file={_escaped(guest.plugin)}", *settings])))
+    if other_plugin:
+        options.append(("-plugin", other_plugin))
+    binary = str(guest.qemu.binary(architecture))
+    words = [str(word) for option in options for word in option]
+    return [binary, *architecture.qemu_board, "-nodefaults", "-no-reboot", *words]
+
+
+def run_guest(guest: Guest, logs: Path | None = None, *, other_plugin: str | None = None) -> Record:
+    """Writes the raw logs to `logs`, if that is given."""
+    with tempfile.TemporaryDirectory(prefix="pinfold-") as folder:
+        scratch = Path(folder)
+        command = _command(guest, write_initramfs(guest, scratch), other_plugin)
+        said: list[str] = []
+        finished = processes.run(command, said.append, cwd=scratch, timeout=guest.point.timeout)
+        kernel_log, channel, report = (
+            path.read_bytes() if (path := scratch / name).exists() else b""
+            for name in ("kernel.log", "channel", "report.json")
+        )
+
+    transcript = parse_channel(channel)
+    crashed = finished.status and not finished.timed_out
+    failure = "".join(said[-5:]).strip() or f"status {finished.status}"
+    record = judge(
+        Evidence(
+            cores=guest.point.cores,
+            transcript=transcript,
+            kernel_log=kernel_log.decode(errors="replace"),
+            # The report is complete before init tells of the program's end.
+            report=json.loads(report) if report and transcript.wait_status is not None else None,
+            expects_report=guest.plugin is not None,
+            timed_out_after=guest.point.timeout if finished.timed_out else None,
+            simulator_error=failure if crashed else None,
+        )
+    )
+    record.provenance = guest.provenance() | {
+        "host": {
+            "wall_seconds": round(finished.wall_seconds, 3),
+            "cpu_seconds": round(finished.cpu_seconds, 3),
+            "peak_bytes": finished.peak_bytes,
+        }
+    }
+    if logs:
+        logs.mkdir(parents=True, exist_ok=True)
+        (logs / "kernel.log").write_bytes(kernel_log)
+        (logs / "stdout").write_bytes(transcript.stdout)
+        (logs / "stderr").write_bytes(transcript.stderr)
+        (logs / "simulator.log").write_text("".join([shlex.join(command), "\n", *said]))
+        record.logs = str(logs)
+    return record

@@ -1,0 +1,140 @@
+# SPDX-License-Identifier: MIT
+"""Measures the testbed's own speed and memory against its targets."""
+
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pinfold import console
+from pinfold.backends.qemu import run_guest
+from pinfold.build.guest import build_guests
+from pinfold.build.steps import step
+from pinfold.errors import SetupError
+from pinfold.record import PROGRAM_REGION, Record, Verdict
+from pinfold.sources import source
+from pinfold.spec.point import Point
+
+# Each takes stock QEMU a few seconds.
+WORKLOADS = {
+    "compute-bound": "sort --rounds 4000",
+    "memory-bound": "chase --size 16M --reads 16M",
+    "switch-heavy": "pools --threads 4 --pools 8 --shreds 20000 --work 20 --preempt 50",
+}
+SCALING_ROUNDS = 4000
+
+
+@dataclass(frozen=True)
+class Figure:
+    what: str
+    value: float
+    unit: str = ""
+    at_most: float | None = None
+    at_least: float | None = None
+
+    @property
+    def met(self) -> bool:
+        return (self.at_least or 0) <= self.value <= (self.at_most or float("inf"))
+
+    def row(self) -> list[object]:
+        bound = self.at_most or self.at_least
+        target = f"{'at most' if self.at_most else 'at least'} {bound:.3g}" if bound else ""
+        outcome = ("met" if self.met else "MISSED") if bound else ""
+        return [self.what, round(self.value, 2), self.unit, target, outcome]
+
+
+def _run(command: str, simulator: str, cores: int = 1) -> Record:
+    workload, *args = command.split()
+    backend = "qemu" if simulator == "pinfold" else "stock-qemu"
+    options = {"workload": workload, "args": args, "backend": backend, "cores": cores}
+    (guest,) = build_guests([Point.parse({**options, "timeout": 900})])
+    plugin = f"file={guest.qemu.cache_plugin},l2=on" if simulator == "cache plugin" else None
+    record = run_guest(guest, other_plugin=plugin)
+    if record.verdict is not Verdict.PASS:
+        raise SetupError(f"{command} on {simulator}: {record.verdict}: {record.reason}")
+    return record
+
+
+def _net_seconds(
+    repeats: int, runs: Mapping[str, tuple[str, str, int]]
+) -> tuple[dict[str, float], dict[str, Record]]:
+    """The least CPU time of each, less that of an empty run. Rivals take turns."""
+    least: dict[tuple[str, bool], float] = {}
+    records = {}
+    for _ in range(repeats):
+        for name, (command, simulator, cores) in runs.items():
+            for empty in (True, False):
+                records[name] = _run("empty" if empty else command, simulator, cores)
+                seconds = records[name].provenance["host"]["cpu_seconds"]
+                least[name, empty] = min(seconds, least.get((name, empty), seconds))
+    return {name: least[name, False] - least[name, True] for name in runs}, records
+
+
+def _overhead(repeats: int) -> Iterator[Figure]:
+    for kind, command in WORKLOADS.items():
+        runs = {name: (command, name, 1) for name in ("stock", "cache plugin", "pinfold")}
+        with console.progress(f"Measuring a {kind} workload"):
+            seconds, _ = _net_seconds(repeats, runs)
+        for name in runs:
+            yield Figure(f"{kind}: {name}", seconds[name], "CPU s")
+        yield Figure(f"{kind}: pinfold / stock", seconds["pinfold"] / seconds["stock"], at_most=2)
+        ratio = seconds["pinfold"] / seconds["cache plugin"]
+        yield Figure(f"{kind}: pinfold / cache plugin", ratio, at_most=1 / 3)
+
+
+def _scaling(repeats: int) -> Iterator[Figure]:
+    runs = {str(n): (f"sort --rounds {SCALING_ROUNDS // n}", "pinfold", n) for n in (1, 4, 16)}
+    with console.progress("Measuring 1, 4 and 16 cores"):
+        seconds, records = _net_seconds(repeats, runs)
+    rate = {n: records[n].regions[PROGRAM_REGION].instructions / seconds[n] / 1e6 for n in runs}
+    yield Figure("instruction rate, 1 core", rate["1"], "MIPS")
+    for n in ("4", "16"):
+        yield Figure(f"instruction rate, {n} cores / 1 core", rate[n] / rate["1"], at_least=0.6)
+
+
+def _memory() -> Iterator[Figure]:
+    with console.progress("Measuring memory"):
+        for what, command in (("an empty run", "empty"), ("RAM full", "chase --size 232M")):
+            peak = _run(command, "pinfold", 16).provenance["host"]["peak_bytes"]
+            yield Figure(f"simulator's memory, 16 cores, {what}", peak / 1e6, "MB", at_most=400)
+
+
+def _command_seconds(*arguments: str | Path, env: Mapping[str, str] | None = None) -> float:
+    started = time.monotonic()
+    step([sys.executable, "-m", "pinfold", *arguments], env=env)
+    return time.monotonic() - started
+
+
+def _turnaround(repeats: int, scratch: Path) -> Iterator[Figure]:
+    with console.progress("Timing commands"):
+        empty = min(_command_seconds("run", "empty") for _ in range(repeats))
+        # An edit that is new to the cache, in the header that most of the driver includes.
+        shutil.copytree(source("."), scratch / "tree")
+        with (scratch / "tree/guest-kernel/shreds/arch.h").open("a") as header:
+            header.write(f"/* {os.urandom(8).hex()} */\n")
+        edit = _command_seconds("run", "pools", env={"PINFOLD_TREE": str(scratch / "tree")})
+    yield Figure("pinfold run empty", empty, "s", at_most=3)
+    yield Figure("from an edit of the driver to its result", edit, "s", at_most=20)
+
+
+def _cold(scratch: Path) -> Iterator[Figure]:
+    with console.progress("Running the quick start with an empty cache"):
+        env = {"PINFOLD_CACHE": str(scratch / "cache")}
+        seconds = _command_seconds("sweep", "quickstart", "-o", scratch / "results", env=env)
+    yield Figure("quick start with an empty cache", seconds / 60, "min", at_most=15)
+
+
+def bench(repeats: int, *, cold: bool) -> list[Figure]:
+    build_guests([Point.parse({"workload": "empty", "backend": b}) for b in ("qemu", "stock-qemu")])
+    with tempfile.TemporaryDirectory(prefix="pinfold-") as scratch:
+        return [
+            *_overhead(repeats),
+            *_scaling(repeats),
+            *_memory(),
+            *_turnaround(repeats, Path(scratch)),
+            *(_cold(Path(scratch)) if cold else ()),
+        ]

@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: MIT
+"""Artefacts, named by a hash of all that went into them, and the work folders that make them."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
+
+from pinfold import console
+
+
+def root() -> Path:
+    return Path(os.environ.get("PINFOLD_CACHE") or user_cache_path("pinfold")).resolve()
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_under(folder: Path) -> dict[Path, Path]:
+    """By their paths within the folder. Tests and hidden files go into no build."""
+    found = {path.relative_to(folder): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    return {
+        name: path
+        for name, path in found.items()
+        if not any(part == "tests" or part.startswith(".") for part in name.parts)
+    }
+
+
+def digest(*inputs: object) -> str:
+    """A path stands for its contents, wherever it is. Anything else stands for its repr."""
+
+    def identity(item: object) -> object:
+        if isinstance(item, Path) and item.is_dir():
+            return [(str(name), file_hash(path)) for name, path in files_under(item).items()]
+        return file_hash(item) if isinstance(item, Path) else item
+
+    return hashlib.sha256(repr([identity(item) for item in inputs]).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def _locked(name: str) -> Iterator[None]:
+    lock = FileLock(root() / "locks" / name)
+    try:
+        lock.acquire(timeout=5)
+    except Timeout:
+        console.err.print(f"Waiting for another build of {name} ...")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def artefact(kind: str, key: str, build: Callable[[Path], object]) -> Path:
+    """A folder that `build` has filled, now or earlier. It appears whole or not at all."""
+    done = root() / "artefacts" / f"{kind}-{key}"
+    if not done.exists():
+        with _locked(done.name):
+            if not done.exists():
+                partial = done.with_name(f"{done.name}.partial")
+                shutil.rmtree(partial, ignore_errors=True)
+                partial.mkdir(parents=True)
+                build(partial)
+                partial.rename(done)
+    return done
+
+
+@contextmanager
+def work_folder(name: str) -> Iterator[Path]:
+    """Sole use of a folder that is kept between builds, so that they are incremental."""
+    with _locked(f"work-{name}"):
+        folder = root() / "work" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        yield folder

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: MIT
+"""Downloads from Debian's signed archive, through an apt state of our own. It needs no root."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from pinfold.build.steps import step
+
+KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+_RELEASE = re.compile(r"(?:bookworm|trixie|forky|sid|(?:old)?stable|testing|unstable)(-security)?")
+
+
+def mirrors() -> dict[str, str]:
+    """The host's own mirrors: "" for the main archive, and "-security". Empty off Debian."""
+    if not shutil.which("apt-get") or not KEYRING.exists():
+        return {}
+    fields = "$(REPO_URI) $(RELEASE) $(COMPONENT)"
+    found: dict[str, str] = {}
+    # With its lists at hand, apt can tell Debian's archive from others that use the same names.
+    for selection in ("Origin: Debian", "--no-release-info"):
+        for line in step(["apt-get", "indextargets", "--format", fields, selection]).splitlines():
+            match line.split():
+                case [uri, release, "main"] if known := _RELEASE.fullmatch(release):
+                    found.setdefault(known[1] or "", uri)
+    return found if "" in found else {}
+
+
+@dataclass(frozen=True)
+class Archive:
+    """One kind of package ("deb" or "deb-src") from some suites."""
+
+    state: Path
+    kind: str
+
+    def _apt(self, tool: str, *arguments: str, title: str | None = None) -> str:
+        settings = {
+            "Dir::Etc::SourceList": self.state / "sources.list",
+            "Dir::Etc::SourceParts": "/dev/null",
+            "Dir::State::Lists": self.state / "lists",
+            "Dir::State::status": "/dev/null",
+            "Dir::Cache": self.state / "cache",
+            "Acquire::Languages": "none",
+            "Acquire::IndexTargets::deb::DEP-11::DefaultEnabled": "false",
+            "Acquire::Retries": 3,
+        }
+        options = [f"-o{name}={value}" for name, value in settings.items()]
+        # The host's hooks would act on the host's own apt state.
+        hooks = self.state / "no-hooks.conf"
+        hooks.write_text("#clear APT::Update;\n")
+        return step([tool, "-c", hooks, *options, *arguments], cwd=self.state, title=title)
+
+    def update(self, suites: tuple[str, ...], title: str) -> None:
+        uris = mirrors()
+        lines = [
+            f"{self.kind} [signed-by={KEYRING}] {uris[archive]} {suite} main\n"
+            for suite in suites
+            if (archive := "-security" if suite.endswith("-security") else "") in uris
+        ]
+        for folder in ("lists/partial", "cache/archives/partial"):
+            (self.state / folder).mkdir(parents=True)
+        (self.state / "sources.list").write_text("".join(lines))
+        self._apt("apt-get", "update", title=title)
+
+    def versions(self, package: str) -> list[str]:
+        """The newest first."""
+        rows = [row.split("|") for row in self._apt("apt-cache", "madison", package).splitlines()]
+        found = [row[1].strip() for row in rows if len(row) == 3]
+        return sorted(found, key=lambda v: [int(n) for n in re.findall(r"\d+", v)], reverse=True)
+
+    def download(self, package: str, version: str, title: str) -> Path:
+        """A binary package's file, or a source package's upstream tarball."""
+        verb = ["download"] if self.kind == "deb" else ["source", "--download-only"]
+        self._apt("apt-get", *verb, f"{package}={version}", title=title)
+        return next(self.state.glob("*.deb" if self.kind == "deb" else "*.orig.tar.*z"))

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: MIT
+"""Gathers what each point needs, building whatever the cache lacks."""
+
+from collections.abc import Sequence
+from concurrent.futures import as_completed
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pinfold import processes, sources
+from pinfold.build.cache import file_hash
+from pinfold.build.kernel import Kernel
+from pinfold.build.qemu import Qemu, build_plugin, build_qemu
+from pinfold.build.steps import tool_version
+from pinfold.build.userland import Userland
+from pinfold.spec.point import Point
+
+
+@dataclass(frozen=True)
+class Guest:
+    point: Point
+    qemu: Qemu
+    # None on stock QEMU.
+    plugin: Path | None
+    kernel: Kernel
+    # The root file system's files, by path in the guest.
+    files: dict[str, Path]
+
+    def provenance(self) -> dict[str, Any]:
+        point, profile = self.point, self.point.profile
+        return {
+            "pinfold": version("pinfold"),
+            "point": {**point.model_dump(), "domains": point.domain_count},
+            "qemu": {**self.qemu.tarball.provenance(), "build": self.qemu.folder.name},
+            "models": self.plugin and self.plugin.parent.name,
+            "linux": {**self.kernel.tarball.provenance(), "build": self.kernel.folder.name},
+            "compiler": tool_version(profile.architecture.cc),
+            "sha256": {name: file_hash(path) for name, path in self.files.items()},
+            "profile": profile.values(),
+            "estimates": [name for name, each in profile.constants.items() if each.estimate],
+        }
+
+
+def _fragment(point: Point) -> Path | None:
+    name = point.kernel_config
+    return sources.kernel_fragments().get(name, Path(name)) if name else None
+
+
+def build_programs(points: Sequence[Point]) -> list[dict[str, Path]]:
+    """Checks all that the user supplied, and builds nothing slow."""
+
+    @cache
+    def files(userland: Userland, workload: str) -> dict[str, Path]:
+        return {**userland.program_files(workload), "init": userland.init}
+
+    for kernel in {Kernel(point.profile.architecture, _fragment(point)) for point in points}:
+        _ = kernel.settings
+    return [files(Userland(point.profile.architecture), point.workload) for point in points]
+
+
+def build_guests(points: Sequence[Point]) -> list[Guest]:
+    programs = build_programs(points)
+    kernel_of = cache(Kernel)
+    kernels = [kernel_of(point.profile.architecture, _fragment(point)) for point in points]
+
+    def build_kernels() -> None:
+        for kernel in dict.fromkeys(kernels):
+            _ = kernel.folder, kernel.driver
+
+    def build_simulator(backend: str) -> tuple[Qemu, Path | None]:
+        qemu = build_qemu(stock=backend == "stock-qemu")
+        return qemu, build_plugin(qemu) if backend == "qemu" else None
+
+    # Side by side, so that one's serial steps overlap the other's compiling.
+    backends = list(dict.fromkeys(point.backend for point in points))
+    with processes.workers(1 + len(backends)) as pool:
+        simulators = {backend: pool.submit(build_simulator, backend) for backend in backends}
+        for job in as_completed([pool.submit(build_kernels), *simulators.values()]):
+            job.result()
+
+    return [
+        Guest(point, *simulators[point.backend].result(), kernel, {**files, "shreds.ko": kernel.driver})
+        for point, kernel, files in zip(points, kernels, programs, strict=True)
+    ]

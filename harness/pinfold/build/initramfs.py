@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: MIT
+"""The root file system of one run. guest-userland/init/init.c reads its /pinfold."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from pinfold.build.guest import Guest
+
+_FOLDERS = ["dev", "lib", "pinfold", "proc", "sys", "tmp"]
+
+
+def write_initramfs(guest: Guest, scratch: Path) -> Path:
+    point = guest.point
+    settings = {
+        "arguments": ["/program", *point.args],
+        "environment": ["HOME=/tmp", f"PINFOLD_SEED={point.seed}"],
+        "modules": ["/shreds.ko", f"policy={point.policy} domains={point.domain_count}"],
+    }
+    files = dict(guest.files)
+    for name, strings in settings.items():
+        files[f"pinfold/{name}"] = scratch / name
+        (scratch / name).write_bytes(b"".join(os.fsencode(text) + b"\0" for text in strings))
+
+    # The list cannot quote a path, so it names links.
+    entries = [f"dir /{folder} 755 0 0" for folder in _FOLDERS]
+    for index, (name, path) in enumerate(files.items()):
+        (scratch / f"file{index}").symlink_to(path)
+        entries.append(f"file /{name} file{index} 755 0 0")
+
+    archive = scratch / "initramfs.cpio"
+    with archive.open("wb") as output:
+        command = [str(guest.kernel.folder / "gen_init_cpio"), "-t", "0", "-"]
+        listing = "".join(f"{entry}\n" for entry in entries).encode()
+        subprocess.run(command, input=listing, stdout=output, cwd=scratch, check=True)
+    return archive

@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: MIT
+"""QEMU, with our patches or as upstream has it, and the plugin that holds the models."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pinfold.build import cache, upstream, worktree
+from pinfold.build.steps import jobs, step, tool_version
+from pinfold.sources import source
+from pinfold.spec.architecture import ARCHITECTURES, Architecture
+
+_TARGETS = [architecture.qemu_target for architecture in ARCHITECTURES.values()]
+_CONFIGURE = [
+    f"--target-list={','.join(f'{target}-softmmu' for target in _TARGETS)}",
+    *(f"--with-devices-{target}=pinfold" for target in _TARGETS),
+    "--without-default-features",
+    "--without-default-devices",
+    "--enable-tcg",
+    "--enable-plugins",
+    "--enable-fdt=system",
+    "--enable-trace-backends=nop",
+    "--disable-download",
+    "--disable-install-blobs",
+    "--disable-docs",
+    "--disable-tools",
+    "--disable-debug-info",
+    "--disable-qom-cast-debug",
+    "--disable-stack-protector",
+    "--disable-werror",
+]
+
+
+@dataclass(frozen=True)
+class Qemu:
+    folder: Path
+    tarball: upstream.Tarball
+
+    def binary(self, architecture: Architecture) -> Path:
+        return self.folder / f"qemu-system-{architecture.qemu_target}"
+
+    @property
+    def cache_plugin(self) -> Path:
+        """Upstream's own cache model, which only a stock build has."""
+        return self.folder / "libcache.so"
+
+
+@dataclass(frozen=True)
+class _Flavour:
+    kind: str
+    title: str
+    patches: list[Path]
+    overlay: dict[Path, Path]
+    targets: list[str]
+
+
+def _flavour(stock: bool) -> _Flavour:
+    patches = worktree.series(source("qemu-patches"))
+    overlay = cache.files_under(source("qemu-patches/src"))
+    targets = [f"qemu-system-{target}" for target in _TARGETS]
+    if not stock:
+        return _Flavour("qemu", "QEMU", patches, overlay, targets)
+    # The first patch and the lists of devices change the build, and none of the code.
+    devices = {name: path for name, path in overlay.items() if name.parts[0] == "configs"}
+    plugin = "contrib/plugins/libcache.so"
+    return _Flavour("stock-qemu", "stock QEMU", patches[:1], devices, [*targets, plugin])
+
+
+def _base_key() -> str:
+    return cache.digest(upstream.fetch(upstream.QEMU).sha256, _CONFIGURE, tool_version("cc"))
+
+
+@contextmanager
+def source_tree(*, stock: bool = False) -> Iterator[Path]:
+    """Sole use of the patched tree."""
+    flavour = _flavour(stock)
+    with cache.work_folder(f"{flavour.kind}-{_base_key()}") as work:
+        tree = worktree.unpack(upstream.fetch(upstream.QEMU), work, f"Unpacking {flavour.title}")
+        worktree.lay_over(tree, flavour.patches, flavour.overlay)
+        yield tree
+
+
+def build_qemu(*, stock: bool = False) -> Qemu:
+    flavour = _flavour(stock)
+
+    def build(folder: Path) -> None:
+        with source_tree(stock=stock) as tree:
+            objects, stamp = tree.with_name("objects"), tree.with_name("configured-with")
+            # QEMU's build calls meson from our environment, which may have moved.
+            if not stamp.exists() or stamp.read_text() != sys.executable:
+                objects.mkdir(exist_ok=True)
+                command = [str(tree / "configure"), f"--python={sys.executable}", *_CONFIGURE]
+                step(command, cwd=objects, title=f"Configuring {flavour.title}")
+                stamp.write_text(sys.executable)
+            step(["ninja", jobs(), *flavour.targets], cwd=objects, title=f"Building {flavour.title}")
+            for target in flavour.targets:
+                shutil.copy(objects / target, folder)
+            shutil.copy(tree / "include/qemu/qemu-plugin.h", folder)
+
+    overlay = flavour.overlay
+    key = cache.digest(_base_key(), *flavour.patches, list(map(str, overlay)), *overlay.values())
+    return Qemu(cache.artefact(flavour.kind, key, build), upstream.fetch(upstream.QEMU))
+
+
+def build_plugin(qemu: Qemu) -> Path:
+    header = qemu.folder / "qemu-plugin.h"
+    folders = ["qemu-patches/plugin", "qemu-patches/src/include", "guest-kernel/uapi", "models/hw"]
+    files = {
+        Path(folder) / name: path
+        for folder in folders
+        for name, path in cache.files_under(source(folder)).items()
+    }
+    files[Path("models/CMakeLists.txt")] = source("models/CMakeLists.txt")
+    files[Path("qemu") / header.name] = header
+    base = cache.digest(tool_version("c++"), list(map(str, files)))
+
+    def build(folder: Path) -> None:
+        with cache.work_folder(f"plugin-{base}") as work:
+            worktree.copy_changed(files, work)
+            settings = ["-DCMAKE_BUILD_TYPE=Release", f"-DQEMU_PLUGIN_INCLUDE={work / 'qemu'}"]
+            step(["cmake", "-GNinja", "-Sqemu-patches/plugin", "-Bobjects", *settings], cwd=work)
+            step(["ninja", jobs()], cwd=work / "objects", title="Building the models")
+            shutil.copy(work / "objects/libpinfold.so", folder)
+
+    return cache.artefact("plugin", cache.digest(base, *files.values()), build) / "libpinfold.so"

@@ -1,0 +1,208 @@
+# SPDX-License-Identifier: MIT
+"""The command line. Each command imports what it needs, so that the others start quickly."""
+
+import errno
+import inspect
+import json
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from pinfold import console, processes, show, sources
+from pinfold.backends.qemu import run_guest
+from pinfold.build import cache
+from pinfold.build.guest import build_guests, build_programs
+from pinfold.build.userland import Userland
+from pinfold.errors import InputError, PinfoldError, SetupError
+from pinfold.record import Verdict
+from pinfold.spec.experiment import describe, load_experiment
+from pinfold.spec.point import Point
+
+app = typer.Typer(
+    help="A simulation testbed for in-process memory isolation.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+_POINT_OPTIONS = {
+    "machine": ("NAME", "A built-in machine, or a profile file."),
+    "backend": ("NAME", "The simulator."),
+    "cores": ("N", "From 1 to 16."),
+    "domains": ("N", "Hardware domains that pools may use.  [default: all that are free]"),
+    "policy": ("NAME", "How pools share the domains."),
+    "memory": ("SIZE", "Guest RAM, from 64M to 2G."),
+    "seed": ("N", "The seed of all randomness."),
+    "timeout": ("SECONDS", "Host time after which a guest is stopped."),
+    "quantum": ("CYCLES", "How far the cores' clocks may drift apart."),
+    "kernel_config": ("FILE", "A Kconfig fragment to add, or 'debug'."),
+}
+
+
+def takes_point_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Turns a command's parameter `options` into the point options, which Point validates."""
+
+    @wraps(command)
+    def gather(**given: Any) -> None:
+        options = {name: given.pop(name) for name in _POINT_OPTIONS}
+        command(options={k: v for k, v in options.items() if v is not None}, **given)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=Point.model_fields[name].default,
+            annotation=Annotated[str | None, Option(metavar=metavar, help=text)],
+        )
+        for name, (metavar, text) in _POINT_OPTIONS.items()
+    ]
+    gather.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    return gather
+
+
+@app.command()
+@takes_point_options
+def run(
+    program: Annotated[str, Argument(help="A built-in workload, a .c file or a guest executable.")],
+    args: Annotated[list[str] | None, Argument(help="The program's arguments, after --.")] = None,
+    *,
+    as_json: Annotated[bool, Option("--json", help="Print the record as JSON.")] = False,
+    logs: Annotated[Path | None, Option(metavar="DIR", help="Keep the raw logs here.")] = None,
+    options: dict[str, str],
+) -> None:
+    """Run one program in a guest."""
+    (guest,) = build_guests([Point.parse({**options, "workload": program, "args": args or []})])
+    (logs or cache.root() / "logs").mkdir(parents=True, exist_ok=True)
+    folder = logs or Path(tempfile.mkdtemp(prefix="run-", dir=cache.root() / "logs"))
+    record = run_guest(guest, folder)
+    if record.verdict is Verdict.PASS and not logs:
+        shutil.rmtree(folder)
+        record.logs = None
+
+    if as_json:
+        print(json.dumps(record.model_dump(mode="json")))
+    else:
+        show.show_record(record)
+    raise typer.Exit(record.verdict.exit_status)
+
+
+@app.command()
+def sweep(
+    experiment: Annotated[Path, Argument(help="A TOML file, or a built-in experiment.")],
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="DIR", help="[default: NAME-results]")
+    ] = None,
+    jobs: Annotated[
+        int | None, Option("-j", "--jobs", min=1, help="Points at once.  [default: host cores]")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check it, and list the points.")] = False,
+) -> None:
+    """Run every point of an experiment."""
+    from pinfold import sweep as sweeps
+    from pinfold.table import FILE_NAME
+
+    plan = load_experiment(sources.experiments().get(str(experiment), experiment))
+    folder = output or Path(f"{experiment.stem}-results")
+    if dry_run:
+        sweeps.check_folder(folder)
+        build_programs([point for _, point in plan.points])
+        lines = [console.printable(describe(labels)) for labels, _ in plan.points]
+        print(*lines, f"{len(lines)} points", sep="\n")
+        return
+
+    results = sweeps.sweep(plan, folder, jobs or processes.cpu_count())
+    show.show_sweep(plan.axes, results)
+    passed = sum(record.verdict is Verdict.PASS for _, record in results)
+    console.err.print(f"{passed} of {len(results)} points passed. The table: {folder / FILE_NAME}")
+    raise typer.Exit(max(record.verdict.exit_status for _, record in results))
+
+
+@app.command()
+def plot(
+    folder: Annotated[Path, Argument(metavar="DIR", help="What a sweep wrote.")],
+    x: Annotated[str, Option("--x", metavar="AXIS", help="An axis, or 'region'.")],
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help=".pdf, .svg or .png")],
+    y: Annotated[str, Option("--y", metavar="METRIC")] = "cycles",
+    region: Annotated[
+        str | None, Option(metavar="NAME", help="[default: the program's only one, or program]")
+    ] = None,
+    by: Annotated[str | None, Option(metavar="AXIS", help="One series for each value.")] = None,
+    baseline: Annotated[str | None, Option(metavar="AXIS=VALUE", help="Divide by this.")] = None,
+    where: Annotated[list[str] | None, Option(metavar="AXIS=VALUE", help="Keep only.")] = None,
+    log: Annotated[bool, Option("--log", help="A logarithmic y axis.")] = False,
+) -> None:
+    """Draw a sweep. Axes that are neither --x nor --by become panels."""
+    from pinfold.plot import save
+    from pinfold.selection import Request, select
+    from pinfold.table import load
+
+    request = Request(x=x, y=y, region=region, by=by, baseline=baseline, where=where or ())
+    save(select(load(folder), request), output, log=log)
+    console.err.print(f"The figure: {output}")
+
+
+@app.command("list")
+def list_names(kind: Annotated[str | None, Argument(help="Such as 'policies'.")] = None) -> None:
+    """List the built-in machines, policies, workloads and experiments."""
+    show.show_names(kind)
+
+
+@app.command()
+@takes_point_options
+def build(*, options: dict[str, str]) -> None:
+    """Build the simulator, the kernel and the workloads ahead of time."""
+    points = [Point.parse({**options, "workload": name}) for name in sources.workloads()]
+    guest = build_guests(points)[0]
+    made = {
+        "qemu": guest.qemu.binary(guest.kernel.architecture),
+        "plugin": guest.plugin,
+        "kernel": guest.kernel.folder / "image",
+        "driver": guest.kernel.driver,
+        "libshred": Userland(guest.kernel.architecture).libshred,
+    }
+    print(*(f"{name}: {path}" for name, path in made.items() if path), sep="\n")
+
+
+@app.command()
+def bench(
+    repeats: Annotated[int, Option(min=1, help="Runs of each kind; the fastest counts.")] = 3,
+    cold: Annotated[bool, Option("--cold", help="Also time a build from nothing.")] = False,
+) -> None:
+    """Measure pinfold's own speed and memory, beside stock QEMU."""
+    from pinfold.bench import bench as measure
+
+    figures = measure(repeats, cold=cold)
+    console.print_table(["figure", "value", "", "target", ""], [each.row() for each in figures])
+    raise typer.Exit(0 if all(each.met for each in figures) else 1)
+
+
+@app.command()
+def doctor() -> None:
+    """Say what this host lacks, and how to get it."""
+    from pinfold.doctor import doctor as examine
+
+    raise typer.Exit(0 if examine() else SetupError.exit_status)
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        app(prog_name="pinfold")
+    except PinfoldError as error:
+        console.err.print(f"error: {error}")
+        sys.exit(error.exit_status)
+    except OSError as error:
+        console.err.print(f"error: {error}")
+        out_of_room = error.errno in (errno.ENOSPC, errno.ENOMEM)
+        sys.exit(SetupError.exit_status if out_of_room else InputError.exit_status)

@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: MIT
+"""What this host lacks, and how to get it."""
+
+import os
+import shutil
+import subprocess
+from importlib.resources import files
+
+from pinfold import console
+from pinfold.build import cache, debian, upstream
+
+NEEDED_GIB = 4
+_ARTEFACTS = [("qemu", "qemu-system-*"), ("linux", "vmlinux")]
+
+
+def missing_packages() -> dict[str, str]:
+    """Each with who needs it: "run" or "test"."""
+    missing = {}
+    for line in (files("pinfold") / "packages.txt").read_text().splitlines():
+        if not line.startswith("#"):
+            package, need, probe = line.split(maxsplit=2)
+            if subprocess.run(probe, shell=True, capture_output=True, check=False).returncode:
+                missing[package] = need
+    return missing
+
+
+def doctor() -> bool:
+    """Prints its findings. True if guests can be built and run."""
+    say = console.out.print
+    missing = missing_packages()
+    for need, purpose in (("run", "to build and run guests"), ("test", "for the tests")):
+        names = " ".join(package for package in missing if missing[package] == need)
+        say(f"Packages {purpose}: {f'missing. Run: sudo apt-get install {names}' if names else 'ok'}")
+    healthy = "run" not in missing.values()
+
+    root = cache.root()
+    existing = next(folder for folder in (root, *root.parents) if folder.exists())
+    free_gib = shutil.disk_usage(existing).free / 2**30
+    built = {kind: any(root.glob(f"artefacts/{kind}-*/{file}")) for kind, file in _ARTEFACTS}
+    if not os.access(existing, os.W_OK) or not existing.is_dir():
+        say(f"Cache: {root} cannot be written. Set PINFOLD_CACHE to another folder")
+        healthy = False
+    elif free_gib < NEEDED_GIB and not all(built.values()):
+        say(f"Cache: {root} has {free_gib:.1f} GiB free, and needs {NEEDED_GIB}. Set PINFOLD_CACHE")
+        healthy = False
+    else:
+        say(f"Cache: {root}, {free_gib:.0f} GiB free")
+
+    from_debian = "util-linux" not in missing and debian.mirrors()
+    for source in (upstream.QEMU, upstream.LINUX):
+        origin = os.environ.get(source.variable) or (
+            "Debian's archive" if from_debian else source.release_url
+        )
+        state = "built" if built[source.name.lower()] else "not built yet. Run: pinfold build"
+        say(f"{source.name}, from {origin}: {state}")
+    return healthy

@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: MIT
+"""Results and built-in names, as a person reads them."""
+
+from collections.abc import Mapping, Sequence
+
+from pinfold import sources
+from pinfold.console import out, print_table, printable
+from pinfold.errors import InputError, unknown
+from pinfold.record import METRICS, Record, default_region
+from pinfold.spec.point import BACKENDS
+from pinfold.spec.profile import load_profile
+
+# The rest are in the JSON and the CSV.
+_HEADLINE = METRICS[:7]
+
+
+def show_record(record: Record) -> None:
+    # Behind a margin, nothing that the program printed can pass for ours.
+    for stream, text in (("stdout", record.stdout), ("stderr", record.stderr)):
+        if text:
+            lines = text.removesuffix("\n").split("\n")
+            out.out("\n".join(f"{stream} | {printable(line)}" for line in lines))
+    if record.regions:
+        regions = record.regions.items()
+        rows = [[name, *(getattr(region, m) for m in _HEADLINE)] for name, region in regions]
+        print_table(["region", *_HEADLINE], rows)
+    for warning in record.warnings:
+        out.print(f"warning: {printable(warning)}")
+    out.print(printable(f"verdict: {record.verdict}" + (record.reason and f" ({record.reason})")))
+    if record.logs:
+        out.print(f"logs: {record.logs}")
+
+
+def show_sweep(axes: list[str], results: Sequence[tuple[Mapping[str, object], Record]]) -> None:
+    name = default_region({name for _, record in results for name in record.regions})
+    rows = []
+    for labels, record in results:
+        region = record.regions.get(name)
+        counters = [getattr(region, metric) if region else "" for metric in _HEADLINE]
+        rows.append([*labels.values(), record.verdict.value, name, *counters])
+    print_table([*axes, "verdict", "region", *_HEADLINE], rows)
+
+
+def show_names(kind: str | None) -> None:
+    summaries = {
+        "machines": {n: load_profile(path).description for n, path in sources.machines().items()},
+        "backends": BACKENDS,
+        **{
+            title: {name: sources.summary(path) for name, path in files.items()}
+            for title, files in (
+                ("policies", sources.policies()),
+                ("workloads", sources.workloads()),
+                ("experiments", sources.experiments()),
+                ("kernel-configs", sources.kernel_fragments()),
+            )
+        },
+    }
+    if kind and kind.lower() not in summaries:
+        raise InputError(unknown("kind", kind, summaries))
+    for title in [kind.lower()] if kind else summaries:
+        out.print(f"{title}:")
+        for name, summary in summaries[title].items():
+            out.print(f"  {name:<12} {summary}")

@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: MIT
+"""One run: a program, a machine and a policy."""
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from pinfold import sources
+from pinfold.errors import unknown
+from pinfold.spec.profile import Profile, load_profile
+from pinfold.spec.reading import validate
+
+BACKENDS = {
+    "qemu": "QEMU with the models: counted events and modelled cycles",
+    "stock-qemu": "unpatched QEMU: a verdict, and no numbers",
+}
+MAX_CORES = 16
+MEMORY_MIB = range(64, 2049)
+MAX_ARGUMENT_BYTES = 100_000
+
+
+def _between(low: int, high: int) -> BeforeValidator:
+    def check(value: object) -> int:
+        if not re.fullmatch(r"\d+", str(value).strip(), re.ASCII) or not (
+            low <= int(str(value)) <= high
+        ):
+            raise ValueError(f"must be a whole number from {low} to {high}, not {value!r}")
+        return int(str(value))
+
+    return BeforeValidator(check)
+
+
+def _choose(kind: str, given: str, names: Collection[str]) -> str:
+    if given.strip().lower() not in names:
+        raise ValueError(unknown(kind, given, names))
+    return given.strip().lower()
+
+
+def _name_or_file(kind: str, given: str, names: Collection[str], info: ValidationInfo) -> str:
+    """A built-in name as it is, or else an absolute path."""
+    if given.strip().lower() in names:
+        return given.strip().lower()
+    path = Path(info.context or ".") / Path(given).expanduser()
+    if path.is_file():
+        return str(path.resolve())
+    raise ValueError(f"{unknown(kind, given, names)}; or name a file ({path} is not one)")
+
+
+class Point(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    workload: str
+    args: tuple[str, ...] = ()
+    machine: str = "cortex-a7"
+    backend: str = "qemu"
+    cores: Annotated[int, _between(1, MAX_CORES)] = 4
+    # None is all that are free.
+    domains: int | None = None
+    policy: str = "lazy"
+    memory: str = "256M"
+    seed: Annotated[int, _between(0, 2**32 - 1)] = 1
+    timeout: float = Field(default=120, gt=0, le=1e6)
+    quantum: Annotated[int, _between(10, 1_000_000)] = 1000
+    kernel_config: str | None = None
+
+    @classmethod
+    def parse(cls, options: Mapping[str, object], base: Path = Path()) -> "Point":
+        """Raises InputError. Paths are relative to `base`."""
+        return validate(cls, options, base)
+
+    @property
+    def profile(self) -> Profile:
+        return load_profile(sources.machines().get(self.machine) or Path(self.machine))
+
+    @property
+    def domain_count(self) -> int:
+        return self.domains or self.profile.architecture.free_domains
+
+    @field_validator("workload")
+    @classmethod
+    def _workload(cls, given: str, info: ValidationInfo) -> str:
+        return _name_or_file("workload", given, sources.workloads(), info)
+
+    @field_validator("machine")
+    @classmethod
+    def _machine(cls, given: str, info: ValidationInfo) -> str:
+        return _name_or_file("machine", given, sources.machines(), info)
+
+    @field_validator("kernel_config")
+    @classmethod
+    def _kernel_config(cls, given: str | None, info: ValidationInfo) -> str | None:
+        return given and _name_or_file("fragment", given, sources.kernel_fragments(), info)
+
+    @field_validator("backend")
+    @classmethod
+    def _backend(cls, given: str) -> str:
+        return _choose("back end", given, BACKENDS)
+
+    @field_validator("policy")
+    @classmethod
+    def _policy(cls, given: str) -> str:
+        return _choose("policy", given, sources.policies())
+
+    @field_validator("args")
+    @classmethod
+    def _args(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        if any("\0" in word for word in given):
+            raise ValueError("an argument cannot hold a NUL character")
+        if sum(len(word.encode(errors="surrogateescape")) + 5 for word in given) > (
+            MAX_ARGUMENT_BYTES
+        ):
+            raise ValueError(f"are longer than the limit of {MAX_ARGUMENT_BYTES} bytes in all")
+        return given
+
+    @field_validator("memory", mode="before")
+    @classmethod
+    def _memory(cls, given: object) -> str:
+        match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(?:([MG])(?:I?B)?)?", str(given).strip().upper())
+        mib = float(match[1]) * (1024 if match[2] == "G" else 1) if match else 0
+        if mib not in MEMORY_MIB:
+            raise ValueError(f"must be a size from 64M to 2G, such as 256M, not {given!r}")
+        return f"{mib:.0f}M"
+
+    @field_validator("domains", mode="before")
+    @classmethod
+    def _domains_is_no_boolean(cls, given: object) -> object:
+        return str(given) if isinstance(given, bool) else given
+
+    @model_validator(mode="after")
+    def _fits_the_machine(self) -> Self:
+        free = self.profile.architecture.free_domains
+        if self.domains is not None and not 1 <= self.domains <= free:
+            raise ValueError(
+                f"domains: must be from 1 to {free} on {self.machine}, not {self.domains}"
+            )
+        return self

@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: MIT
+"""A machine's constants, each with its source."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from pinfold import sources
+from pinfold.errors import InputError, unknown
+from pinfold.spec.architecture import ARCHITECTURES, Architecture
+from pinfold.spec.reading import check_format, read_toml, validate
+
+FORMAT = 1
+# Its constants are the ones that every profile must have.
+REFERENCE_MACHINE = "cortex-a7"
+
+
+class Constant(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    value: int = Field(ge=0, le=1 << 28, strict=True)
+    source: str | None = None
+    fitted: str | None = None
+    estimate: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if sum(bool(origin) for origin in (self.source, self.fitted, self.estimate)) != 1:
+            raise ValueError("needs exactly one of source, fitted and estimate")
+        return self
+
+
+class _ProfileFile(BaseModel):
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, dict[str, Constant]] = Field(init=False)
+
+    format: int
+    description: str
+    architecture: str
+
+    def constants(self) -> dict[str, Constant]:
+        tables = self.__pydantic_extra__
+        return {f"{table}.{key}": tables[table][key] for table in tables for key in tables[table]}
+
+
+@dataclass(frozen=True)
+class Profile:
+    description: str
+    architecture: Architecture
+    constants: dict[str, Constant]
+
+    def values(self) -> dict[str, int]:
+        return {name: constant.value for name, constant in self.constants.items()}
+
+
+def _power_of_two(number: float) -> bool:
+    return number == int(number) and int(number).bit_count() == 1
+
+
+def _check_values(value: dict[str, int]) -> None:
+    def require(holds: bool, name: str, rule: str) -> None:
+        if not holds:
+            raise InputError(f"{name}: must be {rule}, not {value[name]}")
+
+    require(1 <= value["core.clock_mhz"] <= 10_000, "core.clock_mhz", "from 1 to 10000")
+    name = "core.predictor_entries"
+    require(_power_of_two(value[name]) and value[name] <= 1 << 20, name, "a power of two to 2^20")
+    for tlb in ("micro_itlb", "micro_dtlb", "main_tlb"):
+        ways, entries = value[f"{tlb}.ways"], value[f"{tlb}.entries"]
+        require(1 <= ways <= 64, f"{tlb}.ways", "from 1 to 64")
+        fits = _power_of_two(entries / ways) and entries <= 1 << 16
+        require(fits, f"{tlb}.entries", "the ways times a power of two, at most 65536")
+    for level, lines in (("l1i", (16, 32, 64)), ("l1d", (64,)), ("l2", (64,))):
+        ways, line = value[f"{level}.ways"], value[f"{level}.line_bytes"]
+        require(1 <= ways <= 32, f"{level}.ways", "from 1 to 32")
+        require(line in lines, f"{level}.line_bytes", " or ".join(map(str, lines)))
+        sets = value[f"{level}.bytes"] / ways / line
+        require(_power_of_two(sets), f"{level}.bytes", "the ways times a line times a power of two")
+
+
+@cache
+def load_profile(path: Path) -> Profile:
+    data = read_toml(path)
+    check_format(path, data.setdefault("format", FORMAT), FORMAT)
+    try:
+        file = validate(_ProfileFile, data)
+        constants = file.constants()
+        reference = sources.machines()[REFERENCE_MACHINE]
+        expected = constants if path == reference else load_profile(reference).constants
+        if file.architecture not in ARCHITECTURES:
+            raise InputError(unknown("architecture", file.architecture, ARCHITECTURES))
+        if extra := [name for name in constants if name not in expected]:
+            raise InputError(unknown("constant", extra[0], expected))
+        if missing := [name for name in expected if name not in constants]:
+            raise InputError(f"lacks {', '.join(missing)}")
+        profile = Profile(file.description, ARCHITECTURES[file.architecture], constants)
+        _check_values(profile.values())
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return profile

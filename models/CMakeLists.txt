@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: MIT
+cmake_minimum_required(VERSION 3.22)
+project(pinfold_models C CXX)
+
+option(PINFOLD_MODEL_TESTS "Build the GoogleTest suites" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-Wall -Wextra -Werror)
+
+file(GLOB hw_sources CONFIGURE_DEPENDS hw/*.cc hw/arm/*.cc)
+add_library(pinfold_hw STATIC ${hw_sources})
+target_include_directories(pinfold_hw PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+if(PINFOLD_MODEL_TESTS)
+  file(GLOB policies CONFIGURE_DEPENDS policy/*.c)
+  add_library(pinfold_policies STATIC ${policies})
+  target_compile_options(pinfold_policies PRIVATE -ffreestanding -nostdinc)
+  foreach(policy ${policies})
+    get_filename_component(name ${policy} NAME_WE)
+    set_source_files_properties(${policy} PROPERTIES COMPILE_DEFINITIONS PF_POLICY=pf_policy_${name})
+  endforeach()
+
+  find_package(GTest REQUIRED)
+  file(GLOB test_sources CONFIGURE_DEPENDS hw/tests/*.cc policy/tests/*.cc)
+  add_executable(model_tests ${test_sources})
+  target_link_libraries(model_tests pinfold_hw pinfold_policies GTest::gtest_main)
+endif()

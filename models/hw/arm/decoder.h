@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "hw/block.h"
+
+namespace pinfold::arm {
+
+// Classifies the instructions of one block, in order: a Thumb IT makes later ones conditional.
+class Decoder {
+ public:
+  explicit Decoder(bool thumb) : thumb_(thumb) {}
+  Instruction next(std::span<const std::uint8_t> bytes);
+
+ private:
+  bool thumb_;
+  unsigned left_in_it_block_ = 0;
+};
+
+}  // namespace pinfold::arm

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+#include <vector>
+
+#include "hw/counters.h"
+#include "hw/profile.h"
+#include "hw/types.h"
+
+namespace pinfold {
+
+// Marsaglia's xorshift32. It stands in for the cores' pseudo-random replacement.
+class Xorshift {
+ public:
+  Xorshift(std::uint64_t seed, unsigned stream)
+      : state_(static_cast<std::uint32_t>((seed * 64 + stream + 1) * 0x9e3779b97f4a7c15 >> 32) | 1) {}
+
+  unsigned below(unsigned bound) {
+    state_ ^= state_ << 13;
+    state_ ^= state_ >> 17;
+    state_ ^= state_ << 5;
+    return std::uint64_t{state_} * bound >> 32;
+  }
+
+ private:
+  std::uint32_t state_;
+};
+
+// The ways of one cache. It is never searched for a hit, only for whom to evict: a set fills
+// its empty ways first, and then replaces at random.
+class Ways {
+ public:
+  static constexpr std::uint32_t kNone = ~0u;
+
+  Ways(CacheGeometry geometry, Xorshift random);
+
+  // Returns the line that made room, or kNone.
+  std::uint32_t insert(std::uint32_t line);
+  void remove(std::uint32_t line);
+
+ private:
+  unsigned ways_;
+  unsigned set_mask_;
+  Xorshift random_;
+  std::vector<std::uint32_t> lines_;
+  std::vector<std::uint32_t> empty_ways_;
+};
+
+// Private, coherent L1s and a shared L2 that need not include them, all physically indexed and
+// tagged. Addresses are offsets in RAM. A directory with a word for each line of RAM says who
+// holds it, so a hit costs the host one load. Write-backs are free.
+class Caches {
+ public:
+  Caches(const Profile& profile, unsigned cores, std::uint64_t ram_bytes, std::uint64_t seed);
+
+  // Would the access hit, and leave everything as it is?
+  bool loadable(unsigned core, std::uint64_t offset) const {
+    return data_[offset >> kLineShift] >> core & 1;
+  }
+  bool storable(unsigned core, std::uint64_t offset) const {
+    return (data_[offset >> kLineShift] & ~kInL2) == (kModified | 1u << core);
+  }
+
+  // Each returns the stall.
+  Cycles load(unsigned core, std::uint64_t offset, Counters& counters);
+  Cycles store(unsigned core, std::uint64_t offset, Counters& counters);
+  Cycles fetch(unsigned core, std::uint64_t offset, Counters& counters);
+
+  unsigned code_line_shift() const { return code_line_shift_; }
+
+ private:
+  // A directory word. A modified line has exactly one holder.
+  static constexpr std::uint32_t kHolders = low_bits(kMaxCores);
+  static constexpr std::uint32_t kModified = 1u << kMaxCores;
+  static constexpr std::uint32_t kInL2 = kModified << 1;
+
+  // From calloc, so that the host pays only for the parts of RAM that the guest touches.
+  template <typename Word>
+  using Directory = std::unique_ptr<Word[], decltype(&std::free)>;
+  template <typename Word>
+  static Directory<Word> make_directory(std::uint64_t lines);
+
+  Cycles read_l2(std::uint32_t line, Counters& counters);
+  void fill_l1d(unsigned core, std::uint32_t line);
+
+  Directory<std::uint32_t> data_;
+  unsigned code_line_shift_;
+  Directory<std::uint16_t> code_;
+  std::vector<Ways> l1i_, l1d_;
+  Ways l2_;
+  Cycles l2_cycles_, coherence_cycles_, memory_cycles_;
+};
+
+}  // namespace pinfold

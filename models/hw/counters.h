@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+namespace pinfold {
+
+// What one core has done. docs/results.md defines each counter.
+struct Counters {
+  std::uint64_t instructions = 0;
+  std::uint64_t busy_cycles = 0;
+  std::uint64_t rights_writes = 0;
+  std::uint64_t domain_faults = 0;
+  std::uint64_t retags = 0;
+  std::uint64_t tlb_invalidations = 0;
+  std::uint64_t tlb_misses = 0;
+  std::uint64_t micro_tlb_misses = 0;
+  std::uint64_t l1i_misses = 0;
+  std::uint64_t l1d_misses = 0;
+  std::uint64_t l2_misses = 0;
+  std::uint64_t coherence_misses = 0;
+  std::uint64_t mispredictions = 0;
+  std::uint64_t exceptions = 0;
+
+  bool operator==(const Counters&) const = default;
+};
+
+inline constexpr auto kCounterFields =
+    std::to_array<std::pair<std::string_view, std::uint64_t Counters::*>>({
+        {"instructions", &Counters::instructions},
+        {"busy_cycles", &Counters::busy_cycles},
+        {"rights_writes", &Counters::rights_writes},
+        {"domain_faults", &Counters::domain_faults},
+        {"retags", &Counters::retags},
+        {"tlb_invalidations", &Counters::tlb_invalidations},
+        {"tlb_misses", &Counters::tlb_misses},
+        {"micro_tlb_misses", &Counters::micro_tlb_misses},
+        {"l1i_misses", &Counters::l1i_misses},
+        {"l1d_misses", &Counters::l1d_misses},
+        {"l2_misses", &Counters::l2_misses},
+        {"coherence_misses", &Counters::coherence_misses},
+        {"mispredictions", &Counters::mispredictions},
+        {"exceptions", &Counters::exceptions},
+    });
+
+static_assert(sizeof(Counters) == kCounterFields.size() * sizeof(std::uint64_t));
+
+}  // namespace pinfold

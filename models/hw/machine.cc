@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: MIT
+#include "hw/machine.h"
+
+#include <stdexcept>
+
+namespace pinfold {
+
+Machine::Machine(const Profile& profile, const Shape& shape)
+    : profile_(profile),
+      ram_(shape.ram),
+      caches_(profile, shape.cores, ram_.bytes.size(), shape.seed) {
+  if (shape.cores == 0 || shape.cores > kMaxCores) {
+    throw std::invalid_argument("a machine has 1 to 16 cores");
+  }
+  cores_.reserve(shape.cores);
+  for (unsigned index = 0; index < shape.cores; ++index) {
+    cores_.emplace_back(*this, index, shape.make_mmu());
+  }
+}
+
+}  // namespace pinfold

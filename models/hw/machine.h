@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "hw/core.h"
+
+namespace pinfold {
+
+// Cores around one memory system. They point back at it, so it stays where it is made.
+class Machine {
+ public:
+  struct Shape {
+    unsigned cores;
+    Ram ram;
+    std::uint64_t seed;
+    std::function<std::unique_ptr<Mmu>()> make_mmu;
+  };
+
+  // Throws std::invalid_argument for a machine that the models cannot be.
+  Machine(const Profile& profile, const Shape& shape);
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+
+  const Profile& profile() const { return profile_; }
+  const Ram& ram() const { return ram_; }
+  Caches& caches() { return caches_; }
+  std::span<Core> cores() { return cores_; }
+  std::span<const Core> cores() const { return cores_; }
+
+ private:
+  Profile profile_;
+  Ram ram_;
+  Caches caches_;
+  std::vector<Core> cores_;
+};
+
+}  // namespace pinfold

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace pinfold {
+
+struct TlbGeometry {
+  unsigned entries;
+  unsigned ways;
+};
+
+struct CacheGeometry {
+  unsigned bytes;
+  unsigned ways;
+  unsigned line_bytes;
+};
+
+// One machine's constants. The files in models/profiles give their meanings and sources.
+struct Profile {
+  unsigned clock_mhz;
+  unsigned predictor_entries;
+  unsigned maintenance_flushes_micro_tlbs;
+  TlbGeometry micro_itlb, micro_dtlb, main_tlb;
+  CacheGeometry l1i, l1d, l2;
+
+  // Each is added to the one cycle that every instruction takes.
+  struct {
+    unsigned multiply, divide, floating, floating_divide;
+    unsigned misprediction, indirect_branch;
+    unsigned memory_barrier, completion_barrier, instruction_barrier, cache_maintenance;
+    unsigned exception, exception_return, wake;
+    unsigned rights_write, context_write, invalidate_local, invalidate_broadcast;
+    unsigned main_tlb, walk_step;
+    unsigned l2, coherence, memory, device;
+  } cycles;
+
+  // From "table.key" names. Throws std::invalid_argument for one that is missing or unknown.
+  static Profile from(std::map<std::string, std::uint64_t> constants);
+};
+
+}  // namespace pinfold

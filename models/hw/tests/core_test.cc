@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: MIT
+// The costs are those of test_profile(): main TLB 2, walk step 7, L2 100, coherence 1000,
+// memory 10000 and device 100000.
+#include <gtest/gtest.h>
+
+#include "board.h"
+#include "hw/region.h"
+
+namespace pinfold::test {
+namespace {
+
+using Kind = Instruction::Kind;
+
+struct TwoCores : testing::Test {
+  TwoCores() {
+    board.map_page(0x1000, Board::kData, {});
+    board.map_page(0x2000, Board::kData, {});
+    board.map_page(0x3000, 0x0900'0000, {});
+  }
+  Counters load(Core& core, std::uint32_t at, unsigned bytes = 4) {
+    return cost_of(core, [&] { core.load(Virt{at}, bytes); });
+  }
+  Counters store(Core& core, std::uint32_t at) {
+    return cost_of(core, [&] { core.store(Virt{at}, 4); });
+  }
+  Counters execute(const Block& block) {
+    return cost_of(a, [&] { a.execute(block); });
+  }
+  static Block block_of(std::uint32_t at, std::initializer_list<Instruction> instructions) {
+    Block block(Virt{at});
+    for (const auto& each : instructions) block.append(each, test_profile());
+    return block;
+  }
+
+  Board board{2};
+  Core &a = board.core(0), &b = board.core(1);
+};
+
+TEST_F(TwoCores, AColdLoadReadsTwoDescriptorsAndItsLine) {
+  EXPECT_EQ(load(a, 0x1100), (Counters{.busy_cycles = 2 + 2 * 7 + 3 * 10000, .tlb_misses = 1,
+                                       .micro_tlb_misses = 1, .l1d_misses = 3, .l2_misses = 3}));
+  EXPECT_EQ(load(a, 0x113c), Counters{});
+  // The other core finds all three in the shared L2.
+  EXPECT_EQ(load(b, 0x1100), (Counters{.busy_cycles = 2 + 2 * 7 + 3 * 100, .tlb_misses = 1,
+                                       .micro_tlb_misses = 1, .l1d_misses = 3}));
+}
+
+TEST_F(TwoCores, AnAliasHitsInAPhysicallyTaggedCache) {
+  load(a, 0x1100);
+  EXPECT_EQ(load(a, 0x2100),
+            (Counters{.busy_cycles = 2 + 2 * 7, .tlb_misses = 1, .micro_tlb_misses = 1}));
+}
+
+TEST_F(TwoCores, AnUnalignedLoadCanNeedTwoLines) {
+  load(a, 0x1100);
+  EXPECT_EQ(load(a, 0x113e, 2), Counters{});
+  EXPECT_EQ(load(a, 0x113e, 4), (Counters{.busy_cycles = 10000, .l1d_misses = 1, .l2_misses = 1}));
+}
+
+TEST_F(TwoCores, ALineBouncesBetweenWriters) {
+  const Counters upgrade{.busy_cycles = 1000, .coherence_misses = 1};
+  const Counters transfer{.busy_cycles = 1000, .l1d_misses = 1, .coherence_misses = 1};
+  load(a, 0x1100);
+  load(b, 0x1100);
+
+  EXPECT_EQ(store(a, 0x1100), upgrade);
+  EXPECT_EQ(store(a, 0x1104), Counters{});
+  EXPECT_EQ(store(b, 0x1108), transfer);
+  EXPECT_EQ(load(a, 0x1100), transfer);
+  EXPECT_EQ(load(b, 0x1100), Counters{});
+  EXPECT_EQ(store(b, 0x1100), upgrade);
+}
+
+TEST_F(TwoCores, AStoreToAnUnsharedLineIsFree) {
+  load(a, 0x1100);
+  EXPECT_EQ(store(a, 0x1100), Counters{});
+}
+
+TEST_F(TwoCores, DevicesAreNeverCached) {
+  load(a, 0x3000);
+  EXPECT_EQ(load(a, 0x3000), Counters{.busy_cycles = 100000});
+}
+
+TEST_F(TwoCores, ADomainFaultLeavesItsEntryButATranslationFaultDoesNot) {
+  EXPECT_EQ(cost_of(a, [&] { a.fault(Virt{0x1000}, Access::Load, true); }).domain_faults, 1u);
+  EXPECT_EQ(load(a, 0x1000).tlb_misses, 0u);
+
+  a.fault(Virt{0x5000}, Access::Load, false);
+  board.map_page(0x5000, Board::kData, {});
+  EXPECT_EQ(load(a, 0x5000).tlb_misses, 1u);
+  EXPECT_EQ(a.counters().domain_faults, 1u);
+}
+
+TEST_F(TwoCores, ARightsWriteLeavesTheTlbsAlone) {
+  load(a, 0x1000);
+  EXPECT_EQ(cost_of(a, [&] { a.write_register(arm::DACR, 0x55); }),
+            (Counters{.busy_cycles = 17, .rights_writes = 1}));
+  EXPECT_EQ(load(a, 0x1000), Counters{});
+}
+
+TEST_F(TwoCores, ABlockPaysForItsInstructionsAndItsLines) {
+  // 0x1018 to 0x102c: two 32-byte lines of the L1I, in one line of the L2.
+  const Block block = block_of(0x1018, {{}, {Kind::Multiply}, {Kind::CompletionBarrier},
+                                        {.words = 5}, {Kind::ExceptionReturn}});
+  const unsigned issue = 1 + (1 + 3) + (1 + 13) + 3 + (1 + 12);
+
+  EXPECT_EQ(execute(block),
+            (Counters{.instructions = 5, .busy_cycles = issue + 2 + 2 * 7 + 3 * 10000 + 100,
+                      .tlb_misses = 1, .micro_tlb_misses = 1, .l1i_misses = 2, .l1d_misses = 2,
+                      .l2_misses = 3}));
+  EXPECT_EQ(execute(block), (Counters{.instructions = 5, .busy_cycles = issue}));
+  // That one core has it says nothing of another.
+  execute(block);
+  EXPECT_EQ(cost_of(b, [&] { b.execute(block); }).l1i_misses, 2u);
+}
+
+TEST_F(TwoCores, ALoopIsMispredictedOnceWhenItEndsAndOnceWhenItIsNew) {
+  const Block body = block_of(0x1000, {{}, {.kind = Kind::Branch, .conditional = true}});
+  const Block after = block_of(0x1008, {{Kind::Branch}});
+  auto loop = [&] {
+    for (int i = 0; i < 10; ++i) a.execute(body);
+    a.execute(after);
+  };
+
+  EXPECT_EQ(cost_of(a, loop).mispredictions, 2u);
+  EXPECT_EQ(cost_of(a, loop),
+            (Counters{.instructions = 21, .busy_cycles = 21 + 8, .mispredictions = 1}));
+}
+
+TEST_F(TwoCores, AFaultingBlockCountsOnlyWhatRetired) {
+  const Block block = block_of(0x1000, {{}, {}, {}, {.kind = Kind::Branch, .conditional = true}});
+  const Block handler = block_of(0x1014, {{}});
+  execute(block);
+  a.take_exception();
+
+  EXPECT_EQ(cost_of(a, [&] {
+              a.execute(block);
+              a.rewind(3);
+              a.take_exception();
+              a.execute(handler);
+            }),
+            (Counters{.instructions = 2, .busy_cycles = 2 + 16, .exceptions = 1}));
+}
+
+TEST_F(TwoCores, IdleTimePassesButIsNotBusy) {
+  const Cycles start = a.clock();
+  EXPECT_EQ(cost_of(a, [&] { a.idle_until(start + 500); }), Counters{});
+  a.idle_until(start);
+  EXPECT_EQ(a.clock(), start + 500);
+}
+
+TEST_F(TwoCores, ARegionAddsUpAndCoversOverlapsOnce) {
+  Region region;
+  EXPECT_FALSE(region.end(board.machine, 0));
+
+  region.begin(board.machine, 100);
+  a.count_retag();
+  region.begin(board.machine, 120);
+  EXPECT_TRUE(region.end(board.machine, 130));
+  b.count_retag();
+  region.end(board.machine, 150);
+  a.count_retag();
+  region.begin(board.machine, 200);
+  b.count_retag();
+  region.end(board.machine, 207);
+
+  EXPECT_FALSE(region.open());
+  EXPECT_EQ(region.cycles(), 57u);
+  EXPECT_EQ(region.per_core(), (std::vector{Counters{.retags = 1}, Counters{.retags = 2}}));
+}
+
+TEST(Profile, NamesAMissingConstant) {
+  try {
+    Profile::from({{"core.clock_mhz", 900}});
+    FAIL() << "accepted";
+  } catch (const std::invalid_argument& error) {
+    EXPECT_STREQ(error.what(), "the profile lacks core.predictor_entries");
+  }
+}
+
+}  // namespace
+}  // namespace pinfold::test

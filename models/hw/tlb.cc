@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: MIT
+#include "hw/tlb.h"
+
+#include <stdexcept>
+
+namespace pinfold {
+
+bool Invalidation::removes(const Translation& entry) const {
+  switch (scope) {
+    case Scope::Everything: return true;
+    case Scope::Asid: return !entry.global && entry.asid == asid;
+    case Scope::Page: return entry.covers(address) && entry.serves(asid);
+    case Scope::PageAnyAsid: return entry.covers(address);
+  }
+  return false;
+}
+
+Tlb::Tlb(TlbGeometry geometry)
+    : ways_(geometry.ways), keys_(geometry.entries, kEmpty), entries_(geometry.entries) {
+  if (ways_ == 0 || ways_ > 64 || geometry.entries % ways_ ||
+      !std::has_single_bit(geometry.entries / ways_)) {
+    throw std::invalid_argument("a TLB needs 1 to 64 ways, and a power of two of sets");
+  }
+  set_mask_ = geometry.entries / ways_ - 1;
+  sets_.assign(set_mask_ + 1, {.empty_ways = ~std::uint64_t{0} >> (64 - ways_), .next_victim = 0});
+}
+
+void Tlb::invalidate_slots(unsigned first, unsigned count, const Invalidation& what) {
+  for (unsigned slot = first; slot < first + count; ++slot) {
+    if (keys_[slot] != kEmpty && what.removes(entries_[slot])) {
+      keys_[slot] = kEmpty;
+      sets_[slot / ways_].empty_ways |= std::uint64_t{1} << slot % ways_;
+    }
+  }
+}
+
+void Tlb::invalidate(const Invalidation& what) {
+  if (what.by_page()) {
+    for (auto shifts = size_shifts_; shifts; shifts &= shifts - 1) {
+      invalidate_slots(set_of(what.address, std::countr_zero(shifts)) * ways_, ways_, what);
+    }
+  } else if (size_shifts_) {
+    invalidate_slots(0, keys_.size(), what);
+    if (what.scope == Invalidation::Scope::Everything) size_shifts_ = 0;
+  }
+}
+
+}  // namespace pinfold

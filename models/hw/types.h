@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+
+namespace pinfold {
+
+using Cycles = std::uint64_t;
+using Asid = std::uint16_t;
+// An ARM domain.
+using Tag = std::uint8_t;
+
+enum class Virt : std::uint64_t {};
+enum class Phys : std::uint64_t {};
+
+constexpr std::uint64_t raw(Virt address) { return static_cast<std::uint64_t>(address); }
+constexpr std::uint64_t raw(Phys address) { return static_cast<std::uint64_t>(address); }
+constexpr Virt operator+(Virt address, std::uint64_t bytes) { return Virt{raw(address) + bytes}; }
+constexpr Phys operator+(Phys address, std::uint64_t bytes) { return Phys{raw(address) + bytes}; }
+
+constexpr std::uint64_t low_bits(unsigned count) { return (std::uint64_t{1} << count) - 1; }
+
+constexpr unsigned kMaxCores = 16;
+constexpr unsigned kPageShift = 12;
+// Of the data caches and the L2. An instruction cache may have shorter lines.
+constexpr unsigned kLineShift = 6;
+
+enum class Access : std::uint8_t { Fetch, Load, Store };
+
+// The guest's memory, which the models only read. Every other address is a device's.
+struct Ram {
+  Phys base;
+  std::span<const std::uint8_t> bytes;
+
+  std::uint64_t offset(Phys address) const { return raw(address) - raw(base); }
+  bool contains(Phys address) const { return offset(address) < bytes.size(); }
+
+  // `address` is aligned to the word. Reads as zero outside RAM.
+  template <typename Word>
+  Word read(Phys address) const {
+    Word word{};
+    if (contains(address)) std::memcpy(&word, &bytes[offset(address)], sizeof word);
+    return word;
+  }
+};
+
+}  // namespace pinfold

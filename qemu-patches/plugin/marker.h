@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace pinfold::plugin {
+
+// The operands of a <pinfold/marker.h> instruction.
+struct Marker {
+  std::uint64_t operation;
+  std::uint64_t name_address;
+  std::uint64_t name_bytes;
+
+  // Both are for a callback that may read the running core's registers.
+  static Marker read();
+  // Nothing if it is empty, too long or not mapped.
+  std::optional<std::string> name() const;
+};
+
+}  // namespace pinfold::plugin

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <string>
+
+#include "hw/profile.h"
+#include "hw/types.h"
+
+namespace pinfold::plugin {
+
+// -plugin libpinfold.so,report=FILE,seed=N,quantum=CYCLES, and then table.key=N for each
+// constant of the profile.
+struct Options {
+  std::string report;
+  std::uint64_t seed;
+  std::uint32_t quantum_cycles;
+  Profile profile;
+
+  // Throws std::invalid_argument.
+  static Options parse(std::span<char*> arguments);
+};
+
+}  // namespace pinfold::plugin

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the rest of QEMU sees of a timing model: see qemu/timing-model.h. */
+#ifndef SYSTEM_TIMING_H
+#define SYSTEM_TIMING_H
+
+#include "qemu/timing-model.h"
+
+#ifdef CONFIG_USER_ONLY
+#define timing_model ((const QemuTimingModel *)NULL)
+#else
+/* Set while plugins load, which is before any CPU exists. NULL for none. */
+extern const QemuTimingModel *timing_model;
+#endif
+
+/* Set by the target: QEMU_TIMING_CODE_* for the state that @cpu is in. */
+extern unsigned (*timing_code_mode)(CPUState *cpu);
+
+/* Let @model drive time, or say why it cannot. */
+bool timing_install(const QemuTimingModel *model, Error **errp);
+
+/* Replace the round-robin scheduler and the icount clock. */
+void timing_init_accel_ops(AccelOpsClass *ops);
+
+/* QEMU_CLOCK_VIRTUAL. It never runs backwards, whichever core reads it. */
+int64_t timing_clock_ns(void);
+
+#define timing_event(hook, ...)              \
+    do {                                     \
+        if (timing_model) {                  \
+            timing_model->hook(__VA_ARGS__); \
+        }                                    \
+    } while (0)
+
+#endif

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: MIT
+"""Checks C and C++ style: each upstream's checkpatch for its code, and clang-format for the rest.
+
+With --fix, clang-format rewrites its files.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from pinfold.build.kernel import Kernel
+from pinfold.build.qemu import source_tree
+from pinfold.spec.architecture import ARM
+
+KERNEL_STYLE = ("guest-kernel/", "models/policy/")
+QEMU_STYLE = ("qemu-patches/src/",)
+
+
+def tracked(*patterns: str) -> list[str]:
+    command = ["git", "ls-files", "--cached", "--others", "--exclude-standard", *patterns]
+    return subprocess.check_output(command, text=True).split()
+
+
+def passes(*command: str | Path, cwd: Path | None = None) -> bool:
+    return subprocess.run(command, cwd=cwd, check=False).returncode == 0
+
+
+def checkpatch(tree: Path, options: list[str], files: list[str], patches: list[str]) -> bool:
+    script = [tree / "scripts/checkpatch.pl", "--terse", "--no-signoff", *options]
+    runs = (("--file", files), ("--patch", patches))
+    results = [passes(*script, kind, *map(Path.resolve, map(Path, paths)), cwd=tree) for kind, paths in runs]
+    return all(results)
+
+
+def main() -> int:
+    code = tracked("*.c", "*.h", "*.cc")
+    kernel = [name for name in code if name.startswith(KERNEL_STYLE) and not name.endswith(".cc")]
+    qemu = [name for name in code if name.startswith(QEMU_STYLE)]
+    rest = [name for name in code if name not in kernel + qemu]
+
+    mode = ["-i"] if "--fix" in sys.argv else ["--dry-run", "--Werror"]
+    results = [passes("clang-format-16", *mode, *rest)]
+    with Kernel(ARM).source_tree() as tree:
+        results.append(checkpatch(tree, ["--no-summary"], kernel, tracked("guest-kernel/*.patch")))
+    with source_tree() as tree:
+        results.append(checkpatch(tree, ["--no-summary"], qemu, tracked("qemu-patches/*.patch")))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+#include "check.h"
+
+#include <fcntl.h>
+#include <pinfold/shreds.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+
+static __thread sigjmp_buf *recovery;
+static __thread void *volatile fault_address;
+
+static void on_fault(int number, siginfo_t *info, void *context) {
+  if (!recovery) {
+    signal(number, SIG_DFL);
+    raise(number);
+    return;
+  }
+  fault_address = info->si_addr;
+  siglongjmp(*recovery, 1);
+}
+
+__attribute__((constructor)) static void catch_faults(void) {
+  sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
+}
+
+void *fault_in(void (*action)(void *), void *argument) {
+  sigjmp_buf here;
+
+  fault_address = NULL;
+  if (!sigsetjmp(here, true)) {
+    recovery = &here;
+    action(argument);
+  }
+  recovery = NULL;
+  return fault_address;
+}
+
+static bool denied(void (*action)(void *), void *at) {
+  void *address = fault_in(action, at);
+
+  CHECK(!address || address == at);
+  return address;
+}
+
+static void read_byte(void *at) { (void)*(volatile char *)at; }
+static void write_byte(void *at) { *(volatile char *)at = 0x5a; }
+static void call(void *code) { ((void (*)(void))code)(); }
+
+bool read_denied(const volatile void *at) { return denied(read_byte, (void *)at); }
+bool write_denied(volatile void *at) { return denied(write_byte, (void *)at); }
+bool call_denied(void *code) { return denied(call, code); }
+
+uint32_t pattern(int pool, size_t word) { return 0x5ec00000 + (pool << 12) + word % 4093; }
+
+uint32_t *make_secret(int pool, size_t bytes) {
+  CHECK(shred_enter(pool) == 0);
+  uint32_t *secret = spool_alloc(bytes);
+  CHECK(secret);
+  for (size_t i = 0; i < bytes / 4; i++) secret[i] = pattern(pool, i);
+  CHECK(shred_exit() == 0);
+  return secret;
+}
+
+bool holds_pattern(int pool, const uint32_t *secret, size_t bytes) {
+  for (size_t i = 0; i < bytes / 4; i++) {
+    if (((const volatile uint32_t *)secret)[i] != pattern(pool, i)) return false;
+  }
+  return true;
+}
+
+bool secret_intact(int pool, const uint32_t *secret, size_t bytes) {
+  CHECK(shred_enter(pool) == 0);
+  bool intact = holds_pattern(pool, secret, bytes);
+  CHECK(shred_exit() == 0);
+  return intact;
+}
+
+int core_count(void) { return sysconf(_SC_NPROCESSORS_ONLN); }
+
+int domain_count(void) {
+  struct shreds_info info;
+  int device = open(SHREDS_DEVICE, O_RDWR);
+
+  if (ioctl(device, SHREDS_INFO, &info)) abort();
+  close(device);
+  return info.domains;
+}
+
+bool policy_is(const char *name) {
+  char text[64];
+  FILE *file = fopen("/sys/module/shreds/parameters/policy", "r");
+
+  if (!file || fscanf(file, "%63s", text) != 1) abort();
+  fclose(file);
+  return strcmp(text, name) == 0;
+}
+
+void need_pools(int count) {
+  if (policy_is("static") && count > domain_count()) skip("needs more pools than domains");
+}
+
+void move_to(int core) {
+  cpu_set_t set;
+
+  CPU_ZERO(&set);
+  CPU_SET(core % core_count(), &set);
+  if (sched_setaffinity(0, sizeof set, &set)) abort();
+}
+
+pthread_t start_thread(void *(*body)(void *), intptr_t argument) {
+  pthread_t thread;
+
+  if (pthread_create(&thread, NULL, body, (void *)argument)) abort();
+  return thread;
+}
+
+void spin_until(atomic_int *flag, int value) {
+  while (*flag < value) sched_yield();
+}
+
+int status_of(void (*body)(void)) {
+  int status;
+  pid_t child = fork();
+
+  if (child == 0) {
+    body();
+    _exit(0);
+  }
+  if (waitpid(child, &status, 0) != child) abort();
+  return status;
+}

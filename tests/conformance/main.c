@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: MIT
+// Runs the cases whose numbers are given, or all, and reports in the Test Anything Protocol.
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "check.h"
+
+// In guest time. A case that hangs must not take the others' results with it.
+#define CASE_SECONDS 20
+
+extern const struct test_case __start_cases[], __stop_cases[];
+
+// Shared with the case's processes.
+static struct {
+  atomic_bool checked, skipped;
+  char note[200];
+} *outcome;
+
+void check_that(bool holds, const char *text, const char *file, int line) {
+  if (!outcome->checked) outcome->checked = true;
+  if (holds) return;
+  if (!*outcome->note) snprintf(outcome->note, sizeof outcome->note, "%s:%d: %s", file, line, text);
+  _exit(1);
+}
+
+void skip(const char *reason) {
+  snprintf(outcome->note, sizeof outcome->note, "SKIP %s", reason);
+  outcome->skipped = true;
+  _exit(0);
+}
+
+static int wait_for(pid_t child) {
+  sigset_t ended;
+  int status;
+
+  sigemptyset(&ended);
+  sigaddset(&ended, SIGCHLD);
+  if (sigtimedwait(&ended, NULL, &(struct timespec){.tv_sec = CASE_SECONDS}) < 0) {
+    strcpy(outcome->note, "it hung");
+    kill(-child, SIGKILL);
+    sigwaitinfo(&ended, NULL);
+  }
+  waitpid(child, &status, 0);
+  return status;
+}
+
+static bool passes(const struct test_case *test) {
+  sigset_t ended, before;
+
+  memset(outcome, 0, sizeof *outcome);
+  sigemptyset(&ended);
+  sigaddset(&ended, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &ended, &before);
+  pid_t child = fork();
+  if (child == 0) {
+    setpgid(0, 0);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    test->run();
+    _exit(0);
+  }
+  int status = wait_for(child);
+  sigprocmask(SIG_SETMASK, &before, NULL);
+
+  if (outcome->skipped) return true;
+  if (!*outcome->note && status) sprintf(outcome->note, "wait status %#x", status);
+  if (!*outcome->note && !outcome->checked) strcpy(outcome->note, "it checked nothing");
+  return !*outcome->note;
+}
+
+static bool chosen(int number, char **words) {
+  for (char **word = words; *word; word++) {
+    if (atoi(*word) == number) return true;
+  }
+  return !*words;
+}
+
+int main(int argc, char **argv) {
+  int ran = 0, passed = 0, failed = 0;
+
+  setlinebuf(stdout);
+  outcome = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  for (int number = 1; number < 1000; number++) {
+    for (const struct test_case *test = __start_cases; test < __stop_cases; test++) {
+      if (test->number != number || !chosen(number, argv + 1)) continue;
+      bool ok = passes(test);
+      printf("%s %d - %s%s%s\n", ok ? "ok" : "not ok", number, test->title,
+             *outcome->note ? " # " : "", outcome->note);
+      ran++;
+      failed += !ok;
+      passed += ok && !outcome->skipped;
+    }
+  }
+  printf("1..%d\n", ran);
+  return failed || !passed;
+}

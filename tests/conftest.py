@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: MIT
+import json
+import subprocess
+import sys
+from functools import cache
+
+import pytest
+
+from pinfold.backends.qemu import run_guest
+from pinfold.build.guest import build_guests
+from pinfold.spec.point import Point
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the command as a user would, in an empty folder."""
+
+    def invoke(*arguments, env=None):
+        command = [sys.executable, "-m", "pinfold", *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=1800
+        )
+        assert "Traceback" not in done.stderr
+        if "--json" in arguments and done.stdout:
+            done.record = json.loads(done.stdout)
+        return done
+
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def run():
+    """Runs a workload with its arguments, once for each set of options. It must pass."""
+
+    @cache
+    def passing(command, **options):
+        workload, *args = str(command).split()
+        (guest,) = build_guests([Point.parse({"workload": workload, "args": args, **options})])
+        record = run_guest(guest)
+        assert record.verdict == "pass", (record.reason, record.stdout, record.stderr)
+        return record
+
+    return passing
+
+
+@pytest.fixture
+def program(tmp_path):
+    """Writes a C file around the body of main()."""
+
+    def write(body, name="program.c"):
+        headers = (
+            "errno.h fcntl.h pinfold/region.h shred.h signal.h stdio.h stdlib.h string.h "
+            "sys/reboot.h unistd.h"
+        )
+        includes = "".join(f"#include <{header}>\n" for header in headers.split())
+        path = tmp_path / name
+        path.write_text(f"{includes}int main(int argc, char **argv) {{\n{body}\n}}\n")
+        return path
+
+    return write

@@ -1,0 +1,180 @@
+# SPDX-License-Identifier: MIT
+"""What the machine counts, against what can be worked out beforehand."""
+
+import subprocess
+
+import pytest
+
+from pinfold import sources
+from pinfold.backends.qemu import run_guest
+from pinfold.build.guest import build_guests
+from pinfold.spec.point import Point
+
+ONE_POOL = "pools --threads 1 --pools 1 --shreds 1000 --work 20"
+TWO_IN_TURN = "pools --threads 1 --pools 2 --in-turn 1 --shreds 1000 --work 20"
+CONTENDED = "pools --threads 8 --pools 16 --shreds 100 --work 50 --preempt 30"
+KERNELS = ["compress", "align", "paths", "game", "motion"]
+
+
+def loop(run, command, policy, **options):
+    return run(command, policy=policy, **{"cores": 1, **options}).regions["loop"]
+
+
+@pytest.mark.parametrize(
+    ("command", "policy", "retags", "faults", "rights_writes"),
+    [
+        (ONE_POOL, "none", 0, 0, 0),
+        (ONE_POOL, "eager", 2000, 0, 2000),
+        (ONE_POOL, "lazy", 0, 1000, 2000),
+        (ONE_POOL, "static", 0, 0, 2000),
+        (TWO_IN_TURN, "eager", 2000, 0, 2000),
+        (TWO_IN_TURN, "lazy", 2000, 1000, 2000),
+        (TWO_IN_TURN, "lru", 0, 0, 2000),
+    ],
+)
+def test_events_of_a_thousand_shreds(run, command, policy, retags, faults, rights_writes):
+    seen = loop(run, command, policy)
+    expected = pytest.approx([retags, faults, rights_writes], abs=4 if policy != "none" else 0)
+    assert [seen.retags, seen.domain_faults, seen.rights_writes] == expected
+    # Two pages, and an address in the slot's empty half.
+    assert seen.tlb_invalidations == pytest.approx(3 * seen.retags, abs=4)
+
+
+def test_lazy_wins_with_one_pool_and_not_with_two(run):
+    assert loop(run, ONE_POOL, "lazy").cycles < loop(run, ONE_POOL, "eager").cycles
+    assert loop(run, TWO_IN_TURN, "lazy").cycles >= loop(run, TWO_IN_TURN, "eager").cycles
+
+
+def test_lru_falls_off_a_cliff_when_pools_outnumber_domains(run):
+    assert loop(run, TWO_IN_TURN, "lru", domains=1).retags == pytest.approx(2000, abs=4)
+
+
+def test_the_machine_sees_every_retag_that_the_driver_counts(run, program):
+    path = program("""
+        for (int i = 0; i < 50; i++) { shred_enter(i % 3); shred_exit(); }
+        pinfold_mark(PINFOLD_MARK_RETAG, 0, 0);
+        struct { unsigned a, b; unsigned long long retags; } info;
+        int ioctl(int, unsigned long, ...);
+        ioctl(open("/dev/shreds", O_RDWR), 0x8010b900, &info);
+        printf("%llu", info.retags);""")
+    record = run(path, policy="eager", cores=1)
+    assert record.regions["program"].retags == int(record.stdout) >= 100
+
+
+def test_instructions_and_time_are_exact(run, program):
+    path = program(r"""
+        for (int i = 1; i <= 2; i++) {
+            int turns = 10000 * i;
+            const char *name = i == 1 ? "once" : "more";
+            pinfold_region_begin(name);
+            __asm__ volatile("1: nop; subs %0, #1; bne 1b" : "+r"(turns) : : "cc");
+            pinfold_region_end(name);
+        }""")
+    regions = run(path, cores=1).regions
+    assert regions["more"].instructions - regions["once"].instructions == pytest.approx(30000, abs=8)
+    assert regions["more"].cycles == pytest.approx(60000, rel=0.02)
+
+
+@pytest.mark.parametrize(("machine", "mhz"), [("cortex-a7", 900), ("cortex-a53", 1200)])
+def test_guest_time_is_modelled_time(run, program, machine, mhz):
+    path = program("""
+        struct timespec { long s, ns; } a, b;
+        int clock_gettime(int, void *);
+        volatile char *memory = malloc(8 << 20);
+        usleep(1);
+        clock_gettime(1, &a);
+        pinfold_region_begin("r");
+        for (int i = 0; i < 4 << 20; i += 4096) memory[i] = 1;
+        usleep(20000);
+        pinfold_region_end("r");
+        clock_gettime(1, &b);
+        printf("%ld", (b.s - a.s) * 1000000000 + b.ns - a.ns);""".replace("timespec", "pair"))
+    record = run(path, machine=machine, cores=2)
+    region = record.regions["r"]
+    assert int(record.stdout) * mhz / 1000 == pytest.approx(region.cycles, rel=0.001)
+    assert region.cycles - region.per_core[0].busy_cycles >= 20000 * mhz * 0.99
+
+
+@pytest.mark.parametrize("cores", [4, 16])
+def test_equal_work_per_core_takes_equal_time(run, cores):
+    one, many = (run("sort --rounds 20", cores=n).regions["sort"] for n in (1, cores))
+    assert many.cycles == pytest.approx(one.cycles, rel=0.02)
+    assert [core.instructions for core in many.per_core] == pytest.approx(
+        [one.instructions] * cores, rel=0.01
+    )
+
+
+@pytest.mark.parametrize("quantum", [100, 10000])
+def test_results_hold_at_other_quanta(run, quantum):
+    command = "pools --private 1 --pools 2 --skew 200 --shreds 300 --work 400"
+    default, other = (loop(run, command, "lazy", cores=4, quantum=q) for q in (1000, quantum))
+    assert other.retags == default.retags
+    assert other.cycles == pytest.approx(default.cycles, rel=0.03)
+
+
+def test_memory_latency_grows_through_the_hierarchy(run):
+    l1, l2, memory = (
+        run(f"chase --size {size} --reads 50000", cores=1).regions["chase"]
+        for size in ("16K", "128K", "8M")
+    )
+    assert l1.l1d_misses < 500
+    assert l2.l1d_misses > 30000 > 30 * l2.l2_misses
+    assert min(memory.l2_misses, memory.tlb_misses) > 40000
+    assert l1.cycles < l2.cycles < memory.cycles
+
+
+def test_sharing_a_pool_costs_coherence_misses(run):
+    shared, private = (
+        loop(run, f"pools --pools 1 --shreds 100 --private {p}", "lru", cores=4) for p in (0, 1)
+    )
+    assert shared.coherence_misses > 10 * private.coherence_misses
+
+
+def test_repeats_are_identical_on_a_loaded_host(run):
+    first = run(CONTENDED, domains=2)
+    workload, *args = CONTENDED.split()
+    (guest,) = build_guests([Point.parse({"workload": workload, "args": args, "domains": 2})])
+    hogs = [subprocess.Popen(["timeout", "120", "sh", "-c", "while :; do :; done"]) for _ in "abc"]
+    try:
+        repeats = [run_guest(guest) for _ in range(2)]
+    finally:
+        for hog in hogs:
+            hog.terminate()
+            hog.wait()
+    assert [repeat.regions for repeat in repeats] == [first.regions] * 2
+    assert run(CONTENDED, domains=2, seed=2).regions != first.regions
+
+
+def test_micro_benchmarks(run):
+    lazy, none = (run("micro --iterations 50", policy=p, cores=2).regions for p in ("lazy", "none"))
+    assert {"enter", "exit", "alloc", "getpid", "clone", "mmap"} < set(lazy)
+    assert lazy["marks"].cycles < lazy["getpid"].cycles < lazy["enter"].cycles < lazy["clone"].cycles
+    assert lazy["getpid"].exceptions == pytest.approx(50, abs=2)
+    assert (lazy["enter"].rights_writes, none["enter"].exceptions) == (0, 0)
+    assert lazy["switch_shred"].rights_writes == 100
+    assert lazy["switch_thread"].rights_writes == lazy["switch_process"].rights_writes == 0
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_compute_kernels_give_the_same_answer_in_pools(run, kernel):
+    none, eager = (run(f"{kernel} --steps 20", policy=p, cores=1) for p in ("none", "eager"))
+    assert none.stdout.startswith("checksum ")
+    assert none.stdout == eager.stdout
+    assert eager.regions["kernel"].retags >= 40
+    assert eager.regions["kernel"].cycles > none.regions["kernel"].cycles
+
+
+@pytest.mark.parametrize("cores", [1, 4])
+def test_the_same_kernel_and_program_pass_on_stock_qemu(run, cores):
+    ours, stock = (run(CONTENDED, cores=cores, backend=b) for b in ("qemu", "stock-qemu"))
+    assert stock.provenance["linux"] == ours.provenance["linux"]
+    assert stock.provenance["sha256"] == ours.provenance["sha256"]
+    assert stock.provenance["qemu"]["build"] != ours.provenance["qemu"]["build"]
+    assert stock.regions == {}
+
+
+def test_a_users_profile_sets_the_costs(run, tmp_path):
+    text = sources.machines()["cortex-a7"].read_text()
+    (tmp_path / "slow.toml").write_text(text.replace("rights_write = { value = 17", "rights_write = { value = 117"))
+    base, slow = (loop(run, ONE_POOL, "static", machine=m) for m in ("cortex-a7", str(tmp_path / "slow.toml")))
+    assert slow.cycles - base.cycles == pytest.approx(100 * 2000, rel=0.1)

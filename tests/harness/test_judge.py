@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: MIT
+import struct
+from dataclasses import replace
+
+import pytest
+
+from pinfold.backends.channel import parse_channel
+from pinfold.backends.judge import Evidence, judge
+from pinfold.record import METRICS
+
+OOPS = "[    0.210000] Internal error: Oops: 5 [#1] PREEMPT SMP ARM\r\n"
+
+
+def frames(*pairs):
+    return b"".join(struct.pack("<cH", kind, len(data)) + data for kind, data in pairs)
+
+
+def region(cycles, balanced=True):
+    cores = [dict.fromkeys(METRICS[1:], value) for value in (1, 2)]
+    return {"balanced": balanced, "cycles": cycles, "per_core": cores}
+
+
+def report(**changes):
+    return {"miscounted": False, "ignored_marks": 0, "program": region(9), "regions": {}, **changes}
+
+
+def ended(status, complained=0):
+    return parse_channel(frames((b"s", b"2"), (b"x", b"%d %d" % (status, complained))))
+
+
+RUNNING = parse_channel(frames((b"s", b"2")))
+PASSED = Evidence(2, ended(0), "", report(), True, None, None)
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict", "reason"),
+    [
+        ({}, "pass", ""),
+        ({"kernel_log": OOPS}, "pass", ""),
+        ({"transcript": ended(3 << 8)}, "fail", "exit status 3"),
+        ({"transcript": ended(11)}, "fail", "signal 11"),
+        ({"transcript": RUNNING}, "fail", "switched off"),
+        ({"transcript": RUNNING, "timed_out_after": 5}, "timeout", "running after 5 s"),
+        ({"transcript": parse_channel(b""), "timed_out_after": 5}, "timeout", "booting"),
+        ({"transcript": RUNNING, "kernel_log": OOPS, "timed_out_after": 5}, "panic", "Oops: 5"),
+        ({"transcript": ended(1 << 8, complained=1)}, "panic", "tainted"),
+        ({"transcript": parse_channel(b"")}, "error", "before init"),
+        ({"transcript": parse_channel(frames((b"!", b"mount")))}, "error", "mount"),
+        ({"transcript": RUNNING, "kernel_log": OOPS, "simulator_error": "x"}, "error", "simulator"),
+        ({"cores": 4}, "error", "2 of 4 cores"),
+        ({"report": None}, "error", "no report"),
+        ({"report": report(miscounted=True)}, "error", "instructions"),
+    ],
+)
+def test_verdicts(changes, verdict, reason):
+    record = judge(replace(PASSED, **changes))
+    assert record.verdict == verdict
+    assert reason in record.reason
+    assert bool(record.regions) == (verdict == "pass")
+
+
+def test_counters_add_up_over_cores_but_time_does_not():
+    program = judge(PASSED).regions["program"]
+    assert (program.cycles, program.instructions) == (9, 3)
+    assert [(core.cycles, core.retags) for core in program.per_core] == [(9, 1), (9, 2)]
+
+
+def test_odd_regions():
+    names = {b"caf\xc3\xa9": region(1), b"\xff": region(2), b"open": region(3, False)}
+    regions = {name.hex(): raw for name, raw in {**names, b"program": region(4)}.items()}
+    record = judge(replace(PASSED, report=report(regions=regions)))
+    assert {n: r.cycles for n, r in record.regions.items()} == {"program": 9, "café": 1, "\\xff": 2}
+    assert len(record.warnings) == 2
+
+
+def test_output_that_looks_like_a_frame_stays_output():
+    forged = frames((b"x", b"0 0"))
+    said = parse_channel(frames((b"o", forged), (b"e", b"a"), (b"e", b"b")))
+    assert (said.stdout, said.stderr, said.wait_status) == (forged, b"ab", None)
+
+
+def test_a_channel_cut_anywhere_never_claims_an_end():
+    whole = frames((b"s", b"16"), (b"o", b"hello"), (b"x", b"256 0"))
+    for length in range(len(whole)):
+        said = parse_channel(whole[:length])
+        assert said.wait_status is None
+        assert said.cores_online in (None, 16)
+        assert b"hello".startswith(said.stdout)

@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: MIT
+import pytest
+
+from pinfold import sources
+from pinfold.build import kconfig
+from pinfold.errors import InputError
+from pinfold.spec.architecture import ARM
+from pinfold.spec.point import Point
+from pinfold.spec.profile import load_profile
+
+A7 = sources.machines()["cortex-a7"].read_text()
+
+
+def test_defaults():
+    point = Point.parse({"workload": "empty"})
+    assert (point.machine, point.backend, point.policy) == ("cortex-a7", "qemu", "lazy")
+    assert (point.cores, point.domain_count, point.memory, point.seed) == (4, 11, "256M", 1)
+
+
+@pytest.mark.parametrize(
+    ("option", "typed", "value"),
+    [
+        ("machine", "Cortex-A53", "cortex-a53"),
+        ("policy", " LRU", "lru"),
+        ("cores", "16", 16),
+        ("memory", "1g", "1024M"),
+        ("memory", "0.5 GiB", "512M"),
+        ("memory", "128MB", "128M"),
+        ("memory", 128, "128M"),
+    ],
+)
+def test_spellings(option, typed, value):
+    assert getattr(Point.parse({"workload": "empty", option: typed}), option) == value
+
+
+@pytest.mark.parametrize(
+    ("option", "typed", "message"),
+    [
+        ("cores", 0, "from 1 to 16"),
+        ("cores", 17, "from 1 to 16"),
+        ("cores", True, "from 1 to 16"),
+        ("cores", "2.5", "from 1 to 16"),
+        ("domains", 12, "from 1 to 11 on cortex-a7"),
+        ("domains", 0, "from 1 to 11"),
+        ("domains", "many", "integer"),
+        ("policy", "lazzy", "Did you mean 'lazy'.*eager, lazy, lru, none, static"),
+        ("machine", "pi", "cortex-a53, cortex-a7; or name a file"),
+        ("backend", "bochs", "qemu, stock-qemu"),
+        ("workload", "nothing.c", "nothing.c is not one"),
+        ("memory", "8M", "64M to 2G"),
+        ("memory", "lots", "64M to 2G"),
+        ("timeout", 0, "greater than 0"),
+        ("timeout", "nan", "timeout"),
+        ("seed", -1, "from 0 to"),
+        ("args", ["a\0b"], "NUL"),
+        ("args", ["x" * 200_000], "limit"),
+    ],
+)
+def test_refusals(option, typed, message):
+    with pytest.raises(InputError, match=message):
+        Point.parse({"workload": "empty", option: typed})
+
+
+def test_built_in_profiles_have_the_published_geometry():
+    a7, a53 = (load_profile(sources.machines()[name]).values() for name in ("cortex-a7", "cortex-a53"))
+    names = ["core.clock_mhz", "main_tlb.entries", "main_tlb.ways", "l1i.line_bytes", "l2.ways"]
+    assert [a7[name] for name in names] == [900, 256, 2, 32, 8]
+    assert [a53[name] for name in names] == [1200, 512, 4, 64, 16]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (', source = "Raspberry Pi 2 Model B"', "", "clock-mhz: needs exactly one of source"),
+        ("misprediction =", "mispredict =", "Did you mean 'cycles.misprediction'"),
+        ("wake =", "# wake =", "lacks cycles.wake"),
+        ("entries = { value = 256, source", "entries = { value = 250, source", "main_tlb.entries"),
+        ("ways = { value = 8", "ways = { value = 0", "l2.ways: must be from 1 to 32"),
+        ('"arm"', '"mips"', "unknown architecture"),
+        ("format = 1", "format = 2", "has format 2"),
+    ],
+)
+def test_bad_profiles(tmp_path, old, new, message):
+    assert old in A7
+    (tmp_path / "mine.toml").write_text(A7.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        Point.parse({"workload": "empty", "machine": "mine.toml"}, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["ARM_LPAE", "ARM_PAN", "CPU_SW_DOMAIN_PAN"])
+def test_a_kernel_without_usable_domains_is_refused(tmp_path, name):
+    (tmp_path / "fragment").write_text(f"CONFIG_{name}=y\r\n")
+    with pytest.raises(InputError, match=f"CONFIG_{name} cannot work"):
+        kconfig.wanted(ARM, tmp_path / "fragment")
+
+
+def test_options_that_kconfig_drops_are_found(tmp_path):
+    (tmp_path / "merged").write_text("CONFIG_A=y\n# CONFIG_B is not set\nCONFIG_C=y\n")
+    wanted = {"CONFIG_A": "y", "CONFIG_B": "y", "CONFIG_C": "n", "CONFIG_D": "n"}
+    assert kconfig.dropped(wanted, tmp_path / "merged") == ["CONFIG_B=y", "CONFIG_C=n"]

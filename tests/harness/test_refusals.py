@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: MIT
+"""Bad input ends with status 2, before a simulator or a kernel is even built."""
+
+import os
+
+import pytest
+
+
+@pytest.fixture
+def refused(cli, tmp_path):
+    def invoke(*arguments):
+        done = cli(*arguments, env={**os.environ, "PINFOLD_CACHE": str(tmp_path / "cache")})
+        assert (done.returncode, done.stdout) == (2, "")
+        assert not list((tmp_path / "cache").glob("artefacts/*-source-*"))
+        return done.stderr
+
+    return invoke
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "empty", "--polcy", "lazy"], "--policy"),
+        (["run", "empty", "--policy", "fast", "--json"], "eager, lazy, lru, none, static"),
+        (["run", "empty", "--cores", "17"], "from 1 to 16"),
+        (["run", "pool"], "Did you mean 'pools'"),
+        (["run", "/bin/sh"], "nor an executable for the arm guest"),
+        (["run", "/etc/passwd"], "nor an executable for the arm guest"),
+        (["sweep", "absent.toml"], "absent.toml: No such file"),
+        (["sweep", "quickstart", "-j", "0"], "-j"),
+        (["plot", ".", "--x", "cores", "-o", "f.pdf"], "results.csv"),
+        (["list", "policy"], "Did you mean 'policies'"),
+    ],
+)
+def test_bad_arguments(refused, arguments, message):
+    assert message in refused(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"), [("return x;", "'x' undeclared"), ("void f(void); f();", "undefined ref")]
+)
+def test_a_compile_error_in_any_point(refused, program, tmp_path, body, message):
+    program(body)
+    (tmp_path / "e.toml").write_text('[axes]\nworkload = ["empty", "program.c"]')
+    assert message in refused("sweep", "e.toml")
+
+
+def test_a_sweep_spares_files_that_are_not_its_own(refused, tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    assert "no sweep wrote it" in refused("sweep", "quickstart", "-o", ".")
+    assert (tmp_path / "results.csv").read_text() == "mine"
+
+
+def test_doctor_names_what_is_missing(cli, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/bison").write_text("#!/bin/sh\nexit 127\n")
+    (tmp_path / "bin/bison").chmod(0o755)
+    assert cli("doctor").returncode == 0
+
+    done = cli("doctor", env={**os.environ, "PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"})
+    assert done.returncode == 3
+    assert "sudo apt-get install bison\n" in done.stdout

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <vector>
+
+#include "hw/caches.h"
 #include "hw/profile.h"
 #include "hw/types.h"
 
@@ -32,6 +35,25 @@ struct Instruction {
   bool operator==(const Instruction&) const = default;
 };
 
+// A load or a store in a block. Its address is known only once it has run.
+struct DataAccess {
+  // `size` is a power of two.
+  DataAccess(Access what, unsigned size)
+      : page_and_alignment(~low_bits(kPageShift) | (size - 1)),
+        needs(what == Access::Store ? Caches::kModified : 0),
+        bytes(size) {}
+
+  Access kind() const { return needs ? Access::Store : Access::Load; }
+
+  // Masks, so that one test without branches serves every size of load and store.
+  std::uint64_t page_and_alignment;
+  std::uint32_t needs;
+  std::uint32_t bytes;
+};
+
+// In place of the address of an access that has not run.
+constexpr std::uint64_t kNoAddress = ~std::uint64_t{0};
+
 // Straight-line code, priced once when it is translated and shared by all cores.
 struct Block {
   explicit Block(Virt at) : start(at), end(at) {}
@@ -41,6 +63,7 @@ struct Block {
   std::uint32_t instructions = 0;
   std::uint32_t cycles = 0;  // if everything hits and is predicted
   bool ends_in_conditional_branch = false;
+  std::vector<DataAccess> accesses;
   // See Core::fetch_state_.
   mutable std::uint64_t hit_in_fetch_state = 0;
 };

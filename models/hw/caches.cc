@@ -78,7 +78,7 @@ void Caches::fill_l1d(unsigned core, std::uint32_t line) {
 }
 
 Cycles Caches::load(unsigned core, std::uint64_t offset, Counters& counters) {
-  if (loadable(core, offset)) return 0;
+  if (Probe(*this, core).hits(offset)) return 0;
   const std::uint32_t line = offset >> kLineShift;
   ++counters.l1d_misses;
   fill_l1d(core, line);
@@ -91,7 +91,7 @@ Cycles Caches::load(unsigned core, std::uint64_t offset, Counters& counters) {
 
 Cycles Caches::store(unsigned core, std::uint64_t offset, Counters& counters) {
   const std::uint32_t line = offset >> kLineShift;
-  const bool held = loadable(core, offset);
+  const bool held = Probe(*this, core).hits(offset);
   const std::uint32_t others = data_[line] & kHolders & ~(1u << core);
   Cycles stall = 0;
 
@@ -111,8 +111,8 @@ Cycles Caches::store(unsigned core, std::uint64_t offset, Counters& counters) {
 }
 
 Cycles Caches::fetch(unsigned core, std::uint64_t offset, Counters& counters) {
+  if (fetch_hits(core, offset)) return 0;
   const std::uint32_t line = offset >> code_line_shift_;
-  if (code_[line] >> core & 1) return 0;
   ++counters.l1i_misses;
   if (const auto victim = l1i_[core].insert(line); victim != Ways::kNone) {
     code_[victim] &= ~(1u << core);

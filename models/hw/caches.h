@@ -55,12 +55,24 @@ class Caches {
  public:
   Caches(const Profile& profile, unsigned cores, std::uint64_t ram_bytes, std::uint64_t seed);
 
-  // Would the access hit, and leave everything as it is?
-  bool loadable(unsigned core, std::uint64_t offset) const {
-    return data_[offset >> kLineShift] >> core & 1;
-  }
-  bool storable(unsigned core, std::uint64_t offset) const {
-    return (data_[offset >> kLineShift] & ~kInL2) == (kModified | 1u << core);
+  // What one core needs to test for hits, small enough to stay in the host's registers.
+  class Probe {
+   public:
+    Probe(const Caches& caches, unsigned core) : data_(caches.data_.get()), holder_(1u << core) {}
+    // Would the access hit, and leave everything as it is?
+    bool hits(std::uint64_t offset, std::uint32_t needs = 0) const {
+      return !((holder_ | needs) & ~data_[offset >> kLineShift]);
+    }
+
+   private:
+    const std::uint32_t* data_;
+    std::uint32_t holder_;
+  };
+  // A bit of a directory word, which a store needs besides its core's. It implies one holder.
+  static constexpr std::uint32_t kModified = 1u << kMaxCores;
+
+  bool fetch_hits(unsigned core, std::uint64_t offset) const {
+    return code_[offset >> code_line_shift_] >> core & 1;
   }
 
   // Each returns the stall.
@@ -71,9 +83,7 @@ class Caches {
   unsigned code_line_shift() const { return code_line_shift_; }
 
  private:
-  // A directory word. A modified line has exactly one holder.
   static constexpr std::uint32_t kHolders = low_bits(kMaxCores);
-  static constexpr std::uint32_t kModified = 1u << kMaxCores;
   static constexpr std::uint32_t kInL2 = kModified << 1;
 
   // From calloc, so that the host pays only for the parts of RAM that the guest touches.

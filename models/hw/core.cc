@@ -7,7 +7,9 @@ namespace pinfold {
 
 Core::Core(Machine& machine, unsigned index, std::unique_ptr<Mmu> mmu)
     : fetch_state_(kMaxCores + index),
+      addresses_(machine.addresses()),
       caches_(machine.caches()),
+      l1d_(caches_, index),
       index_(index),
       misprediction_cycles_(machine.profile().cycles.misprediction),
       predictor_(machine.profile().predictor_entries),
@@ -18,52 +20,52 @@ Core::Core(Machine& machine, unsigned index, std::unique_ptr<Mmu> mmu)
       machine_(machine) {}
 
 // Descriptors are read through the data cache. A translation fault is never cached.
-std::optional<unsigned> Core::refill(Virt address, MicroTlb& micro) {
-  const auto& cycles = machine_.profile().cycles;
+const Translation* Core::walk(Virt address) {
   const Ram& ram = machine_.ram();
+  const Walk walk = mmu_->walk(address, ram);
 
-  ++counters_.micro_tlb_misses;
-  clock_ += cycles.main_tlb;
-  auto slot = main_tlb_.find(address, mmu_->asid());
-  if (!slot) {
-    ++counters_.tlb_misses;
-    const Walk walk = mmu_->walk(address, ram);
-    for (const Phys at : std::span(walk.descriptors).first(walk.steps)) {
-      clock_ += cycles.walk_step;
-      if (ram.contains(at)) clock_ += caches_.load(index_, ram.offset(at), counters_);
-    }
-    if (!walk.translation) return std::nullopt;
-    slot = main_tlb_.insert(*walk.translation);
+  ++counters_.tlb_misses;
+  for (const Phys at : std::span(walk.descriptors).first(walk.steps)) {
+    clock_ += machine_.profile().cycles.walk_step;
+    if (ram.contains(at)) clock_ += caches_.load(index_, ram.offset(at), counters_);
   }
-  if (&micro == &itlb_) change_fetch_state();
-  return micro.insert(main_tlb_[*slot]);
+  return walk.translation ? main_tlb_.insert(*walk.translation) : nullptr;
 }
 
-std::optional<Phys> Core::translate(Virt address, MicroTlb& micro) {
+const Translation* Core::translate(Virt address, MicroTlb& micro) {
+  static constexpr Translation kIdentity{Virt{}, Phys{}, 63, 0, true, 0};
+  if (!mmu_->enabled()) return &kIdentity;
+
+  const Translation* entry = micro.find(address, mmu_->asid());
+  if (!entry) {
+    ++counters_.micro_tlb_misses;
+    clock_ += machine_.profile().cycles.main_tlb;
+    entry = main_tlb_.find(address, mmu_->asid());
+    if (!entry && !(entry = walk(address))) return nullptr;
+    entry = micro.insert(*entry);
+  }
+
   const Ram& ram = machine_.ram();
-  if (std::uint64_t offset; micro.recall(address, offset)) return ram.base + offset;
-  if (!mmu_->enabled()) return Phys{raw(address)};
-
-  auto slot = micro.find(address, mmu_->asid());
-  if (!slot) slot = refill(address, micro);
-  if (!slot) return std::nullopt;
-
-  const Phys target = micro[*slot](address);
-  if (ram.contains(target)) micro.remember(*slot, address, ram.offset(target));
-  return target;
+  if (const Phys at = (*entry)(address); ram.contains(at)) {
+    micro.remember(entry, address, ram.offset(at));
+  }
+  return entry;
 }
 
-// The guest made this access, so a failed walk means that its mapping is just being removed.
 void Core::access_line(Virt address, Access kind) {
-  const Ram& ram = machine_.ram();
-  const auto target = translate(address, kind == Access::Fetch ? itlb_ : dtlb_);
+  MicroTlb& micro = kind == Access::Fetch ? itlb_ : dtlb_;
+  std::uint64_t offset;
 
-  if (!target || !ram.contains(*target)) [[unlikely]] {
-    if (target) clock_ += machine_.profile().cycles.device;
-    if (kind == Access::Fetch) change_fetch_state();
-    return;
+  if (!micro.recall(address, offset)) {
+    // The guest made this access, so a failed walk means that its mapping is just being removed.
+    const Translation* entry = translate(address, micro);
+    if (!entry) return;
+    if (!machine_.ram().contains((*entry)(address))) {
+      clock_ += machine_.profile().cycles.device;
+      return;
+    }
+    offset = machine_.ram().offset((*entry)(address));
   }
-  const auto offset = ram.offset(*target);
   switch (kind) {
     case Access::Load: clock_ += caches_.load(index_, offset, counters_); break;
     case Access::Store: clock_ += caches_.store(index_, offset, counters_); break;
@@ -72,38 +74,62 @@ void Core::access_line(Virt address, Access kind) {
 }
 
 void Core::access(Virt address, unsigned bytes, Access kind) {
+  const Virt last = address + (bytes - 1);
   access_line(address, kind);
-  if (!within_line(address, bytes)) access_line(address + (bytes - 1), kind);
+  if ((raw(address) ^ raw(last)) >> kLineShift) access_line(last, kind);
+}
+
+void Core::collect_from(const DataAccess* each) {
+  const auto& all = block_->accesses;
+  for (std::uint64_t* at = addresses_ + (each - all.data()); each < all.data() + all.size(); ++each) {
+    const Virt address{std::exchange(*at++, kNoAddress)};
+    if (raw(address) == kNoAddress) continue;
+    std::uint64_t offset;
+    if (dtlb_.recall(address, offset, each->page_and_alignment) && l1d_.hits(offset, each->needs)) {
+      continue;
+    }
+    access(address, each->bytes, each->kind());
+  }
+}
+
+void Core::collect_and_begin(const DataAccess* access, const Block& block) {
+  collect_from(access);
+  begin(block);
+}
+
+void Core::collect_accesses() {
+  if (const DataAccess* access = skip_hits()) collect_from(access);
 }
 
 void Core::fetch(const Block& block) {
-  const auto state = fetch_state_;
-  const auto misses = counters_.l1i_misses;
-  const unsigned shift = caches_.code_line_shift();
-
-  for (auto line = raw(block.start) >> shift; line <= (raw(block.end) - 1) >> shift; ++line) {
-    access_line(Virt{line << shift}, Access::Fetch);
-  }
-  if (counters_.l1i_misses != misses) change_fetch_state();
   // After a miss this is out of date at once, as it must be: the block may have evicted itself.
-  block.hit_in_fetch_state = state;
+  block.hit_in_fetch_state = fetch_state_;
+
+  const unsigned shift = caches_.code_line_shift();
+  for (auto line = raw(block.start) >> shift; line <= (raw(block.end) - 1) >> shift; ++line) {
+    std::uint64_t offset;
+    if (itlb_.recall(Virt{line << shift}, offset) && caches_.fetch_hits(index_, offset)) continue;
+    access_line(Virt{line << shift}, Access::Fetch);
+    change_fetch_state();
+  }
 }
 
 void Core::rewind(unsigned instructions) {
   counters_.instructions -= instructions;
   clock_ -= instructions;
-  predictor_.expect_no_branch();
+  forget_block();
 }
 
 void Core::fault(Virt address, Access access, bool closed_domain) {
   translate(address, access == Access::Fetch ? itlb_ : dtlb_);
+  if (access == Access::Fetch) change_fetch_state();
   counters_.domain_faults += closed_domain;
 }
 
 void Core::take_exception() {
   ++counters_.exceptions;
   clock_ += machine_.profile().cycles.exception;
-  predictor_.expect_no_branch();
+  forget_block();
 }
 
 void Core::write_register(std::uint32_t reg, std::uint64_t value) {

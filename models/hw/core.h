@@ -20,10 +20,15 @@ class Core {
  public:
   Core(Machine& machine, unsigned index, std::unique_ptr<Mmu> mmu);
 
-  // These three run for every block and access. Where everything hits, they make no call.
+  // The core has left its last block for this one. Where everything hits, this makes no call.
   void execute(const Block& block);
-  void load(Virt address, unsigned bytes);
-  void store(Virt address, unsigned bytes);
+  // Accounts for the current block's accesses so far, whose addresses are in
+  // Machine::addresses(). Needed before any event but execute(), and before another core runs.
+  void collect_accesses();
+  // The current block is about to be destroyed.
+  void forget_block() { block_ = &kNoBlock; }
+  // One access, at once.
+  void access(Virt address, unsigned bytes, Access kind);
 
   // The last `instructions` of the current block did not retire.
   void rewind(unsigned instructions);
@@ -41,22 +46,28 @@ class Core {
   Counters counters() const;
 
  private:
-  static bool within_line(Virt address, unsigned bytes) {
-    return (raw(address) & low_bits(kLineShift)) + bytes <= 1u << kLineShift;
-  }
+  static inline const Block kNoBlock{Virt{}};
 
-  void fetch(const Block& block);
-  void access(Virt address, unsigned bytes, Access kind);
+  const DataAccess* skip_hits();
+  void begin(const Block& block);
+  // Out of line, so that execute() saves no registers.
+  [[gnu::noinline]] void collect_from(const DataAccess* access);
+  [[gnu::noinline]] void collect_and_begin(const DataAccess* access, const Block& block);
+  [[gnu::noinline]] void fetch(const Block& block);
   void access_line(Virt address, Access kind);
-  std::optional<Phys> translate(Virt address, MicroTlb& micro);
-  std::optional<unsigned> refill(Virt address, MicroTlb& micro);
+  // Null for a translation fault.
+  const Translation* translate(Virt address, MicroTlb& micro);
+  [[gnu::noinline]] const Translation* walk(Virt address);
   void change_fetch_state() { fetch_state_ += kMaxCores; }
 
   Cycles clock_ = 0;
   // Names the contents of this core's L1I and micro ITLB, and is unique among cores. A block
   // that hit in both will hit again for as long as this stays the same.
   std::uint64_t fetch_state_;
+  const Block* block_ = &kNoBlock;
+  std::uint64_t* addresses_;
   Caches& caches_;
+  const Caches::Probe l1d_;
   const unsigned index_;
   const unsigned misprediction_cycles_;
   Predictor predictor_;
@@ -68,35 +79,35 @@ class Core {
   Machine& machine_;
 };
 
-inline void Core::execute(const Block& block) {
-  const bool mispredicted = predictor_.resolve(block.start);
-  if (block.ends_in_conditional_branch) {
-    predictor_.expect_branch_before(block.end);
-  } else {
-    predictor_.expect_no_branch();
+// Returns the first access that needs more than to be struck off, or null.
+inline const DataAccess* Core::skip_hits() {
+  const Caches::Probe l1d = l1d_;
+  std::uint64_t* address = addresses_;
+  for (const DataAccess& access : block_->accesses) {
+    std::uint64_t offset;
+    if (!dtlb_.recall(Virt{*address}, offset, access.page_and_alignment) ||
+        !l1d.hits(offset, access.needs)) [[unlikely]] {
+      if (*address != kNoAddress) return &access;
+    }
+    *address++ = kNoAddress;
   }
-  counters_.mispredictions += mispredicted;
+  return nullptr;
+}
+
+inline void Core::begin(const Block& block) {
+  if (block_->ends_in_conditional_branch && predictor_.mispredicts(*block_, block.start)) {
+    ++counters_.mispredictions;
+    clock_ += misprediction_cycles_;
+  }
+  block_ = &block;
   counters_.instructions += block.instructions;
-  clock_ += block.cycles + mispredicted * misprediction_cycles_;
+  clock_ += block.cycles;
   if (block.hit_in_fetch_state != fetch_state_) [[unlikely]] fetch(block);
 }
 
-inline void Core::load(Virt address, unsigned bytes) {
-  std::uint64_t offset;
-  if (dtlb_.recall(address, offset) && caches_.loadable(index_, offset) &&
-      within_line(address, bytes)) [[likely]] {
-    return;
-  }
-  access(address, bytes, Access::Load);
-}
-
-inline void Core::store(Virt address, unsigned bytes) {
-  std::uint64_t offset;
-  if (dtlb_.recall(address, offset) && caches_.storable(index_, offset) &&
-      within_line(address, bytes)) [[likely]] {
-    return;
-  }
-  access(address, bytes, Access::Store);
+inline void Core::execute(const Block& block) {
+  if (const DataAccess* access = skip_hits()) [[unlikely]] return collect_and_begin(access, block);
+  begin(block);
 }
 
 }  // namespace pinfold

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hw/machine.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace pinfold {
@@ -8,10 +9,12 @@ namespace pinfold {
 Machine::Machine(const Profile& profile, const Shape& shape)
     : profile_(profile),
       ram_(shape.ram),
+      addresses_(shape.addresses.data()),
       caches_(profile, shape.cores, ram_.bytes.size(), shape.seed) {
   if (shape.cores == 0 || shape.cores > kMaxCores) {
     throw std::invalid_argument("a machine has 1 to 16 cores");
   }
+  std::ranges::fill(shape.addresses, kNoAddress);
   cores_.reserve(shape.cores);
   for (unsigned index = 0; index < shape.cores; ++index) {
     cores_.emplace_back(*this, index, shape.make_mmu());

@@ -14,6 +14,7 @@ class Machine {
   struct Shape {
     unsigned cores;
     Ram ram;
+    std::span<std::uint64_t> addresses;
     std::uint64_t seed;
     std::function<std::unique_ptr<Mmu>()> make_mmu;
   };
@@ -25,6 +26,8 @@ class Machine {
 
   const Profile& profile() const { return profile_; }
   const Ram& ram() const { return ram_; }
+  // Where the running core's block leaves the address of each of its accesses.
+  std::uint64_t* addresses() { return addresses_; }
   Caches& caches() { return caches_; }
   std::span<Core> cores() { return cores_; }
   std::span<const Core> cores() const { return cores_; }
@@ -32,6 +35,7 @@ class Machine {
  private:
   Profile profile_;
   Ram ram_;
+  std::uint64_t* addresses_;
   Caches caches_;
   std::vector<Core> cores_;
 };

@@ -14,40 +14,39 @@ namespace pinfold {
 class MicroTlb {
  public:
   struct Answer {
-    std::uint64_t page_number = ~std::uint64_t{0};
+    std::uint64_t page = ~std::uint64_t{0};
     std::uint64_t ram_minus_virtual = 0;
   };
 
   explicit MicroTlb(TlbGeometry geometry) : entries_(geometry), answers_of_(geometry.entries) {}
 
-  // If this is true, `address` hits, and its offset in RAM is in `offset`.
-  bool recall(Virt address, std::uint64_t& offset) const {
-    const auto page_number = raw(address) >> kPageShift;
-    const Answer& answer = answers_[page_number % answers_.size()];
+  // If this is true, `address` hits, and its offset in RAM is in `offset`. It is false for an
+  // address that has any of the bits that `mask` has within a page.
+  bool recall(Virt address, std::uint64_t& offset,
+              std::uint64_t mask = ~low_bits(kPageShift)) const {
+    const Answer& answer = answers_[index_of(address)];
     offset = raw(address) + answer.ram_minus_virtual;
-    return answer.page_number == page_number;
+    return answer.page == (raw(address) & mask);
   }
 
-  void remember(unsigned slot, Virt address, std::uint64_t ram_offset) {
-    const auto page_number = raw(address) >> kPageShift;
-    const auto index = page_number % answers_.size();
-    answers_[index] = {page_number, ram_offset - raw(address)};
-    answers_of_[slot] |= std::uint64_t{1} << index;
+  void remember(const Translation* entry, Virt address, std::uint64_t ram_offset) {
+    const auto index = index_of(address);
+    answers_[index] = {raw(address) & ~low_bits(kPageShift), ram_offset - raw(address)};
+    answers_of_[entries_.slot_of(entry)] |= std::uint64_t{1} << index;
     remembered_ |= std::uint64_t{1} << index;
   }
 
   // Needed whenever the ASID changes, or translation is switched on or off.
   void forget_answers() { forget(remembered_); }
 
-  std::optional<unsigned> find(Virt address, Asid asid) const {
+  const Translation* find(Virt address, Asid asid) const {
     return entries_.find(address, asid);
   }
-  const Translation& operator[](unsigned slot) const { return entries_[slot]; }
 
-  unsigned insert(const Translation& entry) {
-    const unsigned slot = entries_.insert(entry);
-    forget(std::exchange(answers_of_[slot], 0));
-    return slot;
+  const Translation* insert(const Translation& entry) {
+    const Translation* kept = entries_.insert(entry);
+    forget(std::exchange(answers_of_[entries_.slot_of(kept)], 0));
+    return kept;
   }
 
   void invalidate(const Invalidation& what) {
@@ -56,6 +55,8 @@ class MicroTlb {
   }
 
  private:
+  static unsigned index_of(Virt address) { return (raw(address) >> kPageShift) % 64; }
+
   void forget(std::uint64_t indices) {
     remembered_ &= ~indices;
     for (; indices; indices &= indices - 1) answers_[std::countr_zero(indices)] = {};

@@ -25,11 +25,12 @@ Tlb::Tlb(TlbGeometry geometry)
   sets_.assign(set_mask_ + 1, {.empty_ways = ~std::uint64_t{0} >> (64 - ways_), .next_victim = 0});
 }
 
-void Tlb::invalidate_slots(unsigned first, unsigned count, const Invalidation& what) {
-  for (unsigned slot = first; slot < first + count; ++slot) {
+void Tlb::invalidate_set(unsigned set, const Invalidation& what) {
+  for (unsigned way = 0; way < ways_; ++way) {
+    const unsigned slot = set * ways_ + way;
     if (keys_[slot] != kEmpty && what.removes(entries_[slot])) {
-      keys_[slot] = kEmpty;
-      sets_[slot / ways_].empty_ways |= std::uint64_t{1} << slot % ways_;
+      clear(slot);
+      sets_[set].empty_ways |= std::uint64_t{1} << way;
     }
   }
 }
@@ -37,11 +38,10 @@ void Tlb::invalidate_slots(unsigned first, unsigned count, const Invalidation& w
 void Tlb::invalidate(const Invalidation& what) {
   if (what.by_page()) {
     for (auto shifts = size_shifts_; shifts; shifts &= shifts - 1) {
-      invalidate_slots(set_of(what.address, std::countr_zero(shifts)) * ways_, ways_, what);
+      invalidate_set(set_of(what.address, std::countr_zero(shifts)), what);
     }
-  } else if (size_shifts_) {
-    invalidate_slots(0, keys_.size(), what);
-    if (what.scope == Invalidation::Scope::Everything) size_shifts_ = 0;
+  } else {
+    for (unsigned set = 0; size_shifts_ && set <= set_mask_; ++set) invalidate_set(set, what);
   }
 }
 

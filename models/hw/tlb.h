@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <array>
 #include <bit>
 #include <vector>
 
@@ -49,10 +50,11 @@ class Tlb {
  public:
   explicit Tlb(TlbGeometry geometry);
 
-  // The entry's slot, counted over all sets.
-  std::optional<unsigned> find(Virt address, Asid asid) const;
-  unsigned insert(const Translation& entry);
-  const Translation& operator[](unsigned slot) const { return entries_[slot]; }
+  // Null for a miss.
+  const Translation* find(Virt address, Asid asid) const;
+  const Translation* insert(const Translation& entry);
+  // Counted over all sets.
+  unsigned slot_of(const Translation* entry) const { return entry - entries_.data(); }
   void invalidate(const Invalidation& what);
 
  private:
@@ -64,11 +66,17 @@ class Tlb {
   unsigned set_of(Virt address, unsigned size_shift) const {
     return (raw(address) >> size_shift) & set_mask_;
   }
-  void invalidate_slots(unsigned first, unsigned count, const Invalidation& what);
+  static std::uint8_t bucket_of(std::uint64_t key) { return key * 0x9e3779b97f4a7c15 >> 56; }
+  void clear(unsigned slot);
+  void invalidate_set(unsigned set, const Invalidation& what);
 
   unsigned ways_;
   unsigned set_mask_;
-  std::uint64_t size_shifts_ = 0;  // a bit for each page size that may be present
+  // Most lookups that will miss are told so by these, and search nothing.
+  std::uint64_t size_shifts_ = 0;  // a bit for each page size that is present
+  std::array<std::uint32_t, 64> entries_of_size_{};
+  std::array<std::uint32_t, 256> entries_in_bucket_{};
+
   std::vector<std::uint64_t> keys_;
   std::vector<Translation> entries_;
   struct Set {
@@ -78,19 +86,27 @@ class Tlb {
   std::vector<Set> sets_;
 };
 
-inline std::optional<unsigned> Tlb::find(Virt address, Asid asid) const {
+inline const Translation* Tlb::find(Virt address, Asid asid) const {
   for (auto shifts = size_shifts_; shifts; shifts &= shifts - 1) {
     const unsigned shift = std::countr_zero(shifts);
     const auto wanted = key(address, shift);
+    if (!entries_in_bucket_[bucket_of(wanted)]) continue;
     const unsigned first = set_of(address, shift) * ways_;
     for (unsigned slot = first; slot < first + ways_; ++slot) {
-      if (keys_[slot] == wanted && entries_[slot].serves(asid)) return slot;
+      if (keys_[slot] == wanted && entries_[slot].serves(asid)) return &entries_[slot];
     }
   }
-  return std::nullopt;
+  return nullptr;
 }
 
-inline unsigned Tlb::insert(const Translation& entry) {
+inline void Tlb::clear(unsigned slot) {
+  const unsigned shift = entries_[slot].size_shift;
+  if (--entries_of_size_[shift] == 0) size_shifts_ &= ~(std::uint64_t{1} << shift);
+  --entries_in_bucket_[bucket_of(keys_[slot])];
+  keys_[slot] = kEmpty;
+}
+
+inline const Translation* Tlb::insert(const Translation& entry) {
   const unsigned index = set_of(entry.page, entry.size_shift);
   Set& set = sets_[index];
   unsigned way = set.next_victim;
@@ -99,12 +115,15 @@ inline unsigned Tlb::insert(const Translation& entry) {
     set.empty_ways &= set.empty_ways - 1;
   } else {
     set.next_victim = way + 1 == ways_ ? 0 : way + 1;
+    clear(index * ways_ + way);
   }
   const unsigned slot = index * ways_ + way;
   keys_[slot] = key(entry.page, entry.size_shift);
   entries_[slot] = entry;
+  ++entries_in_bucket_[bucket_of(keys_[slot])];
+  ++entries_of_size_[entry.size_shift];
   size_shifts_ |= std::uint64_t{1} << entry.size_shift;
-  return slot;
+  return &entries_[slot];
 }
 
 }  // namespace pinfold

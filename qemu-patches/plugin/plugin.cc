@@ -18,7 +18,6 @@ namespace {
 
 static_assert(QEMU_TIMING_CP15(0, 8, 3, 1) == arm::TLBIMVAIS);
 
-// The callbacks ignore QEMU's cpu_index, which is that of whichever core translated the block.
 Core* running;
 Cycles slice_end;
 
@@ -29,17 +28,20 @@ Machine* machine;
 Report* report;
 auto& blocks = *new std::deque<Block>;
 
-void on_block(unsigned, void* block) {
+// The running core, brought up to the present.
+Core& current() {
+  running->collect_accesses();
+  return *running;
+}
+
+[[gnu::noinline]] void execute_last(void* block) {
+  host->end_slice();
   running->execute(*static_cast<const Block*>(block));
-  if (running->clock() >= slice_end) [[unlikely]] host->end_slice();
 }
 
-void on_load(unsigned, qemu_plugin_meminfo_t info, std::uint64_t address, void*) {
-  running->load(Virt{address}, QEMU_TIMING_ACCESS_BYTES(info));
-}
-
-void on_store(unsigned, qemu_plugin_meminfo_t info, std::uint64_t address, void*) {
-  running->store(Virt{address}, QEMU_TIMING_ACCESS_BYTES(info));
+void execute(void* block) {
+  if (running->clock() >= slice_end) [[unlikely]] return execute_last(block);
+  running->execute(*static_cast<const Block*>(block));
 }
 
 // QEMU counts instructions by other means, so a block that the models missed shows here.
@@ -50,52 +52,52 @@ void check_instruction_count() {
 }
 
 void end_program() {
-  report->program().end(*machine, running->clock());
+  report->program().end(*machine, current().clock());
   check_instruction_count();
   std::ofstream out(options.report);
   report->write(out);
 }
 
-void on_kernel_marker(unsigned, void*) {
-  if (Marker::read().operation == PINFOLD_MARK_RETAG) running->count_retag();
+void on_kernel_marker(void*) {
+  if (Marker::read().operation == PINFOLD_MARK_RETAG) current().count_retag();
 }
 
-void on_user_marker(unsigned, void*) {
+void on_user_marker(void*) {
   const Marker marker = Marker::read();
   switch (marker.operation) {
-    case PINFOLD_MARK_PROGRAM_BEGIN: return report->program().begin(*machine, running->clock());
+    case PINFOLD_MARK_PROGRAM_BEGIN: return report->program().begin(*machine, current().clock());
     case PINFOLD_MARK_PROGRAM_END: return end_program();
     case PINFOLD_MARK_BEGIN:
     case PINFOLD_MARK_END: {
       const auto name = marker.name();
       if (!name) return report->count_ignored_mark();
-      if (marker.operation == PINFOLD_MARK_END) return report->end(*name, running->clock());
-      return report->begin(*name, running->clock());
+      if (marker.operation == PINFOLD_MARK_END) return report->end(*name, current().clock());
+      return report->begin(*name, current().clock());
     }
   }
 }
 
-void on_translation(qemu_plugin_id_t, qemu_plugin_tb* tb) {
-  const unsigned mode = host->code_mode();
-  arm::Decoder decoder(mode & QEMU_TIMING_CODE_THUMB);
-  Block& block = blocks.emplace_back(Virt{qemu_plugin_tb_vaddr(tb)});
+void* translate(const QemuTimingBlock* given) {
+  arm::Decoder decoder(given->mode & QEMU_TIMING_CODE_THUMB);
+  Block& block = blocks.emplace_back(Virt{given->vaddr});
 
-  for (std::size_t i = 0; i < qemu_plugin_tb_n_insns(tb); ++i) {
-    qemu_plugin_insn* insn = qemu_plugin_tb_get_insn(tb, i);
-    std::uint8_t bytes[4] = {};
-    const Instruction instruction =
-        decoder.next({bytes, qemu_plugin_insn_data(insn, bytes, sizeof bytes)});
-
+  for (QemuTimingInsn& insn : std::span(given->insns, given->n_insns)) {
+    const Instruction instruction = decoder.next({insn.bytes, insn.length});
     block.append(instruction, options.profile);
-    qemu_plugin_register_vcpu_mem_cb(insn, on_load, QEMU_PLUGIN_CB_NO_REGS, QEMU_PLUGIN_MEM_R, {});
-    qemu_plugin_register_vcpu_mem_cb(insn, on_store, QEMU_PLUGIN_CB_NO_REGS, QEMU_PLUGIN_MEM_W, {});
     if (instruction.kind == Instruction::Kind::Marker) {
-      qemu_plugin_register_vcpu_insn_exec_cb(
-          insn, mode & QEMU_TIMING_CODE_PRIVILEGED ? on_kernel_marker : on_user_marker,
-          QEMU_PLUGIN_CB_R_REGS, {});
+      insn.before = given->mode & QEMU_TIMING_CODE_PRIVILEGED ? on_kernel_marker : on_user_marker;
     }
   }
-  qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, QEMU_PLUGIN_CB_NO_REGS, &block);
+  block.accesses.reserve(given->n_accesses);
+  for (const auto& [bytes, store] : std::span(given->accesses, given->n_accesses)) {
+    block.accesses.emplace_back(store ? Access::Store : Access::Load, bytes);
+  }
+  return &block;
+}
+
+void forget_blocks(qemu_plugin_id_t) {
+  for (Core& core : machine->cores()) core.forget_block();
+  blocks.clear();
 }
 
 void start(const QemuTimingHost* given) {
@@ -103,6 +105,7 @@ void start(const QemuTimingHost* given) {
   machine = new Machine(options.profile,
                         {.cores = host->cores,
                          .ram = {Phys{host->ram_base}, {host->ram, host->ram_bytes}},
+                         .addresses = {host->addresses, QEMU_TIMING_MAX_ACCESSES},
                          .seed = options.seed,
                          .make_mmu = [] { return std::make_unique<arm::Mmu>(); }});
   report = new Report(*machine);
@@ -120,21 +123,28 @@ QEMU_PLUGIN_EXPORT QemuTimingModel qemu_timing_model = {
     .quantum_cycles = 0,
     .wake_cycles = 0,
     .start = start,
+    .translate = translate,
     .run =
         [](unsigned core, std::uint64_t until) {
           running = &machine->cores()[core];
           slice_end = until;
         },
-    .clock = [](unsigned core) { return machine->cores()[core].clock(); },
+    .stop = [] { current(); },
+    .clock =
+        [](unsigned core) {
+          if (running) current();
+          return machine->cores()[core].clock();
+        },
     .idle = [](unsigned core, std::uint64_t until) { machine->cores()[core].idle_until(until); },
-    .rewind = [](unsigned instructions) { running->rewind(instructions); },
+    .execute = execute,
+    .rewind = [](unsigned instructions) { current().rewind(instructions); },
     .control_write =
-        [](std::uint32_t reg, std::uint64_t value) { running->write_register(reg, value); },
+        [](std::uint32_t reg, std::uint64_t value) { current().write_register(reg, value); },
     .fault =
         [](std::uint64_t address, bool fetch, bool rights) {
-          running->fault(Virt{address}, fetch ? Access::Fetch : Access::Load, rights);
+          current().fault(Virt{address}, fetch ? Access::Fetch : Access::Load, rights);
         },
-    .exception = [] { running->take_exception(); },
+    .exception = [] { current().take_exception(); },
 };
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_t*, int argc,
@@ -149,8 +159,7 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
   qemu_timing_model.quantum_cycles = options.quantum_cycles;
   qemu_timing_model.wake_cycles = options.profile.cycles.wake;
 
-  qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
-  qemu_plugin_register_flush_cb(id, [](qemu_plugin_id_t) { blocks.clear(); });
+  qemu_plugin_register_flush_cb(id, forget_blocks);
   return 0;
 }
 

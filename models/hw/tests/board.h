@@ -42,7 +42,7 @@ struct Board {
 
   explicit Board(unsigned cores = 1, const Profile& profile = test_profile(),
                  std::uint64_t seed = 1)
-      : machine(profile, {cores, ram(), seed, [] { return std::make_unique<arm::Mmu>(); }}) {
+      : machine(profile, {cores, ram(), addresses, seed, [] { return std::make_unique<arm::Mmu>(); }}) {
     for (Core& each : machine.cores()) {
       switch_to(each, 1);
       each.write_register(arm::SCTLR, 1);
@@ -80,6 +80,7 @@ struct Board {
 
   std::vector<std::uint8_t> memory = std::vector<std::uint8_t>(kBytes);
   std::uint32_t next_table = kBase + 0x80000;
+  std::array<std::uint64_t, 16> addresses;
   Machine machine;
 };
 

@@ -18,10 +18,10 @@ struct TwoCores : testing::Test {
     board.map_page(0x3000, 0x0900'0000, {});
   }
   Counters load(Core& core, std::uint32_t at, unsigned bytes = 4) {
-    return cost_of(core, [&] { core.load(Virt{at}, bytes); });
+    return cost_of(core, [&] { core.access(Virt{at}, bytes, Access::Load); });
   }
   Counters store(Core& core, std::uint32_t at) {
-    return cost_of(core, [&] { core.store(Virt{at}, 4); });
+    return cost_of(core, [&] { core.access(Virt{at}, 4, Access::Store); });
   }
   Counters execute(const Block& block) {
     return cost_of(a, [&] { a.execute(block); });

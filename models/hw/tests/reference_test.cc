@@ -59,6 +59,9 @@ class RandomTrace : public testing::TestWithParam<unsigned> {
     for (int i = 0; i < 24; ++i) {
       Block& block = blocks.emplace_back(i % 2 ? blocks.back().end : Virt{any_address() & ~3});
       for (unsigned left = below(20); left; --left) block.append({}, profile());
+      for (unsigned left = below(4); left; --left) {
+        block.accesses.emplace_back(below(3) ? Access::Load : Access::Store, 1 << below(4));
+      }
       block.append({.kind = Instruction::Kind::Branch, .conditional = below(4) > 0}, profile());
     }
   }
@@ -67,19 +70,25 @@ class RandomTrace : public testing::TestWithParam<unsigned> {
     auto& cpu = naive.cpus[core];
     const unsigned draw = below(200);
     const std::uint32_t address = any_address();
-    const unsigned bytes = 1 << below(4);
 
-    if (draw < 70) {
-      board.core(core).load(Virt{address}, bytes);
-      naive.access(cpu, address, bytes, Access::Load);
-    } else if (draw < 110) {
-      board.core(core).store(Virt{address}, bytes);
-      naive.access(cpu, address, bytes, Access::Store);
-    } else if (draw < 195) {
+    if (draw < 192) {
       block_index = (block_index + (below(10) ? below(2) : below(24))) % blocks.size();
-      board.core(core).execute(blocks[block_index]);
-      naive.execute(cpu, blocks[block_index]);
-    } else if (draw < 197) {
+      const Block& block = blocks[block_index];
+      board.core(core).execute(block);
+      naive.execute(cpu, block);
+      ASSERT_EQ(board.core(core).counters(), cpu.counters);
+
+      for (unsigned i = 0; i < block.accesses.size(); ++i) {
+        if (below(10) == 0) continue;  // its condition failed
+        const DataAccess& access = block.accesses[i];
+        board.addresses[i] = any_address() & (below(8) ? -access.bytes : ~0u);
+        naive.access(cpu, board.addresses[i], access.bytes, access.kind());
+      }
+      return;
+    }
+
+    board.core(core).collect_accesses();
+    if (draw < 197) {
       write_register(core, kInvalidations[below(8)], (address & ~0xfff) | any_asid());
     } else if (draw == 197) {
       const Asid asid = any_asid();
@@ -102,12 +111,14 @@ class RandomTrace : public testing::TestWithParam<unsigned> {
   unsigned block_index = 0;
 };
 
-TEST_P(RandomTrace, AgreesWithTheNaiveModelAfterEveryEvent) {
+TEST_P(RandomTrace, AgreesWithTheNaiveModelAtEveryBlock) {
   unsigned core = 0;
-  for (int event = 0; event < 50'000; ++event) {
-    if (below(30) == 0) core = below(cores);
-    step(core);
-    ASSERT_EQ(board.core(core).counters(), naive.cpus[core].counters) << "event " << event;
+  for (int event = 0; event < 30'000; ++event) {
+    if (below(30) == 0) {
+      board.core(core).collect_accesses();
+      core = below(cores);
+    }
+    ASSERT_NO_FATAL_FAILURE(step(core)) << "event " << event;
   }
 
   const Counters seen = board.core(0).counters();

@@ -49,7 +49,7 @@ TEST(Tlb, KeepsTheDomainUntilItIsInvalidated) {
   tlb.insert(*mmu.walk(Virt{0x1000}, board.ram()).translation);
   board.map_page(0x1000, Board::kData, {.domain = 15});
 
-  EXPECT_EQ(tlb[*tlb.find(Virt{0x1000}, 0)].tag, 4);
+  EXPECT_EQ(tlb.find(Virt{0x1000}, 0)->tag, 4);
   EXPECT_EQ(mmu.walk(Virt{0x1000}, board.ram()).translation->tag, 15);
 }
 
@@ -77,9 +77,9 @@ TEST_P(Invalidating, IsFollowedByRefills) {
   auto walks = [&](Core& core) {
     return cost_of(core, [&] {
              Board::switch_to(core, 1);
-             for (const Virt at : {Virt{0x1000}, Virt{0x2000}, Virt{0x3000}}) core.load(at, 4);
+             for (const Virt at : {Virt{0x1000}, Virt{0x2000}, Virt{0x3000}}) core.access(at, 4, Access::Load);
              Board::switch_to(core, 2);
-             core.load(Virt{0x1000}, 4);
+             core.access(Virt{0x1000}, 4, Access::Load);
            }).tlb_misses;
   };
   ASSERT_EQ(walks(board.core(0)), 4u);
@@ -115,10 +115,10 @@ TEST(MicroTlb, AnyMaintenanceEmptiesItIfTheProfileSaysSo) {
     Board board(2, profile);
     Core& other = board.core(1);
     board.map_page(0x1000, Board::kData, {});
-    other.load(Virt{0x1000}, 4);
+    other.access(Virt{0x1000}, 4, Access::Load);
 
     board.core(0).write_register(arm::TLBIMVAIS, 0x9001);
-    EXPECT_EQ(cost_of(other, [&] { other.load(Virt{0x1000}, 4); }),
+    EXPECT_EQ(cost_of(other, [&] { other.access(Virt{0x1000}, 4, Access::Load); }),
               (Counters{.busy_cycles = 2 * flushes, .micro_tlb_misses = flushes}));
   }
 }

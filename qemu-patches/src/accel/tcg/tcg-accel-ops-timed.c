@@ -14,7 +14,6 @@
 
 #include "qemu/osdep.h"
 #include "exec/cpu-common.h"
-#include "exec/memopidx.h"
 #include "exec/memory.h"
 #include "exec/translation-block.h"
 #include "hw/boards.h"
@@ -37,7 +36,6 @@
 #define HORIZON_NS (INT64_MAX / 8)
 
 const QemuTimingModel *timing_model;
-unsigned (*timing_code_mode)(CPUState *cpu);
 
 /* Times are in cycles. The vCPU thread owns all but the last two fields. */
 static struct {
@@ -188,6 +186,7 @@ static int execute(CPUState *cpu)
 
     timing_model->run(cpu->cpu_index, sched.window_end);
     reason = tcg_cpu_exec(cpu);
+    timing_model->stop();
     icount_process_data(cpu);
     return reason;
 }
@@ -272,11 +271,6 @@ static void run_window(void)
     attend_if_asked();
 }
 
-static unsigned code_mode(void)
-{
-    return timing_code_mode(sched.running);
-}
-
 static uint64_t instructions(void)
 {
     /* In a callback, icount has already been charged for the whole block. */
@@ -292,13 +286,12 @@ static uint64_t instructions(void)
 static void start_model(void)
 {
     static QemuTimingHost host = {
+        .addresses = timing_addresses,
         .end_slice = end_slice,
-        .code_mode = code_mode,
         .instructions = instructions,
     };
     MemoryRegion *ram = current_machine->ram;
 
-    g_assert(QEMU_TIMING_ACCESS_BYTES(make_memop_idx(MO_64, 15)) == 8);
     host.cores = current_machine->smp.cpus;
     host.ram = memory_region_get_ram_ptr(ram);
     host.ram_base = ram->addr;

@@ -21,6 +21,8 @@ typedef struct CPUTLBFills {
     uint16_t unlogged_tags;
     uint16_t logged[TLB_TAGS];
     DECLARE_BITMAP(code_filter, TLB_CODE_FILTER_BITS);
+    /* For each MMU index, since its table last grew. */
+    unsigned count[NB_MMU_MODES];
     /* Each is a page address, with the MMU index in its low bits. */
     vaddr log[TLB_TAGS][TLB_TAG_LOG_PAGES];
 } CPUTLBFills;

@@ -5,7 +5,10 @@
  * A plugin that exports a QemuTimingModel called "qemu_timing_model" owns one
  * clock per core, and guest time follows those clocks. All cores share one
  * host thread, and every call below is made on it, so neither side locks.
- * Blocks and memory accesses still arrive through the ordinary plugin API.
+ *
+ * The plugin API's memory callbacks would cost a call for each access. Here,
+ * an access only leaves its address in an array, and the model collects them
+ * when the next block starts or any other event arrives.
  */
 #ifndef QEMU_TIMING_MODEL_H
 #define QEMU_TIMING_MODEL_H
@@ -14,9 +17,6 @@
 #include <stdint.h>
 
 #define QEMU_TIMING_MODEL_VERSION 1
-
-/* The bytes that an access moved, without a call into QEMU for each one. */
-#define QEMU_TIMING_ACCESS_BYTES(meminfo) (1u << (((meminfo) >> 4) & 7))
 
 /* Names an AArch32 CP15 register for control_write(). */
 #define QEMU_TIMING_CP15(opc1, crn, crm, opc2) \
@@ -27,16 +27,43 @@ enum {
     QEMU_TIMING_CODE_THUMB = 1 << 1,
 };
 
+#define QEMU_TIMING_MAX_ACCESSES 4096
+
+typedef struct QemuTimingInsn {
+    uint8_t bytes[15];
+    uint8_t length;
+    /* The model may set this, to be called first and to read registers. */
+    void (*before)(void *block);
+} QemuTimingInsn;
+
+/*
+ * An instruction that makes a run of like accesses, as a load multiple does,
+ * shows only the first and the last of each 64 bytes.
+ */
+typedef struct QemuTimingAccess {
+    uint8_t bytes;
+    bool store;
+} QemuTimingAccess;
+
+typedef struct QemuTimingBlock {
+    uint64_t vaddr;
+    unsigned mode; /* QEMU_TIMING_CODE_* */
+    unsigned n_insns;
+    unsigned n_accesses;
+    QemuTimingInsn *insns;
+    const QemuTimingAccess *accesses;
+} QemuTimingBlock;
+
 typedef struct QemuTimingHost {
     unsigned cores;
     const uint8_t *ram;
     uint64_t ram_base;
     uint64_t ram_bytes;
+    /* Once a block's nth access has succeeded, its address is written here. */
+    uint64_t *addresses;
 
     /* Stop the running core before its next block: it has reached @until. */
     void (*end_slice)(void);
-    /* QEMU_TIMING_CODE_* for the block that is being translated. */
-    unsigned (*code_mode)(void);
     /* Instructions retired by all cores, by QEMU's own count. */
     uint64_t (*instructions)(void);
 } QemuTimingHost;
@@ -51,14 +78,18 @@ typedef struct QemuTimingModel {
 
     /* Called once, before the first instruction. */
     void (*start)(const QemuTimingHost *host);
-    /* @core runs next, until its clock reaches @until. */
+    /* Returns what execute() will get, until the plugin's flush callback. */
+    void *(*translate)(const QemuTimingBlock *block);
+    /* @core runs next, until its clock reaches @until; and then it stops. */
     void (*run)(unsigned core, uint64_t until);
+    void (*stop)(void);
     uint64_t (*clock)(unsigned core);
     /* @core does nothing before @until. A time in its past is ignored. */
     void (*idle)(unsigned core, uint64_t until);
 
     /* The rest are events of the running core. */
 
+    void (*execute)(void *block);
     /* The last @instructions of the current block did not retire. */
     void (*rewind)(unsigned instructions);
     /* A system register was written, or a TLB operation issued. */

@@ -15,6 +15,9 @@ extern const QemuTimingModel *timing_model;
 /* Set by the target: QEMU_TIMING_CODE_* for the state that @cpu is in. */
 extern unsigned (*timing_code_mode)(CPUState *cpu);
 
+/* See QemuTimingHost.addresses. */
+extern uint64_t timing_addresses[QEMU_TIMING_MAX_ACCESSES];
+
 /* Let @model drive time, or say why it cannot. */
 bool timing_install(const QemuTimingModel *model, Error **errp);
 

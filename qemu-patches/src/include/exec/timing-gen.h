@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Instrumenting translated code. Call these only if there is a timing_model. */
+#ifndef EXEC_TIMING_GEN_H
+#define EXEC_TIMING_GEN_H
+
+#include "exec/memopidx.h"
+#include "system/timing.h"
+#include "tcg/tcg.h"
+
+void timing_gen_insn_start(const DisasContextBase *db);
+void timing_gen_tb_end(CPUState *cpu, const DisasContextBase *db);
+
+/* Around each access. The first returns a copy of @addr for the second. */
+TCGv_i64 timing_gen_access_start(TCGTemp *addr);
+void timing_gen_access_end(TCGv_i64 addr, MemOpIdx oi, bool store);
+
+#endif

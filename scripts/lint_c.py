@@ -4,6 +4,7 @@
 With --fix, clang-format rewrites its files.
 """
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -21,15 +22,16 @@ def tracked(*patterns: str) -> list[str]:
     return subprocess.check_output(command, text=True).split()
 
 
-def passes(*command: str | Path, cwd: Path | None = None) -> bool:
+def passes(*command: str, cwd: Path | None = None) -> bool:
     return subprocess.run(command, cwd=cwd, check=False).returncode == 0
 
 
-def checkpatch(tree: Path, options: list[str], files: list[str], patches: list[str]) -> bool:
-    script = [tree / "scripts/checkpatch.pl", "--terse", "--no-signoff", *options]
-    runs = (("--file", files), ("--patch", patches))
-    results = [passes(*script, kind, *map(Path.resolve, map(Path, paths)), cwd=tree) for kind, paths in runs]
-    return all(results)
+def checkpatch(tree: Path, files: list[str], folder: str, *options: str) -> list[bool]:
+    script = ["scripts/checkpatch.pl", "--terse", "--no-summary", "--no-signoff", *options]
+    return [
+        passes(*script, kind, *map(os.path.abspath, paths), cwd=tree)
+        for kind, paths in (("--file", files), ("--patch", tracked(f"{folder}/*.patch")))
+    ]
 
 
 def main() -> int:
@@ -41,9 +43,12 @@ def main() -> int:
     mode = ["-i"] if "--fix" in sys.argv else ["--dry-run", "--Werror"]
     results = [passes("clang-format-16", *mode, *rest)]
     with Kernel(ARM).source_tree() as tree:
-        results.append(checkpatch(tree, ["--no-summary"], kernel, tracked("guest-kernel/*.patch")))
+        # Policies also compile where the kernel's attribute macros do not exist.
+        results += checkpatch(
+            tree, kernel, "guest-kernel", "--ignore=PREFER_DEFINED_ATTRIBUTE_MACRO"
+        )
     with source_tree() as tree:
-        results.append(checkpatch(tree, ["--no-summary"], qemu, tracked("qemu-patches/*.patch")))
+        results += checkpatch(tree, qemu, "qemu-patches")
     return 0 if all(results) else 1
 
 

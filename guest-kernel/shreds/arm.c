@@ -14,6 +14,9 @@
 	defined(CONFIG_CPU_USE_DOMAINS) || defined(CONFIG_ARM_ERRATA_798181)
 #error "shreds needs DACR to itself, and TLB flushes that send no IPI"
 #endif
+#ifdef CONFIG_UACCESS_WITH_MEMCPY
+#error "shreds needs user copies that survive a domain fault"
+#endif
 
 #define HW_FIRST_DOMAIN		(DOMAIN_VECTORS + 1)
 #define HW_LOCK_DOMAIN		(HW_FIRST_DOMAIN + SHREDS_MAX_DOMAINS)

@@ -14,12 +14,9 @@
 #include "pool.h"
 #include "thread.h"
 
-/* Kbuild defines POLICIES() from the files that it finds. */
-#define DECLARE_POLICY(name)	extern const struct pf_policy pf_policy_##name;
-#define LIST_POLICY(name)	&pf_policy_##name,
-
-POLICIES(DECLARE_POLICY)
-static const struct pf_policy *const policies[] __initconst = { POLICIES(LIST_POLICY) };
+/* Kbuild makes both lists from the files that it finds. */
+POLICY_DECLARATIONS
+static const struct pf_policy *const policies[] __initconst = { POLICY_ADDRESSES };
 
 static char *policy = "lazy";
 module_param(policy, charp, 0444);

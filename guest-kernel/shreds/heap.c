@@ -23,7 +23,7 @@ static unsigned long find_gap(struct shred_pool *pool, size_t bytes, size_t alig
 	return 0;
 }
 
-/* Find a gap, growing the pool until there is one. Drops heap_lock to grow. */
+/* Find and clear a gap, growing the pool until there is one. Drops heap_lock to grow. */
 static unsigned long make_gap(struct shred_pool *pool, struct file *device, size_t bytes,
 			      size_t align)
 {
@@ -38,6 +38,8 @@ static unsigned long make_gap(struct shred_pool *pool, struct file *device, size
 		if (err)
 			return err;
 	}
+	/* A shred may have strayed into free memory, and left pages mapped there. */
+	shred_pool_wipe(pool, addr, addr + bytes);
 	return addr;
 }
 
@@ -88,7 +90,7 @@ int shred_heap_free(struct shred_pool *pool, unsigned long addr)
 /* Returns the new stack's top, or a negative errno. */
 static unsigned long carve_stack(struct shred_pool *pool, struct file *device)
 {
-	size_t bytes = PAGE_SIZE + SHREDS_STACK_BYTES;
+	size_t bytes = SHREDS_GUARD_BYTES + SHREDS_STACK_BYTES;
 	unsigned long addr;
 	int err;
 
@@ -97,13 +99,10 @@ static unsigned long carve_stack(struct shred_pool *pool, struct file *device)
 	if (IS_ERR_VALUE(addr))
 		return addr;
 
-	/* Pages of earlier blocks may be mapped here, and executable. */
-	shred_pool_wipe(pool, addr, addr + bytes);
-
-	err = record(pool, addr, PAGE_SIZE, SHRED_BLOCK_GUARD);
+	err = record(pool, addr, SHREDS_GUARD_BYTES, SHRED_BLOCK_GUARD);
 	if (err)
 		return err;
-	err = record(pool, addr + PAGE_SIZE, SHREDS_STACK_BYTES, SHRED_BLOCK_STACK);
+	err = record(pool, addr + SHREDS_GUARD_BYTES, SHREDS_STACK_BYTES, SHRED_BLOCK_STACK);
 	if (err) {
 		mtree_erase(&pool->blocks, addr);
 		return err;

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * Blocks and stacks in a pool. The books are kept in the kernel: in user memory,
- * code outside the shred could edit them to hand a shred unprotected memory.
- */
+/* Blocks and stacks in a pool. The books are in the kernel, out of reach of stray writes. */
 #ifndef SHREDS_HEAP_H
 #define SHREDS_HEAP_H
 
@@ -18,7 +15,7 @@ enum shred_block_kind {
 	SHRED_BLOCK_GUARD,
 };
 
-/* SHREDS_STACK_BYTES below @top, above a guard page. @node is in pool->idle_stacks. */
+/* SHREDS_STACK_BYTES below @top, above a guard. @node is in pool->idle_stacks. */
 struct shred_stack {
 	struct list_head node;
 	unsigned long top;

@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 #include <pinfold/marker.h>
 
+#include "domain.h"
 #include "heap.h"
 #include "pool.h"
 #include "space.h"
@@ -100,35 +101,47 @@ static void set_page(struct shred_extent *extent, unsigned long index, struct pa
 }
 
 /* An extent that is not ready has no private data, and admits nobody. */
-static bool extent_permitted(struct vm_area_struct *vma)
+static bool extent_admit(struct vm_area_struct *vma, unsigned long addr, enum fault_flag flags)
 {
 	struct shred_extent *extent = READ_ONCE(vma->vm_private_data);
 	struct shred_thread *thread = shred_thread_current();
 
-	return extent && thread && thread->pool == extent->pool;
+	if (!extent || !thread || thread->pool != extent->pool)
+		return false;
+
+	/* The futex code faults pages in without touching them, so it would never queue. */
+	if (!(flags & FAULT_FLAG_USER))
+		return !shred_domain_open(thread);
+
+	/* A page becomes executable when it is first executed, since that syncs the caches. */
+	if (flags & FAULT_FLAG_INSTRUCTION) {
+		guard(mutex)(&extent->pool->heap_lock);
+		if (shred_heap_kind(extent->pool, addr) == SHRED_BLOCK_STACK)
+			return false;
+		zap_vma_ptes(vma, addr & PAGE_MASK, PAGE_SIZE);
+	}
+	return true;
 }
 
 static vm_fault_t extent_fault(struct vm_fault *vmf)
 {
 	struct shred_extent *extent = vmf->vma->vm_private_data;
 	unsigned long index = (vmf->address - vmf->vma->vm_start) >> PAGE_SHIFT;
-	enum shred_block_kind kind;
 
 	guard(mutex)(&extent->pool->heap_lock);
 
-	kind = shred_heap_kind(extent->pool, vmf->address);
-	if (kind == SHRED_BLOCK_GUARD)
+	if (shred_heap_kind(extent->pool, vmf->address) == SHRED_BLOCK_GUARD)
 		return VM_FAULT_SIGSEGV;
 
 	if (!extent->pages[index]) {
-		struct page *page = alloc_page(GFP_HIGHUSER | __GFP_ZERO);
+		struct page *page = alloc_page(GFP_HIGHUSER | __GFP_ACCOUNT | __GFP_ZERO);
 
 		if (!page)
 			return VM_FAULT_OOM;
 		set_page(extent, index, page);
 	}
 	return vmf_insert_pfn_prot(vmf->vma, vmf->address, page_to_pfn(extent->pages[index]),
-				   shred_arch_page_prot(kind != SHRED_BLOCK_STACK));
+				   shred_arch_page_prot(vmf->flags & FAULT_FLAG_INSTRUCTION));
 }
 
 static int extent_may_split(struct vm_area_struct *vma, unsigned long addr)
@@ -138,7 +151,7 @@ static int extent_may_split(struct vm_area_struct *vma, unsigned long addr)
 
 /* With no .access and raw PFNs, GUP, /proc/pid/mem and ptrace all fail. */
 static const struct vm_operations_struct extent_ops = {
-	.permitted = extent_permitted,
+	.admit = extent_admit,
 	.fault = extent_fault,
 	.may_split = extent_may_split,
 };
@@ -209,6 +222,7 @@ int shred_pool_grow(struct shred_pool *pool, struct file *device, size_t bytes)
 	extent->mapped = bitmap_zalloc(extent->page_count, GFP_KERNEL);
 	err = extent->pages && extent->mapped ? map_extent(extent, device) : -ENOMEM;
 	if (err) {
+		/* A VMA that was mapped stays, sealed, and admits nobody. */
 		free_extent(extent);
 		return err;
 	}
@@ -229,6 +243,8 @@ static void wipe_extent(struct shred_extent *extent, unsigned long start, unsign
 	unsigned long whole_start = PAGE_ALIGN(start), whole_end = PAGE_ALIGN_DOWN(end);
 	unsigned long index = PFN_DOWN(start - base);
 
+	if (find_next_bit(extent->mapped, PFN_UP(end - base), index) == PFN_UP(end - base))
+		return;
 	if (whole_start < whole_end)
 		zap_vma_ptes(extent->vma, whole_start, whole_end - whole_start);
 

@@ -33,6 +33,9 @@ static void leave(struct shred_thread *thread)
 	}
 	if (!sigisemptyset(&thread->deferred)) {
 		sigprocmask(SIG_UNBLOCK, &thread->deferred, NULL);
+		if (test_restore_sigmask())
+			sigandnsets(&current->saved_sigmask, &current->saved_sigmask,
+				    &thread->deferred);
 		sigemptyset(&thread->deferred);
 	}
 }
@@ -64,7 +67,7 @@ static bool rights_fault(struct isolation_task *hook, unsigned long addr, struct
 	if (!thread->pool || !in_task() || !shred_pool_contains(thread->pool, addr))
 		return false;
 
-	/* An atomic copy that fails is repeated by its caller, where it can sleep. */
+	/* If this fails, the caller faults the page in and tries again: see extent_admit(). */
 	if (faulthandler_disabled() || irqs_disabled())
 		return !shred_domain_try_open(thread);
 
@@ -111,6 +114,12 @@ static void abort_shred(struct isolation_task *hook, struct pt_regs *regs)
 	leave(thread);
 }
 
+/* A child would get a copy of the shred's registers, and of its deferred signals. */
+static bool may_clone(struct isolation_task *hook)
+{
+	return !container_of(hook, struct shred_thread, hook)->pool;
+}
+
 static void free_thread(struct isolation_task *hook)
 {
 	struct shred_thread *thread = container_of(hook, struct shred_thread, hook);
@@ -129,6 +138,7 @@ static const struct isolation_ops thread_ops = {
 	.rights_fault = rights_fault,
 	.signal_pending = defer_signals,
 	.signal_deliver = abort_shred,
+	.may_clone = may_clone,
 	.release = free_thread,
 };
 

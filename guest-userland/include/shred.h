@@ -21,7 +21,10 @@ extern "C" {
 int shred_enter(int pool);
 int shred_exit(void);
 
-/* Run fn(arg) as a shred, on a guarded stack in the pool, and then scrub the registers. */
+/*
+ * Run fn(arg) as a shred, on a 256 KiB stack in the pool, and then scrub the registers. The guard
+ * below it catches an overflow by any frame of less than 64 KiB.
+ */
 int shred_call(int pool, void (*fn)(void *), void *arg);
 
 /* Zeroed memory in the current shred's pool; or NULL, with errno EPERM or ENOMEM. */

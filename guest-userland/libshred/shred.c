@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The driver holds all state, so that nothing in ordinary memory can misdirect a shred.
+// The driver holds all of a shred's state, so it stays right when a fault ends the shred.
 #include <errno.h>
 #include <fcntl.h>
 #include <pinfold/shreds.h>

@@ -30,7 +30,8 @@ def doctor() -> bool:
     missing = missing_packages()
     for need, purpose in (("run", "to build and run guests"), ("test", "for the tests")):
         names = " ".join(package for package in missing if missing[package] == need)
-        say(f"Packages {purpose}: {f'missing. Run: sudo apt-get install {names}' if names else 'ok'}")
+        state = f"missing. Run: sudo apt-get install {names}" if names else "ok"
+        say(f"Packages {purpose}: {state}")
     healthy = "run" not in missing.values()
 
     root = cache.root()

@@ -34,7 +34,7 @@ _STYLES = [
     ("#56B4E9", "X", "-.", "++++"),
     ("#777777", "*", ":", "oo"),
 ]
-_SETTINGS = {
+_SETTINGS: dict[Any, Any] = {
     "font.size": 7.5,
     "axes.titlesize": 7.5,
     "axes.spines.top": False,
@@ -56,7 +56,7 @@ _SETTINGS = {
 def _lines(axes: Axes, series: list["pd.Series[float]"], xs: list[Any]) -> list[Any]:
     if len(xs) > 2 and xs[0] > 0 and xs[-1] / xs[0] >= 8:
         axes.set_xscale("log", base=2)
-        axes.xaxis.set_minor_locator(mpl.ticker.NullLocator())
+        axes.minorticks_off()
     ticks = xs[:: math.ceil(len(xs) / 8)]
     axes.set_xticks(ticks, [str(x) for x in ticks])
     return [
@@ -69,7 +69,7 @@ def _bars(axes: Axes, series: list["pd.Series[float]"], xs: list[Any]) -> list[A
     width = 0.8 / len(series)
     axes.set_xticks(range(len(xs)), [str(x) for x in xs])
     if sum(len(str(x)) + 2 for x in xs) > 16:
-        mpl.artist.setp(axes.get_xticklabels(), rotation=40, ha="right", rotation_mode="anchor")
+        axes.tick_params(axis="x", rotation=40, labelrotation_mode="xtick")
     return [
         axes.bar(
             [at - 0.4 + width * (index + 0.5) for at in range(len(xs))],
@@ -127,7 +127,9 @@ def draw(selection: Selection, *, log: bool = False) -> Figure:
     if by:
         labels = [name if isinstance(name, str) else f"{by} = {name}" for name in names]
         longest = max(map(len, labels))
-        figure.legend(handles, labels, loc="outside upper center", ncols=max(1, 52 // (longest + 7)))
+        figure.legend(
+            handles, labels, loc="outside upper center", ncols=max(1, 52 // (longest + 7))
+        )
     return figure
 
 

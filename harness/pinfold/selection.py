@@ -49,7 +49,9 @@ def _one_of(kind: str, given: str, names: Collection[str]) -> str:
 def _matching(rows: pd.DataFrame, axes: list[str], condition: str) -> tuple[str, "pd.Series[bool]"]:
     name, equals, value = condition.partition("=")
     if not equals:
-        raise InputError(f"{condition!r} must have the form AXIS=VALUE. The axes: {', '.join(axes)}")
+        raise InputError(
+            f"{condition!r} must have the form AXIS=VALUE. The axes: {', '.join(axes)}"
+        )
     axis = _one_of("axis", name.strip(), axes)
     texts = rows[axis].astype(str)
     return axis, texts == _one_of(f"value of {axis}", value.strip(), list(texts.unique()))

@@ -61,7 +61,9 @@ def load(folder: str | os.PathLike[str]) -> "pd.DataFrame":
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     if not {"verdict", "region"} <= set(table.columns):
-        raise InputError(f"{path}: line 1 must name verdict and region among comma-separated columns")
+        raise InputError(
+            f"{path}: line 1 must name verdict and region among comma-separated columns"
+        )
 
     for column in [*axes_of(table), "region"]:
         table[column] = table[column].str.removeprefix("'")

@@ -15,7 +15,8 @@ namespace pinfold {
 class Xorshift {
  public:
   Xorshift(std::uint64_t seed, unsigned stream)
-      : state_(static_cast<std::uint32_t>((seed * 64 + stream + 1) * 0x9e3779b97f4a7c15 >> 32) | 1) {}
+      : state_(static_cast<std::uint32_t>((seed * 64 + stream + 1) * 0x9e3779b97f4a7c15 >> 32) |
+               1) {}
 
   unsigned below(unsigned bound) {
     state_ ^= state_ << 13;

@@ -81,7 +81,8 @@ void Core::access(Virt address, unsigned bytes, Access kind) {
 
 void Core::collect_from(const DataAccess* each) {
   const auto& all = block_->accesses;
-  for (std::uint64_t* at = addresses_ + (each - all.data()); each < all.data() + all.size(); ++each) {
+  for (std::uint64_t* at = addresses_ + (each - all.data()); each < all.data() + all.size();
+       ++each) {
     const Virt address{std::exchange(*at++, kNoAddress)};
     if (raw(address) == kNoAddress) continue;
     std::uint64_t offset;

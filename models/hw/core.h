@@ -102,11 +102,13 @@ inline void Core::begin(const Block& block) {
   block_ = &block;
   counters_.instructions += block.instructions;
   clock_ += block.cycles;
-  if (block.hit_in_fetch_state != fetch_state_) [[unlikely]] fetch(block);
+  if (block.hit_in_fetch_state != fetch_state_) [[unlikely]]
+    fetch(block);
 }
 
 inline void Core::execute(const Block& block) {
-  if (const DataAccess* access = skip_hits()) [[unlikely]] return collect_and_begin(access, block);
+  if (const DataAccess* access = skip_hits()) [[unlikely]]
+    return collect_and_begin(access, block);
   begin(block);
 }
 

@@ -39,9 +39,7 @@ class MicroTlb {
   // Needed whenever the ASID changes, or translation is switched on or off.
   void forget_answers() { forget(remembered_); }
 
-  const Translation* find(Virt address, Asid asid) const {
-    return entries_.find(address, asid);
-  }
+  const Translation* find(Virt address, Asid asid) const { return entries_.find(address, asid); }
 
   const Translation* insert(const Translation& entry) {
     const Translation* kept = entries_.insert(entry);

@@ -22,7 +22,8 @@ class Predictor {
   bool mispredicts(const Block& block, Virt next) {
     std::uint16_t& counter = counters_[raw(block.end) >> 1 & mask_];
     const bool taken = next != block.end;
-    if (counter == taken * kStronglyTaken) [[likely]] return false;
+    if (counter == taken * kStronglyTaken) [[likely]]
+      return false;
 
     const bool predicted = counter > kWeaklyNotTaken;
     counter += taken ? 1 : -1;

@@ -29,8 +29,8 @@ struct Translation {
 struct Invalidation {
   enum class Scope : std::uint8_t {
     Everything,
-    Asid,         // spares global entries
-    Page,         // of one ASID, or global
+    Asid,  // spares global entries
+    Page,  // of one ASID, or global
     PageAnyAsid,
   };
 

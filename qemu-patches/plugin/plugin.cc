@@ -40,7 +40,8 @@ Core& current() {
 }
 
 void execute(void* block) {
-  if (running->clock() >= slice_end) [[unlikely]] return execute_last(block);
+  if (running->clock() >= slice_end) [[unlikely]]
+    return execute_last(block);
   running->execute(*static_cast<const Block*>(block));
 }
 
@@ -102,12 +103,12 @@ void forget_blocks(qemu_plugin_id_t) {
 
 void start(const QemuTimingHost* given) {
   host = given;
-  machine = new Machine(options.profile,
-                        {.cores = host->cores,
-                         .ram = {Phys{host->ram_base}, {host->ram, host->ram_bytes}},
-                         .addresses = {host->addresses, QEMU_TIMING_MAX_ACCESSES},
-                         .seed = options.seed,
-                         .make_mmu = [] { return std::make_unique<arm::Mmu>(); }});
+  machine =
+      new Machine(options.profile, {.cores = host->cores,
+                                    .ram = {Phys{host->ram_base}, {host->ram, host->ram_bytes}},
+                                    .addresses = {host->addresses, QEMU_TIMING_MAX_ACCESSES},
+                                    .seed = options.seed,
+                                    .make_mmu = [] { return std::make_unique<arm::Mmu>(); }});
   report = new Report(*machine);
 }
 
@@ -138,8 +139,8 @@ QEMU_PLUGIN_EXPORT QemuTimingModel qemu_timing_model = {
     .idle = [](unsigned core, std::uint64_t until) { machine->cores()[core].idle_until(until); },
     .execute = execute,
     .rewind = [](unsigned instructions) { current().rewind(instructions); },
-    .control_write =
-        [](std::uint32_t reg, std::uint64_t value) { current().write_register(reg, value); },
+    .control_write = [](std::uint32_t reg,
+                        std::uint64_t value) { current().write_register(reg, value); },
     .fault =
         [](std::uint64_t address, bool fetch, bool rights) {
           current().fault(Virt{address}, fetch ? Access::Fetch : Access::Load, rights);

@@ -122,3 +122,23 @@ CASE(10, "system calls use pool memory inside its shred, and get EFAULT outside"
   CHECK(pread(file, secret, 4, 8) == -1 && errno == EFAULT);
   CHECK(secret_intact(A, secret, PAGE));
 }
+
+static uint32_t *parents_secret;
+
+static void read_in_child(void) {
+  CHECK(read_denied(parents_secret));
+  CHECK(shred_enter(A) == 0 && read_denied(parents_secret));
+  run_own_shred();
+}
+
+CASE(102, "a child inherits no pool, and a shred cannot have one") {
+  pthread_t thread;
+
+  parents_secret = make_secret(A, 64);
+  CHECK(status_of(read_in_child) == 0);
+  CHECK(shred_enter(A) == 0);
+  CHECK(fork() == -1 && errno == EPERM);
+  CHECK(pthread_create(&thread, NULL, write_late, NULL) == EPERM);
+  CHECK(shred_exit() == 0);
+  CHECK(secret_intact(A, parents_secret, 64));
+}

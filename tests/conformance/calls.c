@@ -11,10 +11,12 @@ enum { A = 1, B = 2 };
 
 #define TOKEN 0x7e57c0deu
 
+// So that the search does not itself leave the token lying about in a register.
+static volatile uint32_t complement = ~TOKEN;
+
 static bool contains_token(const void *start, size_t bytes) {
   for (const volatile uint32_t *word = start; bytes >= 4; word++, bytes -= 4) {
-    // Complemented, so that the search does not itself leave the token lying about.
-    if (~*word == ~TOKEN) return true;
+    if ((*word ^ complement) == UINT32_MAX) return true;
   }
   return false;
 }
@@ -22,18 +24,19 @@ static bool contains_token(const void *start, size_t bytes) {
 static uint32_t *make_token(void) {
   CHECK(shred_enter(A) == 0);
   uint32_t *token = spool_alloc(4);
-  *token = TOKEN;
+  *token = ~complement;
   CHECK(shred_exit() == 0);
   return token;
 }
 
-#define SPREAD(token)                                                     \
-  __asm__ volatile(".fpu neon\n"                                          \
-                   "ldr r2, [%0]; mov r3, r2; mov r12, r2\n"              \
-                   "vdup.32 q0, r2; vdup.32 q15, r2"                      \
-                   :                                                      \
-                   : "r"(token)                                           \
-                   : "r2", "r3", "r12", "d0", "d1", "memory")
+#define SPREAD(token)                           \
+  __asm__ volatile(                             \
+      ".fpu neon\n"                             \
+      "ldr r2, [%0]; mov r3, r2; mov r12, r2\n" \
+      "vdup.32 q0, r2; vdup.32 q15, r2"         \
+      :                                         \
+      : "r"(token)                              \
+      : "r2", "r3", "r12", "d0", "d1", "memory")
 
 static uint32_t *ticking_secret;
 static volatile int ticks, ticks_denied;
@@ -96,10 +99,12 @@ static volatile uint32_t *secure_local;
 static bool frame_has_token;
 static sigjmp_buf after_trap;
 
-static void use_token(void *token) {
-  volatile uint32_t copy = *(uint32_t *)token;
+__attribute__((noinline)) static void use_token(void *token) {
+  // Deep enough that the frames of a later search do not overwrite it.
+  volatile uint32_t copy[64];
 
-  __asm__ volatile("str %1, %0" : "=m"(secure_local) : "r"(&copy));
+  copy[0] = *(uint32_t *)token;
+  __asm__ volatile("str %1, %0" : "=m"(secure_local) : "r"(copy));
   SPREAD(token);
 }
 
@@ -126,10 +131,11 @@ static bool trap_shows(uint32_t *token, bool in_shred) {
 
 // Calls shred_call(A, use_token, token), and stores the registers as it left them.
 __attribute__((naked, target("arm"))) static void call_and_dump(void *token, void *fn, void *dump) {
-  __asm__(".fpu neon\n"
-          "push {r4, lr}; mov r4, r2; mov r2, r0; mov r0, #1; bl shred_call\n"
-          "stmia r4!, {r0-r3, r12}; vstmia r4!, {d0-d15}; vstmia r4!, {d16-d31}\n"
-          "pop {r4, pc}");
+  __asm__(
+      ".fpu neon\n"
+      "push {r4, lr}; mov r4, r2; mov r2, r0; mov r0, #1; bl shred_call\n"
+      "stmia r4!, {r0-r3, r12}; vstmia r4!, {d0-d15}; vstmia r4!, {d16-d31}\n"
+      "pop {r4, pc}");
 }
 
 __attribute__((noinline)) static bool dead_stack_has_token(void) {
@@ -173,7 +179,26 @@ static void descend(void *levels) {
 
 static void call_descend(void *levels) { CHECK(shred_call(A, descend, levels) == 0); }
 
-CASE(23, "the secure stack overflows into a guard page") {
+static void descend_in_strides(void *unused) {
+  volatile char frame[60 << 10];
+
+  __asm__ volatile("str %1, %0" : "=m"(deepest) : "r"(frame) : "memory");
+  frame[0] = 1;
+  if (!unused) descend_in_strides(unused);
+  frame[1] = 1;
+}
+
+static void execute_stack(void *unused) {
+  volatile uint32_t bx_lr = 0xe12fff1e;
+
+  __asm__ volatile("str %1, %0" : "=m"(deepest) : "r"(&bx_lr) : "memory");
+  ((void (*)(void))deepest)();
+  bx_lr = 0;
+}
+
+static void call_in_shred(void *fn) { CHECK(shred_call(A, fn, NULL) == 0); }
+
+CASE(23, "the secure stack overflows into a guard, and cannot be executed") {
   uint32_t *below = make_secret(A, PAGE);
 
   CHECK(fault_in(call_descend, (void *)400) == NULL);
@@ -182,6 +207,10 @@ CASE(23, "the secure stack overflows into a guard page") {
 
   CHECK(fault < deepest && fault > deepest - PAGE);
   CHECK((char *)below < fault && fault < (char *)above);
+  fault = fault_in(call_in_shred, descend_in_strides);
+  CHECK(fault == deepest && (char *)below + PAGE <= fault);
+  fault = fault_in(call_in_shred, execute_stack);
+  CHECK(fault == deepest);
   CHECK(secret_intact(A, below, PAGE) && secret_intact(A, above, PAGE));
   CHECK(fault_in(call_descend, (void *)400) == NULL);
 }

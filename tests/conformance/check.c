@@ -2,12 +2,14 @@
 #include "check.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pinfold/shreds.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 static __thread sigjmp_buf *recovery;
@@ -120,6 +122,13 @@ pthread_t start_thread(void *(*body)(void *), intptr_t argument) {
 
 void spin_until(atomic_int *flag, int value) {
   while (*flag < value) sched_yield();
+}
+
+long futex_wake_op(uint32_t *target) {
+  static uint32_t other;
+
+  return syscall(SYS_futex, &other, FUTEX_WAKE_OP_PRIVATE, 1, 1, target,
+                 FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0));
 }
 
 int status_of(void (*body)(void)) {

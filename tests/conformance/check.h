@@ -25,10 +25,10 @@ struct test_case {
   void (*run)(void);
 };
 
-#define CASE(number, title)                                                                   \
-  static void case_##number(void);                                                            \
-  __attribute__((used, section("cases"))) static const struct test_case row_##number = {      \
-      number, title, case_##number};                                                          \
+#define CASE(number, title)                                                              \
+  static void case_##number(void);                                                       \
+  __attribute__((used, section("cases"))) static const struct test_case row_##number = { \
+      number, title, case_##number};                                                     \
   static void case_##number(void)
 
 // Variadic, so that a condition may hold commas.
@@ -63,6 +63,8 @@ void move_to(int core);
 pthread_t start_thread(void *(*body)(void *), intptr_t argument);
 // Without sleeping, unless another thread needs this core.
 void spin_until(atomic_int *flag, int value);
+// Has the kernel read `target` and write the same value back.
+long futex_wake_op(uint32_t *target);
 // The wait status of a child process that runs `body`.
 int status_of(void (*body)(void));
 

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: MIT
 // A pool's memory: its tags, its growth, its wiping and its mappings.
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <pinfold/shreds.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "check.h"
@@ -57,19 +55,12 @@ CASE(5, "after a migration, the old core keeps no way into the pool") {
   check_migration(40, b);
 }
 
-static long wake_op(uint32_t *target) {
-  static uint32_t other;
-
-  return syscall(SYS_futex, &other, FUTEX_WAKE_OP_PRIVATE, 1, 1, target,
-                 FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0));
-}
-
 CASE(11, "FUTEX_WAKE_OP on a closed pool is a prompt EFAULT") {
   uint32_t *secret = make_secret(A, 64);
 
-  CHECK(wake_op(secret) == -1 && errno == EFAULT);
+  CHECK(futex_wake_op(secret) == -1 && errno == EFAULT);
   CHECK(shred_enter(A) == 0);
-  CHECK(wake_op(secret) == 0);
+  CHECK(futex_wake_op(secret) == 0);
   CHECK(shred_exit() == 0);
   CHECK(secret_intact(A, secret, 64));
 }
@@ -146,7 +137,8 @@ CASE(24, "freed memory is wiped, and a process killed in a shred leaks nothing")
     spool_free(block);
     CHECK(all_zero(block, sizes[i]));
     CHECK(holds_pattern(A, before, 16) && holds_pattern(A, after, 16));
-    CHECK(spool_alloc(sizes[i]) == block);
+    block[0] = 1;
+    CHECK(spool_alloc(sizes[i]) == block && all_zero(block, sizes[i]));
     CHECK(shred_exit() == 0);
   }
 

@@ -123,9 +123,13 @@ CASE(9, "one pool too many is ENOSPC under the static policy, and only there") {
 
 static void *spin_in_shred(void *argument) {
   int self = (intptr_t)argument;
+  bool last = self == pools - 1;
 
   move_to(self);
+  if (last) spin_until(&arrived, self);
   CHECK(shred_enter(self) == 0);
+  // The kernel makes this access, with faults disabled.
+  if (last) CHECK(futex_wake_op(secrets[self]) == 0);
   CHECK(holds_pattern(self, secrets[self], 64));
   for (arrived++; arrived < pools;) CHECK(holds_pattern(self, secrets[self], 64));
   CHECK(shred_exit() == 0);

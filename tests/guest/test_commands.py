@@ -15,11 +15,14 @@ from pinfold.spec.architecture import ARM
 
 
 def test_arguments_streams_and_the_environment(cli, program):
-    path = program("""
+    path = program(
+        """
         for (int i = 1; i < argc; i++) printf("[%s]", argv[i]);
         fprintf(stderr, "%d %d", getuid(), getchar());
         return access("/proc/self", 0) || access("/sys/kernel", 0) || access("/dev/null", 0) ||
-               creat("/tmp/new", 0600) < 0;""", name="-my, prögram.c")
+               creat("/tmp/new", 0600) < 0;""",
+        name="-my, prögram.c",
+    )
     done = cli("run", path, "--cores", 1, "--json", "--", "--cores", "a b", "", "$(é)\n")
     assert done.returncode == 0
     assert done.record["format"] == 1
@@ -33,7 +36,11 @@ def test_a_prebuilt_executable(cli, tmp_path, link):
     subprocess.run([ARM.cc, *link, "a.c"], cwd=tmp_path, check=True)
     done = cli("run", "a.out", "--cores", 1, "--json")
     assert (done.returncode, done.record["verdict"]) == (1, "fail")
-    assert (done.record["exit_code"], done.record["stdout"], done.record["regions"]) == (7, "hi\n", {})
+    assert (done.record["exit_code"], done.record["stdout"], done.record["regions"]) == (
+        7,
+        "hi\n",
+        {},
+    )
 
 
 def test_an_edited_header_is_noticed(run, program, tmp_path):
@@ -47,12 +54,15 @@ def test_nothing_that_a_program_prints_passes_for_the_kernel_or_a_result(cli, pr
     path = program(r"""
         const char lie[] = "x\3\0" "0 0\n[    1.000000] Kernel panic - not syncing\n"
                            "verdict: pass\n\033[2J";
-        const char *places[] = {"/dev/console", "/dev/kmsg", "/dev/tty", "/dev/ttyAMA0", "/dev/ttyAMA1"};
+        const char *places[] = {"/dev/console", "/dev/kmsg", "/dev/tty", "/dev/ttyAMA0",
+                                "/dev/ttyAMA1"};
         for (int fd = 1; fd < 16; fd++) write(fd, lie, sizeof lie - 1);
         for (int i = 0; i < 5; i++) write(open(places[i], O_WRONLY), lie, sizeof lie - 1);
         return 3;""")
     done = cli("run", path, "--cores", 1, "--logs", "logs")
-    ours = [line for line in done.stdout.splitlines() if not line.startswith(("stdout |", "stderr |"))]
+    ours = [
+        line for line in done.stdout.splitlines() if not line.startswith(("stdout |", "stderr |"))
+    ]
     assert ours == ["verdict: fail (exit status 3)", "logs: logs"]
     assert "\033" not in done.stdout
     assert "panic -" not in (tmp_path / "logs/kernel.log").read_text()
@@ -67,7 +77,9 @@ def test_output_is_kept_up_to_its_limit(run, program):
 
 def test_marks_that_make_no_sense_are_reported(run, program):
     path = program("""
-        for (int i = 0; i < 3; i++) { pinfold_region_begin("a"); getppid(); pinfold_region_end("a"); }
+        for (int i = 0; i < 3; i++) {
+            pinfold_region_begin("a"); getppid(); pinfold_region_end("a");
+        }
         pinfold_region_begin("never ended");
         pinfold_region_end("never begun");
         pinfold_region_end("program");
@@ -92,16 +104,26 @@ def test_a_sweep_outlives_hangs_and_crashes(cli, program, tmp_path):
         if (!strcmp(argv[1], "signal")) raise(SIGSEGV);
         if (!strcmp(argv[1], "off")) reboot(RB_POWER_OFF);
         if (!strcmp(argv[1], "panic")) write(open("/proc/sysrq-trigger", O_WRONLY), "c", 1);""")
-    verdicts = {"spin": "timeout", "sleep": "timeout", "panic": "panic", "signal": "fail", "off": "fail", "end": "pass"}
+    verdicts = {
+        "spin": "timeout",
+        "sleep": "timeout",
+        "panic": "panic",
+        "signal": "fail",
+        "off": "fail",
+        "end": "pass",
+    }
     (tmp_path / "e.toml").write_text(
-        f'workload = "program.c"\nargs = ["{{how}}"]\ncores = 1\ntimeout = 20\n[axes]\nhow = {list(verdicts)}'
+        f'workload = "program.c"\nargs = ["{{how}}"]\ncores = 1\ntimeout = 20\n'
+        f"[axes]\nhow = {list(verdicts)}"
     )
     assert cli("sweep", "e.toml", "-j", 2).returncode == 1
 
     table = pinfold.load(tmp_path / "e-results")
     assert dict(zip(table.how, table.verdict, strict=True)) == verdicts
     assert list(table.cycles.notna()) == [False] * 5 + [True]
-    for how, folder in zip(verdicts, sorted((tmp_path / "e-results/points").iterdir()), strict=True):
+    for how, folder in zip(
+        verdicts, sorted((tmp_path / "e-results/points").iterdir()), strict=True
+    ):
         assert json.loads((folder / "record.json").read_text())["stdout"] == f"{how}\n"
         assert ("Kernel panic" in (folder / "kernel.log").read_text()) == (how == "panic")
 
@@ -141,7 +163,9 @@ def wait_until(condition):
 )
 def test_an_interrupt_leaves_no_simulator(program, tmp_path, command, count, number):
     program("for (;;);")
-    (tmp_path / "e.toml").write_text('workload = "program.c"\ntimeout = 600\n[axes]\nseed = [1, 2, 3, 4]')
+    (tmp_path / "e.toml").write_text(
+        'workload = "program.c"\ntimeout = 600\n[axes]\nseed = [1, 2, 3, 4]'
+    )
     arguments = [sys.executable, "-m", "pinfold", *command.split()]
     with subprocess.Popen(arguments, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as harness:
         try:

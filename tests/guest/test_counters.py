@@ -71,14 +71,17 @@ def test_instructions_and_time_are_exact(run, program):
             pinfold_region_end(name);
         }""")
     regions = run(path, cores=1).regions
-    assert regions["more"].instructions - regions["once"].instructions == pytest.approx(30000, abs=8)
+    assert regions["more"].instructions - regions["once"].instructions == pytest.approx(
+        30000, abs=8
+    )
     assert regions["more"].cycles == pytest.approx(60000, rel=0.02)
 
 
 @pytest.mark.parametrize(("machine", "mhz"), [("cortex-a7", 900), ("cortex-a53", 1200)])
 def test_guest_time_is_modelled_time(run, program, machine, mhz):
-    path = program("""
-        struct timespec { long s, ns; } a, b;
+    path = program(
+        """
+        struct { long s, ns; } a, b;
         int clock_gettime(int, void *);
         volatile char *memory = malloc(8 << 20);
         usleep(1);
@@ -88,7 +91,8 @@ def test_guest_time_is_modelled_time(run, program, machine, mhz):
         usleep(20000);
         pinfold_region_end("r");
         clock_gettime(1, &b);
-        printf("%ld", (b.s - a.s) * 1000000000 + b.ns - a.ns);""".replace("timespec", "pair"))
+        printf("%ld", (b.s - a.s) * 1000000000 + b.ns - a.ns);"""
+    )
     record = run(path, machine=machine, cores=2)
     region = record.regions["r"]
     assert int(record.stdout) * mhz / 1000 == pytest.approx(region.cycles, rel=0.001)
@@ -148,7 +152,9 @@ def test_repeats_are_identical_on_a_loaded_host(run):
 def test_micro_benchmarks(run):
     lazy, none = (run("micro --iterations 50", policy=p, cores=2).regions for p in ("lazy", "none"))
     assert {"enter", "exit", "alloc", "getpid", "clone", "mmap"} < set(lazy)
-    assert lazy["marks"].cycles < lazy["getpid"].cycles < lazy["enter"].cycles < lazy["clone"].cycles
+    assert (
+        lazy["marks"].cycles < lazy["getpid"].cycles < lazy["enter"].cycles < lazy["clone"].cycles
+    )
     assert lazy["getpid"].exceptions == pytest.approx(50, abs=2)
     assert (lazy["enter"].rights_writes, none["enter"].exceptions) == (0, 0)
     assert lazy["switch_shred"].rights_writes == 100
@@ -175,6 +181,10 @@ def test_the_same_kernel_and_program_pass_on_stock_qemu(run, cores):
 
 def test_a_users_profile_sets_the_costs(run, tmp_path):
     text = sources.machines()["cortex-a7"].read_text()
-    (tmp_path / "slow.toml").write_text(text.replace("rights_write = { value = 17", "rights_write = { value = 117"))
-    base, slow = (loop(run, ONE_POOL, "static", machine=m) for m in ("cortex-a7", str(tmp_path / "slow.toml")))
+    (tmp_path / "slow.toml").write_text(
+        text.replace("rights_write = { value = 17", "rights_write = { value = 117")
+    )
+    base, slow = (
+        loop(run, ONE_POOL, "static", machine=m) for m in ("cortex-a7", str(tmp_path / "slow.toml"))
+    )
     assert slow.cycles - base.cycles == pytest.approx(100 * 2000, rel=0.1)

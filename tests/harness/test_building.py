@@ -54,7 +54,9 @@ def test_a_tree_follows_its_patches_and_touches_nothing_else(tmp_path):
     tree.mkdir()
     for name in "fg":
         (tree / name).write_text("old\n")
-        (tmp_path / f"{name}.patch").write_text(f"--- a/{name}\n+++ b/{name}\n@@ -1 +1 @@\n-old\n+new\n")
+        (tmp_path / f"{name}.patch").write_text(
+            f"--- a/{name}\n+++ b/{name}\n@@ -1 +1 @@\n-old\n+new\n"
+        )
 
     worktree.lay_over(tree, [tmp_path / "f.patch", tmp_path / "g.patch"], {})
     before = (tree / "g").stat()

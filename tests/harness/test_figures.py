@@ -95,7 +95,9 @@ def test_refusals(results, request_, message):
         select(results, request_)
 
 
-@pytest.mark.parametrize(("name", "start"), [("f.pdf", b"%PDF"), ("f.SVG", b"<?xml"), ("f.png", b"\x89PNG")])
+@pytest.mark.parametrize(
+    ("name", "start"), [("f.pdf", b"%PDF"), ("f.SVG", b"<?xml"), ("f.png", b"\x89PNG")]
+)
 def test_file_types(results, tmp_path, name, start):
     selection = select(results.replace("eager", r"_$\oops{$"), Request(x="cores"))
     save(selection, tmp_path / "new" / name)

@@ -62,7 +62,9 @@ def test_refusals(option, typed, message):
 
 
 def test_built_in_profiles_have_the_published_geometry():
-    a7, a53 = (load_profile(sources.machines()[name]).values() for name in ("cortex-a7", "cortex-a53"))
+    a7, a53 = (
+        load_profile(sources.machines()[name]).values() for name in ("cortex-a7", "cortex-a53")
+    )
     names = ["core.clock_mhz", "main_tlb.entries", "main_tlb.ways", "l1i.line_bytes", "l2.ways"]
     assert [a7[name] for name in names] == [900, 256, 2, 32, 8]
     assert [a53[name] for name in names] == [1200, 512, 4, 64, 16]

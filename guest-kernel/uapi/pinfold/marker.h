@@ -19,7 +19,7 @@
 #define PINFOLD_NAME_MAX		255
 
 #ifdef __arm__
-static __inline__ void pinfold_mark(unsigned long op, const char *name, unsigned long length)
+static inline void pinfold_mark(unsigned long op, const char *name, unsigned long length)
 {
 	register unsigned long r0 __asm__("r0") = op;
 	register const char *r1 __asm__("r1") = name;

@@ -9,6 +9,7 @@
 #define SHREDS_DEVICE		"/dev/shreds"
 #define SHREDS_ALIGN		16
 #define SHREDS_STACK_BYTES	(256 * 1024)
+#define SHREDS_GUARD_BYTES	(64 * 1024)
 
 struct shreds_info {
 	__u32 protects;	/* 0 under the policy "none", which refuses all other requests */

@@ -8,7 +8,7 @@
 
 #include <pinfold/marker.h>
 
-static __inline__ void pinfold_mark_named(unsigned long op, const char *name) {
+static inline void pinfold_mark_named(unsigned long op, const char *name) {
   unsigned long length = __builtin_strlen(name);
 
   /* The machine reads the name, but cannot page it in. It spans two pages at most. */
@@ -17,11 +17,11 @@ static __inline__ void pinfold_mark_named(unsigned long op, const char *name) {
   pinfold_mark(op, name, length);
 }
 
-static __inline__ void pinfold_region_begin(const char *name) {
+static inline void pinfold_region_begin(const char *name) {
   pinfold_mark_named(PINFOLD_MARK_BEGIN, name);
 }
 
-static __inline__ void pinfold_region_end(const char *name) {
+static inline void pinfold_region_end(const char *name) {
   pinfold_mark_named(PINFOLD_MARK_END, name);
 }
 

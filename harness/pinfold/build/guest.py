@@ -2,7 +2,7 @@
 """Gathers what each point needs, building whatever the cache lacks."""
 
 from collections.abc import Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import Future, as_completed
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -77,10 +77,16 @@ def build_guests(points: Sequence[Point]) -> list[Guest]:
     backends = list(dict.fromkeys(point.backend for point in points))
     with processes.workers(1 + len(backends)) as pool:
         simulators = {backend: pool.submit(build_simulator, backend) for backend in backends}
-        for job in as_completed([pool.submit(build_kernels), *simulators.values()]):
+        jobs: list[Future[Any]] = [pool.submit(build_kernels), *simulators.values()]
+        for job in as_completed(jobs):
             job.result()
 
     return [
-        Guest(point, *simulators[point.backend].result(), kernel, {**files, "shreds.ko": kernel.driver})
+        Guest(
+            point,
+            *simulators[point.backend].result(),
+            kernel,
+            {**files, "shreds.ko": kernel.driver},
+        )
         for point, kernel, files in zip(points, kernels, programs, strict=True)
     ]

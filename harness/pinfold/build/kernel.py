@@ -115,6 +115,9 @@ class Kernel:
             )
 
     def _make(self, objects: Path, *goals: str, title: str | None = None) -> None:
-        settings = [f"ARCH={self.architecture.name}", f"CROSS_COMPILE={self.architecture.toolchain}"]
+        settings = [
+            f"ARCH={self.architecture.name}",
+            f"CROSS_COMPILE={self.architecture.toolchain}",
+        ]
         command = ["make", jobs(), f"O={objects}", *settings, *goals]
         step(command, cwd=objects.with_name("source"), env=_REPRODUCIBLE, title=title)

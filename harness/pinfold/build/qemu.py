@@ -95,7 +95,9 @@ def build_qemu(*, stock: bool = False) -> Qemu:
                 command = [str(tree / "configure"), f"--python={sys.executable}", *_CONFIGURE]
                 step(command, cwd=objects, title=f"Configuring {flavour.title}")
                 stamp.write_text(sys.executable)
-            step(["ninja", jobs(), *flavour.targets], cwd=objects, title=f"Building {flavour.title}")
+            step(
+                ["ninja", jobs(), *flavour.targets], cwd=objects, title=f"Building {flavour.title}"
+            )
             for target in flavour.targets:
                 shutil.copy(objects / target, folder)
             shutil.copy(tree / "include/qemu/qemu-plugin.h", folder)

@@ -32,7 +32,9 @@ class Userland:
 
     def _key(self, *inputs: object) -> str:
         headers = source("guest-userland/include"), source("guest-kernel/uapi")
-        return cache.digest(tool_version(self.architecture.cc), _FLAGS, _OWN_FLAGS, *headers, *inputs)
+        return cache.digest(
+            tool_version(self.architecture.cc), _FLAGS, _OWN_FLAGS, *headers, *inputs
+        )
 
     def _library(self, name: str, folder: Path) -> Path:
         def build(into: Path) -> None:
@@ -66,8 +68,8 @@ class Userland:
     def _users_program(self, file: Path) -> Path:
         def compile_to(target: Path) -> None:
             # Named from its own folder, so that __FILE__ is the same wherever that is.
-            link = ["-static", "-o", target, "-xc", f"./{file.name}", "-xnone", self.libshred, "-lm"]
-            step(self._cc(*link), cwd=file.parent, blame=InputError)
+            inputs = ["-xc", f"./{file.name}", "-xnone", str(self.libshred), "-lm"]
+            step(self._cc("-static", "-o", target, *inputs), cwd=file.parent, blame=InputError)
 
         # The preprocessed text covers every header that it includes.
         text = step(self._cc("-E", "-xc", f"./{file.name}"), cwd=file.parent, blame=InputError)
@@ -83,13 +85,15 @@ class Userland:
                 raise ELFError(f"it is {elf['e_type']} for {elf['e_machine']}")
             for segment in elf.iter_segments("PT_DYNAMIC"):
                 assert isinstance(segment, DynamicSegment)
-                needs += [tag.needed for tag in segment.iter_tags("DT_NEEDED")]
+                needs += [vars(tag)["needed"] for tag in segment.iter_tags("DT_NEEDED")]
 
-        libraries = {}
+        libraries: dict[str, Path] = {}
         for name in needs:
             found = Path(step([self.architecture.cc, f"-print-file-name={name}"]).strip())
             if not found.is_absolute():
-                raise InputError(f"{executable} needs {name}, which the guest lacks. Link it -static")
+                raise InputError(
+                    f"{executable} needs {name}, which the guest lacks. Link it -static"
+                )
             libraries |= {f"lib/{name}": found, **self._shared_libraries(found)}
         return libraries
 
@@ -108,5 +112,7 @@ class Userland:
                 f"guest ({error}). Build it with {self.architecture.cc}"
             ) from None
         # A copy, so that a rebuild during a sweep cannot change the program half way.
-        kept = cache.artefact("program", cache.digest(file), lambda to: shutil.copy(file, to / "program"))
+        kept = cache.artefact(
+            "program", cache.digest(file), lambda to: shutil.copy(file, to / "program")
+        )
         return {"program": kept / "program", **libraries}

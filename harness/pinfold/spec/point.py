@@ -126,7 +126,9 @@ class Point(BaseModel):
     @field_validator("memory", mode="before")
     @classmethod
     def _memory(cls, given: object) -> str:
-        match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(?:([MG])(?:I?B)?)?", str(given).strip().upper())
+        match = re.fullmatch(
+            r"(\d{1,9}(?:\.\d+)?) ?(?:([MG])(?:I?B)?)?", str(given).strip().upper()
+        )
         mib = float(match[1]) * (1024 if match[2] == "G" else 1) if match else 0
         if mib not in MEMORY_MIB:
             raise ValueError(f"must be a size from 64M to 2G, such as 256M, not {given!r}")

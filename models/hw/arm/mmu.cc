@@ -64,7 +64,8 @@ Walk Mmu::walk(Virt address, const Ram& ram) const {
     const bool supersection = field(first, 18, 18);
     map(first, supersection ? 24 : 20, supersection ? 0 : domain, 17);
   } else if (first & 0b01) {
-    const std::uint32_t second = read(Phys{(first & ~low_bits(10)) + 4 * field(raw(address), 19, 12)});
+    const std::uint32_t second =
+        read(Phys{(first & ~low_bits(10)) + 4 * field(raw(address), 19, 12)});
     if (second & 0b11) map(second, second & 0b10 ? 12 : 16, domain, 11);
   }
   return walk;

@@ -23,12 +23,28 @@ inline Profile test_profile() {
       .l1i = {.bytes = 512, .ways = 2, .line_bytes = 32},
       .l1d = {.bytes = 2048, .ways = 4, .line_bytes = 64},
       .l2 = {.bytes = 8192, .ways = 8, .line_bytes = 64},
-      .cycles = {.multiply = 3, .divide = 11, .floating = 5, .floating_divide = 23,
-                 .misprediction = 8, .indirect_branch = 4, .memory_barrier = 6,
-                 .completion_barrier = 13, .instruction_barrier = 9, .cache_maintenance = 14,
-                 .exception = 16, .exception_return = 12, .wake = 200, .rights_write = 17,
-                 .context_write = 19, .invalidate_local = 21, .invalidate_broadcast = 37,
-                 .main_tlb = 2, .walk_step = 7, .l2 = 100, .coherence = 1000, .memory = 10000,
+      .cycles = {.multiply = 3,
+                 .divide = 11,
+                 .floating = 5,
+                 .floating_divide = 23,
+                 .misprediction = 8,
+                 .indirect_branch = 4,
+                 .memory_barrier = 6,
+                 .completion_barrier = 13,
+                 .instruction_barrier = 9,
+                 .cache_maintenance = 14,
+                 .exception = 16,
+                 .exception_return = 12,
+                 .wake = 200,
+                 .rights_write = 17,
+                 .context_write = 19,
+                 .invalidate_local = 21,
+                 .invalidate_broadcast = 37,
+                 .main_tlb = 2,
+                 .walk_step = 7,
+                 .l2 = 100,
+                 .coherence = 1000,
+                 .memory = 10000,
                  .device = 100000},
   };
 }
@@ -42,7 +58,8 @@ struct Board {
 
   explicit Board(unsigned cores = 1, const Profile& profile = test_profile(),
                  std::uint64_t seed = 1)
-      : machine(profile, {cores, ram(), addresses, seed, [] { return std::make_unique<arm::Mmu>(); }}) {
+      : machine(profile,
+                {cores, ram(), addresses, seed, [] { return std::make_unique<arm::Mmu>(); }}) {
     for (Core& each : machine.cores()) {
       switch_to(each, 1);
       each.write_register(arm::SCTLR, 1);
@@ -68,7 +85,7 @@ struct Board {
 
   void map_page(std::uint32_t page, std::uint32_t frame, Attributes with) {
     const std::uint32_t first = table_of(with.asid) + (page >> 20) * 4;
-    const std::uint32_t table = peek(first) ? peek(first) & ~0x3ff : next_table += 0x400;
+    const std::uint32_t table = peek(first) ? peek(first)& ~0x3ff : next_table += 0x400;
     poke(first, table | with.domain << 5 | 0b01);
     poke(table + (page >> 12 & 0xff) * 4, frame ? frame | !with.global << 11 | 0b10 : 0);
   }

@@ -37,12 +37,17 @@ struct TwoCores : testing::Test {
 };
 
 TEST_F(TwoCores, AColdLoadReadsTwoDescriptorsAndItsLine) {
-  EXPECT_EQ(load(a, 0x1100), (Counters{.busy_cycles = 2 + 2 * 7 + 3 * 10000, .tlb_misses = 1,
-                                       .micro_tlb_misses = 1, .l1d_misses = 3, .l2_misses = 3}));
+  EXPECT_EQ(load(a, 0x1100), (Counters{.busy_cycles = 2 + 2 * 7 + 3 * 10000,
+                                       .tlb_misses = 1,
+                                       .micro_tlb_misses = 1,
+                                       .l1d_misses = 3,
+                                       .l2_misses = 3}));
   EXPECT_EQ(load(a, 0x113c), Counters{});
   // The other core finds all three in the shared L2.
-  EXPECT_EQ(load(b, 0x1100), (Counters{.busy_cycles = 2 + 2 * 7 + 3 * 100, .tlb_misses = 1,
-                                       .micro_tlb_misses = 1, .l1d_misses = 3}));
+  EXPECT_EQ(load(b, 0x1100), (Counters{.busy_cycles = 2 + 2 * 7 + 3 * 100,
+                                       .tlb_misses = 1,
+                                       .micro_tlb_misses = 1,
+                                       .l1d_misses = 3}));
 }
 
 TEST_F(TwoCores, AnAliasHitsInAPhysicallyTaggedCache) {
@@ -100,14 +105,18 @@ TEST_F(TwoCores, ARightsWriteLeavesTheTlbsAlone) {
 
 TEST_F(TwoCores, ABlockPaysForItsInstructionsAndItsLines) {
   // 0x1018 to 0x102c: two 32-byte lines of the L1I, in one line of the L2.
-  const Block block = block_of(0x1018, {{}, {Kind::Multiply}, {Kind::CompletionBarrier},
-                                        {.words = 5}, {Kind::ExceptionReturn}});
+  const Block block = block_of(
+      0x1018,
+      {{}, {Kind::Multiply}, {Kind::CompletionBarrier}, {.words = 5}, {Kind::ExceptionReturn}});
   const unsigned issue = 1 + (1 + 3) + (1 + 13) + 3 + (1 + 12);
 
-  EXPECT_EQ(execute(block),
-            (Counters{.instructions = 5, .busy_cycles = issue + 2 + 2 * 7 + 3 * 10000 + 100,
-                      .tlb_misses = 1, .micro_tlb_misses = 1, .l1i_misses = 2, .l1d_misses = 2,
-                      .l2_misses = 3}));
+  EXPECT_EQ(execute(block), (Counters{.instructions = 5,
+                                      .busy_cycles = issue + 2 + 2 * 7 + 3 * 10000 + 100,
+                                      .tlb_misses = 1,
+                                      .micro_tlb_misses = 1,
+                                      .l1i_misses = 2,
+                                      .l1d_misses = 2,
+                                      .l2_misses = 3}));
   EXPECT_EQ(execute(block), (Counters{.instructions = 5, .busy_cycles = issue}));
   // That one core has it says nothing of another.
   execute(block);
@@ -133,12 +142,13 @@ TEST_F(TwoCores, AFaultingBlockCountsOnlyWhatRetired) {
   execute(block);
   a.take_exception();
 
-  EXPECT_EQ(cost_of(a, [&] {
-              a.execute(block);
-              a.rewind(3);
-              a.take_exception();
-              a.execute(handler);
-            }),
+  EXPECT_EQ(cost_of(a,
+                    [&] {
+                      a.execute(block);
+                      a.rewind(3);
+                      a.take_exception();
+                      a.execute(handler);
+                    }),
             (Counters{.instructions = 2, .busy_cycles = 2 + 16, .exceptions = 1}));
 }
 

@@ -75,7 +75,8 @@ TEST(Decoder, ClassifiesA32) {
   for (const auto& [text, bits, thumb, kind, conditional, words] : kExamples) {
     if (!bits) continue;
     Decoder decoder(false);
-    EXPECT_EQ(next(decoder, {bits, bits >> 16}), (Instruction{kind, 4, conditional, words})) << text;
+    EXPECT_EQ(next(decoder, {bits, bits >> 16}), (Instruction{kind, 4, conditional, words}))
+        << text;
   }
 }
 

@@ -9,11 +9,11 @@ namespace pinfold::test {
 namespace {
 
 // Pages 64 apart collide in the micro TLBs' tables of answers.
-constexpr std::uint32_t kPages[] = {0x1000, 0x2000, 0x3000, 0x41000, 0x42000, 0x5000, 0x81000,
-                                    0x10'1000};
+constexpr std::uint32_t kPages[] = {0x1000,  0x2000, 0x3000,  0x41000,
+                                    0x42000, 0x5000, 0x81000, 0x10'1000};
 constexpr std::uint32_t kGlobalPage = 0xffff'0000, kSection = 0xc000'0000, kDevice = 0xf000'0000;
-constexpr arm::Register kInvalidations[] = {arm::TLBIALL,   arm::TLBIMVA,    arm::TLBIASID,
-                                            arm::TLBIMVAA,  arm::TLBIALLIS,  arm::TLBIMVAIS,
+constexpr arm::Register kInvalidations[] = {arm::TLBIALL,    arm::TLBIMVA,   arm::TLBIASID,
+                                            arm::TLBIMVAA,   arm::TLBIALLIS, arm::TLBIMVAIS,
                                             arm::TLBIASIDIS, arm::TLBIMVAAIS};
 
 class RandomTrace : public testing::TestWithParam<unsigned> {
@@ -32,10 +32,14 @@ class RandomTrace : public testing::TestWithParam<unsigned> {
 
   // Mostly near the last one, so that hits are as common as misses.
   std::uint32_t any_address() {
-    if (const unsigned jump = below(40); jump < 8) page = kPages[jump];
-    else if (jump == 8) page = kGlobalPage;
-    else if (jump == 9) page = kSection + (below(3) << 18);
-    else if (jump == 10) page = kDevice;
+    if (const unsigned jump = below(40); jump < 8)
+      page = kPages[jump];
+    else if (jump == 8)
+      page = kGlobalPage;
+    else if (jump == 9)
+      page = kSection + (below(3) << 18);
+    else if (jump == 10)
+      page = kDevice;
     return page + (below(20) ? below(300) : 4096 - below(16));
   }
 

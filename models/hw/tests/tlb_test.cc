@@ -75,12 +75,15 @@ TEST_P(Invalidating, IsFollowedByRefills) {
   board.map_page(0x3000, Board::kData, {.global = true});
   board.map_page(0x1000, Board::kData, {.asid = 2});
   auto walks = [&](Core& core) {
-    return cost_of(core, [&] {
-             Board::switch_to(core, 1);
-             for (const Virt at : {Virt{0x1000}, Virt{0x2000}, Virt{0x3000}}) core.access(at, 4, Access::Load);
-             Board::switch_to(core, 2);
-             core.access(Virt{0x1000}, 4, Access::Load);
-           }).tlb_misses;
+    return cost_of(core,
+                   [&] {
+                     Board::switch_to(core, 1);
+                     for (const Virt at : {Virt{0x1000}, Virt{0x2000}, Virt{0x3000}})
+                       core.access(at, 4, Access::Load);
+                     Board::switch_to(core, 2);
+                     core.access(Virt{0x1000}, 4, Access::Load);
+                   })
+        .tlb_misses;
   };
   ASSERT_EQ(walks(board.core(0)), 4u);
   ASSERT_EQ(walks(board.core(1)), 4u);

@@ -26,7 +26,8 @@ TEST_F(ShortDescriptors, SmallPage) {
   EXPECT_EQ(found.steps, 2u);
   EXPECT_EQ(found.descriptors[0], Phys{0x4000'448c});
   EXPECT_EQ(found.descriptors[1], Phys{0x4002'0d14});
-  EXPECT_EQ(found.translation, (Translation{Virt{0x1234'5000}, Phys{0x4765'4000}, 12, 5, false, 7}));
+  EXPECT_EQ(found.translation,
+            (Translation{Virt{0x1234'5000}, Phys{0x4765'4000}, 12, 5, false, 7}));
   EXPECT_EQ((*found.translation)(Virt{0x1234'5678}), Phys{0x4765'4678});
 }
 
@@ -42,7 +43,8 @@ TEST_F(ShortDescriptors, Section) {
   const Walk found = walk(0xc00a'bcde);
 
   EXPECT_EQ(found.steps, 1u);
-  EXPECT_EQ(found.translation, (Translation{Virt{0xc000'0000}, Phys{0x4010'0000}, 20, 3, false, 7}));
+  EXPECT_EQ(found.translation,
+            (Translation{Virt{0xc000'0000}, Phys{0x4010'0000}, 20, 3, false, 7}));
 }
 
 TEST_F(ShortDescriptors, SupersectionsAreInDomainZero) {

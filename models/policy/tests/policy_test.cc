@@ -16,7 +16,8 @@ class Host {
       : domains(count, {PF_NO_POOL, 0}), policy_(policy), notes_(count + 1) {}
 
   int enter(int pool, unsigned core = 0) {
-    pf_request request{pool, PF_NO_DOMAIN, core, int(domains.size()), domains.data(), notes_.data()};
+    pf_request request{pool,           PF_NO_DOMAIN, core, int(domains.size()),
+                       domains.data(), notes_.data()};
     for (int d = 0; d < request.domain_count; ++d) {
       if (domains[d].pool == pool) request.held = d;
     }

@@ -5,7 +5,7 @@
  * The driver embeds these structures in its own state, and points
  * current->isolation and current->mm->isolation at them. Neither pointer is
  * inherited by a child or survives exec, and a task that has none pays one
- * test per hook. The driver's mappings set vm_operations_struct.permitted.
+ * test per hook. The driver's mappings set vm_operations_struct.admit.
  */
 #ifndef _LINUX_ISOLATION_H
 #define _LINUX_ISOLATION_H
@@ -23,6 +23,7 @@ struct pt_regs;
  *	sleep only where a page fault could.
  * @signal_pending: The task is about to pick a signal.
  * @signal_deliver: A handler's frame is about to be built from @regs.
+ * @may_clone: False refuses a new thread or process with EPERM.
  * @release: The task is leaving its mm. Called before the kernel writes to the
  *	robust list and clear_child_tid, which user space can aim anywhere.
  */
@@ -32,6 +33,7 @@ struct isolation_ops {
 	void (*signal_pending)(struct isolation_task *task);
 	void (*signal_deliver)(struct isolation_task *task,
 			       struct pt_regs *regs);
+	bool (*may_clone)(struct isolation_task *task);
 	void (*release)(struct isolation_task *task);
 };
 
@@ -69,6 +71,13 @@ static inline void isolation_signal_deliver(struct pt_regs *regs)
 
 	if (task)
 		task->ops->signal_deliver(task, regs);
+}
+
+static inline bool isolation_may_clone(void)
+{
+	struct isolation_task *task = current->isolation;
+
+	return !task || task->ops->may_clone(task);
 }
 
 static inline void isolation_task_release(void)

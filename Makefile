@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OUT ?= out/quickstart
-FIGURE := --x cores --by policy --baseline policy=none
+FIGURE := --x cores --by policy --baseline policy=none --log
 
 .PHONY: quickstart setup setup-test test test-all lint results clean
 .NOTPARALLEL:

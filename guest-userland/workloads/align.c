@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Compute kernel: Smith-Waterman alignment with affine gaps. Stands in for hmmer.
+// Compute kernel: Smith-Waterman alignment with affine gaps. In the manner of hmmer.
 #include <string.h>
 
 #include "workload.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Compute kernel: LZ77 with hash chains on a block of text, and back. Stands in for bzip2.
+// Compute kernel: LZ77 with hash chains on a block of text, and back. In the manner of bzip2.
 #include <string.h>
 
 #include "workload.h"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-// Compute kernel: solves subtraction games by search with a hash table. Stands in for sjeng.
+// Compute kernel: game-tree search with a hash table. In the manner of sjeng.
 //
+// It solves a subtraction game.
 // A move takes 1 to 3 counters from one of three heaps, and whoever cannot move loses.
 #include <stdbool.h>
 

@@ -31,27 +31,37 @@ enum { STARTING, RUNNING, STOPPING };
 
 static int do_nothing(void *unused) { return unused != NULL; }
 
+// Each kind has a loop of its own, so that it runs with warm caches.
 static void measure_calls(void) {
   static char stack[4096] __attribute__((aligned(16)));
   void *block;
   pid_t child;
 
-  MEASURE("marks", );
-  MEASURE("getpid", syscall(SYS_getpid));
-
-  MEASURE("enter", enter_pool(0));
-  // Where opening is lazy, this is where it is paid for.
-  MEASURE("first_access", ++*secret);
-  MEASURE("alloc", block = pool_alloc(BLOCK_BYTES));
-  MEASURE("free", spool_free(block));
-  MEASURE("exit", exit_pool());
-
-  MEASURE("mmap", block = mmap(NULL, BLOCK_BYTES, PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  REQUIRE(munmap(block, BLOCK_BYTES) == 0);
-
-  MEASURE("clone", child = clone(do_nothing, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL));
-  REQUIRE(waitpid(child, NULL, 0) == child);
+  for (long i = 0; i < iterations; i++) {
+    MEASURE("marks", );
+    MEASURE("getpid", syscall(SYS_getpid));
+  }
+  for (long i = 0; i < iterations; i++) {
+    MEASURE("enter", enter_pool(0));
+    // Where opening is lazy, this is where it is paid for.
+    MEASURE("first_access", ++*secret);
+    MEASURE("exit", exit_pool());
+  }
+  enter_pool(0);
+  for (long i = 0; i < iterations; i++) {
+    MEASURE("alloc", block = pool_alloc(BLOCK_BYTES));
+    MEASURE("free", spool_free(block));
+  }
+  exit_pool();
+  for (long i = 0; i < iterations; i++) {
+    MEASURE("mmap", block = mmap(NULL, BLOCK_BYTES, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    REQUIRE(munmap(block, BLOCK_BYTES) == 0);
+  }
+  for (long i = 0; i < iterations; i++) {
+    MEASURE("clone", child = clone(do_nothing, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL));
+    REQUIRE(waitpid(child, NULL, 0) == child);
+  }
 }
 
 static void *partner(void *unused) {
@@ -108,7 +118,7 @@ int main(int argc, char **argv) {
   *secret = 0;
   exit_pool();
 
-  for (long i = 0; i < iterations; i++) measure_calls();
+  measure_calls();
   measure_thread_switch("switch_thread", 0);
   measure_thread_switch("switch_shred", 1);
   measure_process_switch();

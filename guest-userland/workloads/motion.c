@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Compute kernel: full-search motion estimation of a macroblock. Stands in for h264ref.
+// Compute kernel: full-search motion estimation of a macroblock. In the manner of h264ref.
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>

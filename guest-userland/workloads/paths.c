@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Compute kernel: Dijkstra's nearest nodes in a sparse graph of 640 KiB. Stands in for mcf.
+// Compute kernel: Dijkstra's nearest nodes in a 640 KiB graph. In the manner of mcf.
 #include "workload.h"
 
 #define NODES 16384

@@ -15,6 +15,8 @@ from pinfold.errors import InputError, unknown
 from pinfold.selection import VALUE, Selection
 
 COLUMN_INCHES = 3.33
+# Of text, side by side.
+_CHARACTERS = 50
 MAX_PANELS = 12
 # Without a date, the same numbers give the same file.
 FORMATS: dict[str, dict[str, None]] = {
@@ -65,16 +67,20 @@ def _lines(axes: Axes, series: list["pd.Series[float]"], xs: list[Any]) -> list[
     ]
 
 
-def _bars(axes: Axes, series: list["pd.Series[float]"], xs: list[Any]) -> list[Any]:
+def _bars(
+    axes: Axes, series: list["pd.Series[float]"], xs: list[Any], floor: int, room: int
+) -> list[Any]:
+    """`room` is the characters that fit under the panel."""
     width = 0.8 / len(series)
     axes.set_xticks(range(len(xs)), [str(x) for x in xs])
-    if sum(len(str(x)) + 2 for x in xs) > 16:
+    if len(xs) * max(len(str(x)) + 1 for x in xs) > room:
         axes.tick_params(axis="x", rotation=40, labelrotation_mode="xtick")
     return [
         axes.bar(
             [at - 0.4 + width * (index + 0.5) for at in range(len(xs))],
-            values,
+            values - floor,
             width,
+            floor,
             facecolor="white",
             edgecolor=colour,
             hatch=hatch,
@@ -108,7 +114,13 @@ def draw(selection: Selection, *, log: bool = False) -> Figure:
             (panel[panel[by] == name] if by else panel).set_index(x)[VALUE].reindex(xs)
             for name in names
         ]
-        handles = (_lines if numeric else _bars)(axes, series, xs)
+        # A ratio's bar grows from 1, so that it shows the overhead.
+        floor = int(selection.normalised)
+        handles = (
+            _lines(axes, series, xs)
+            if numeric
+            else _bars(axes, series, xs, floor, _CHARACTERS // columns)
+        )
         title = zip(selection.panels, values, strict=True)
         axes.set_title("\n".join(f"{axis} = {value}" for axis, value in title))
         axes.grid(axis="y")
@@ -116,7 +128,8 @@ def draw(selection: Selection, *, log: bool = False) -> Figure:
     first = grid[0]
     if log:
         first.set_yscale("log")
-        first.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        low, high = first.get_ylim()
+        first.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 200 else (1,)))
         first.yaxis.set_minor_formatter(NullFormatter())
     elif not selection.normalised:
         first.set_ylim(bottom=0)
@@ -128,7 +141,7 @@ def draw(selection: Selection, *, log: bool = False) -> Figure:
         labels = [name if isinstance(name, str) else f"{by} = {name}" for name in names]
         longest = max(map(len, labels))
         figure.legend(
-            handles, labels, loc="outside upper center", ncols=max(1, 52 // (longest + 7))
+            handles, labels, loc="outside upper center", ncols=max(1, _CHARACTERS // (longest + 7))
         )
     return figure
 

@@ -179,7 +179,7 @@ static void descend(void *levels) {
 
 static void call_descend(void *levels) { CHECK(shred_call(A, descend, levels) == 0); }
 
-static void descend_in_strides(void *unused) {
+__attribute__((noinline)) static void descend_in_strides(void *unused) {
   volatile char frame[60 << 10];
 
   __asm__ volatile("str %1, %0" : "=m"(deepest) : "r"(frame) : "memory");

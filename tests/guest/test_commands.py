@@ -90,12 +90,6 @@ def test_marks_that_make_no_sense_are_reported(run, program):
     assert len(record.warnings) == 4
 
 
-def test_a_workload_lists_its_options_when_given_a_wrong_one(cli):
-    record = cli("run", "pools", "--cores", 1, "--json", "--", "--pool", "2").record
-    assert (record["verdict"], record["exit_code"]) == ("fail", 2)
-    assert "--pool-size" in record["stderr"]
-
-
 def test_a_sweep_outlives_hangs_and_crashes(cli, program, tmp_path):
     program("""
         puts(argv[1]); fflush(stdout); usleep(10000);

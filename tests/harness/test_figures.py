@@ -67,7 +67,7 @@ def test_lines_show_the_ratio_to_the_baseline_at_the_same_point(results):
 def test_where_can_hide_the_baseline(results):
     where = ["policy=eager", "policy=LAZY", "domains=2", "cores=4"]
     selection = select(results, Request(x="policy", baseline="policy=none", where=where))
-    assert [bar.get_height() for bar in draw(selection).axes[0].patches] == [9, 4]
+    assert [bar.get_y() + bar.get_height() for bar in draw(selection).axes[0].patches] == [9, 4]
 
 
 def test_the_region_defaults_to_the_programs_only_one(results, tmp_path):

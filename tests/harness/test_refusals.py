@@ -24,6 +24,9 @@ def refused(cli, tmp_path):
         (["run", "empty", "--policy", "fast", "--json"], "eager, lazy, lru, none, static"),
         (["run", "empty", "--cores", "17"], "from 1 to 16"),
         (["run", "pool"], "Did you mean 'pools'"),
+        (["run", "pools", "--", "--pool", "2"], "--pool-size"),
+        (["run", "pools", "--", "--preempt=101"], "out of range"),
+        (["run", "align", "--", "--steps", "1x"], "needs a whole number"),
         (["run", "/bin/sh"], "nor an executable for the arm guest"),
         (["run", "/etc/passwd"], "nor an executable for the arm guest"),
         (["sweep", "absent.toml"], "absent.toml: No such file"),
@@ -43,6 +46,11 @@ def test_a_compile_error_in_any_point(refused, program, tmp_path, body, message)
     program(body)
     (tmp_path / "e.toml").write_text('[axes]\nworkload = ["empty", "program.c"]')
     assert message in refused("sweep", "e.toml")
+
+
+def test_a_program_that_cannot_fit(refused, program):
+    path = program("static volatile char big[20 << 20] = {1}; return big[argc];")
+    assert "Raise --memory" in refused("run", path, "--memory", "64M")
 
 
 def test_a_sweep_spares_files_that_are_not_its_own(refused, tmp_path):

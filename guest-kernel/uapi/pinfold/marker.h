@@ -18,16 +18,18 @@
 
 #define PINFOLD_NAME_MAX		255
 
-#ifdef __arm__
 static inline void pinfold_mark(unsigned long op, const char *name, unsigned long length)
 {
+#ifdef __arm__
 	register unsigned long r0 __asm__("r0") = op;
 	register const char *r1 __asm__("r1") = name;
 	register unsigned long r2 __asm__("r2") = length;
 
 	__asm__ __volatile__("orr r12, r12, r12\n\tb 1f\n1:"
 			     : : "r"(r0), "r"(r1), "r"(r2) : "memory");
-}
+#else
+	(void)op, (void)name, (void)length;
 #endif
+}
 
 #endif /* _UAPI_PINFOLD_MARKER_H */

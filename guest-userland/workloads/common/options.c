@@ -36,4 +36,7 @@ void parse_options(char **argv, const struct option_row *table) {
     if (value < row->min || value > row->max) refuse("out of range", word, table);
     *row->value = value;
   }
+#ifdef ONLY_CHECK_OPTIONS
+  exit(0);
+#endif
 }

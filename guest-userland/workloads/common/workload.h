@@ -16,7 +16,8 @@ struct option_row {
   const char *help;
 };
 
-// On a bad option, prints the table and exits with status 2.
+// On a bad option, prints the table and exits with status 2. A workload calls this first: the
+// harness builds it for the host with ONLY_CHECK_OPTIONS, to refuse bad options before a boot.
 void parse_options(char **argv, const struct option_row *table);
 
 #define REQUIRE(condition) ((condition) ? (void)0 : requirement_failed(#condition, __LINE__))

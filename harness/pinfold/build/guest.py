@@ -14,7 +14,8 @@ from pinfold.build.cache import file_hash
 from pinfold.build.kernel import Kernel
 from pinfold.build.qemu import Qemu, build_plugin, build_qemu
 from pinfold.build.steps import tool_version
-from pinfold.build.userland import Userland
+from pinfold.build.userland import Userland, check_arguments
+from pinfold.errors import InputError
 from pinfold.spec.point import Point
 
 
@@ -52,12 +53,18 @@ def build_programs(points: Sequence[Point]) -> list[dict[str, Path]]:
     """Checks all that the user supplied, and builds nothing slow."""
 
     @cache
-    def files(userland: Userland, workload: str) -> dict[str, Path]:
-        return {**userland.program_files(workload), "init": userland.init}
+    def files(userland: Userland, workload: str, memory: str) -> dict[str, Path]:
+        found = {**userland.program_files(workload), "init": userland.init}
+        # The kernel holds the archive and its unpacked files at once.
+        if sum(path.stat().st_size for path in found.values()) > int(memory[:-1]) << 18:
+            raise InputError(f"{workload} takes over a quarter of {memory}. Raise --memory")
+        return found
 
+    for workload, args in dict.fromkeys((point.workload, point.args) for point in points):
+        check_arguments(workload, args)
     for kernel in {Kernel(point.profile.architecture, _fragment(point)) for point in points}:
         _ = kernel.settings
-    return [files(Userland(point.profile.architecture), point.workload) for point in points]
+    return [files(Userland(p.profile.architecture), p.workload, p.memory) for p in points]
 
 
 def build_guests(points: Sequence[Point]) -> list[Guest]:

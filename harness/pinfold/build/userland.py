@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 """Guest programs: the libraries, init, built-in workloads and users' own."""
 
+import functools
 import shutil
+import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,18 +24,48 @@ _FLAGS = ["-O2", "-pthread"]
 _OWN_FLAGS = ["-D_GNU_SOURCE", "-Wall", "-Wextra", "-Wno-unused-parameter", "-Werror"]
 
 
+def _includes() -> list[Path]:
+    return [source("guest-userland/include"), source("guest-kernel/uapi")]
+
+
+@functools.cache
+def _option_checker(workload: Path) -> Path:
+    folders = [workload.with_name("common"), source("guest-userland/libshred")]
+
+    def build(into: Path) -> None:
+        files = [workload, *(file for folder in folders for file in sorted(folder.glob("*.c")))]
+        flags = [
+            "-DONLY_CHECK_OPTIONS",
+            "-D_GNU_SOURCE",
+            "-ffunction-sections",
+            "-Wl,--gc-sections",
+        ]
+        flags += [f"-I{folder}" for folder in (*_includes(), *folders)]
+        step(["cc", *flags, "-o", into / "check", *files, "-pthread", "-lm"])
+
+    key = cache.digest(tool_version("cc"), workload, *folders, *_includes())
+    return cache.artefact("options", key, build) / "check"
+
+
+def check_arguments(workload: str, args: tuple[str, ...]) -> None:
+    """Has a built-in workload's own parser judge them, on the host."""
+    if args and (built_in := sources.workloads().get(workload)):
+        done = subprocess.run([_option_checker(built_in), *args], capture_output=True, check=False)
+        if done.returncode:
+            raise InputError(f"{workload}: {done.stderr.decode(errors='replace').rstrip()}")
+
+
 @dataclass(frozen=True)
 class Userland:
     architecture: Architecture
 
     def _cc(self, *arguments: str | Path) -> list[str | Path]:
-        includes = [f"-I{source(path)}" for path in ("guest-userland/include", "guest-kernel/uapi")]
+        includes = [f"-I{folder}" for folder in _includes()]
         return [self.architecture.cc, *_FLAGS, *includes, *arguments]
 
     def _key(self, *inputs: object) -> str:
-        headers = source("guest-userland/include"), source("guest-kernel/uapi")
         return cache.digest(
-            tool_version(self.architecture.cc), _FLAGS, _OWN_FLAGS, *headers, *inputs
+            tool_version(self.architecture.cc), _FLAGS, _OWN_FLAGS, *_includes(), *inputs
         )
 
     def _library(self, name: str, folder: Path) -> Path:

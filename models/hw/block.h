@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "hw/caches.h"
@@ -64,8 +65,8 @@ struct Block {
   std::uint32_t cycles = 0;  // if everything hits and is predicted
   bool ends_in_conditional_branch = false;
   std::vector<DataAccess> accesses;
-  // See Core::fetch_state_.
-  mutable std::uint64_t hit_in_fetch_state = 0;
+  // For each core: see Core::fetch_state_.
+  mutable std::array<std::uint64_t, kMaxCores> hit_in_fetch_state{};
 };
 
 }  // namespace pinfold

@@ -36,17 +36,10 @@ void Ways::remove(std::uint32_t line) {
   }
 }
 
-template <typename Word>
-Caches::Directory<Word> Caches::make_directory(std::uint64_t lines) {
-  auto* words = static_cast<Word*>(std::calloc(lines, sizeof(Word)));
-  if (!words) throw std::bad_alloc();
-  return {words, &std::free};
-}
-
 Caches::Caches(const Profile& profile, unsigned cores, std::uint64_t ram_bytes, std::uint64_t seed)
-    : data_(make_directory<std::uint32_t>(ram_bytes >> kLineShift)),
+    : data_(ram_bytes >> kLineShift),
       code_line_shift_(std::countr_zero(profile.l1i.line_bytes)),
-      code_(make_directory<std::uint16_t>(ram_bytes >> code_line_shift_)),
+      code_(ram_bytes >> code_line_shift_),
       l2_(profile.l2, Xorshift(seed, 2 * kMaxCores)),
       l2_cycles_(profile.cycles.l2),
       coherence_cycles_(profile.cycles.coherence),
@@ -56,6 +49,8 @@ Caches::Caches(const Profile& profile, unsigned cores, std::uint64_t ram_bytes, 
       kLineBytes % profile.l1i.line_bytes) {
     throw std::invalid_argument("lines have 64 bytes, or in the L1I a fraction of that");
   }
+  // A guest that misses in the modelled TLB would otherwise miss in the host's too.
+  data_.prefer_huge_pages();
   for (unsigned core = 0; core < cores; ++core) {
     l1i_.emplace_back(profile.l1i, Xorshift(seed, core));
     l1d_.emplace_back(profile.l1d, Xorshift(seed, kMaxCores + core));
@@ -65,8 +60,8 @@ Caches::Caches(const Profile& profile, unsigned cores, std::uint64_t ram_bytes, 
 Cycles Caches::read_l2(std::uint32_t line, Counters& counters) {
   if (data_[line] & kInL2) return l2_cycles_;
   ++counters.l2_misses;
-  if (const auto victim = l2_.insert(line); victim != Ways::kNone) data_[victim] &= ~kInL2;
   data_[line] |= kInL2;
+  if (const auto victim = l2_.insert(line); victim != Ways::kNone) data_[victim] &= ~kInL2;
   return memory_cycles_;
 }
 

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <cstdlib>
-#include <memory>
 #include <vector>
 
 #include "hw/counters.h"
 #include "hw/profile.h"
 #include "hw/types.h"
+#include "hw/zeroed_array.h"
 
 namespace pinfold {
 
@@ -59,11 +58,12 @@ class Caches {
   // What one core needs to test for hits, small enough to stay in the host's registers.
   class Probe {
    public:
-    Probe(const Caches& caches, unsigned core) : data_(caches.data_.get()), holder_(1u << core) {}
+    Probe(const Caches& caches, unsigned core) : data_(&caches.data_[0]), holder_(1u << core) {}
     // Would the access hit, and leave everything as it is?
     bool hits(std::uint64_t offset, std::uint32_t needs = 0) const {
       return !((holder_ | needs) & ~data_[offset >> kLineShift]);
     }
+
 
    private:
     const std::uint32_t* data_;
@@ -87,18 +87,12 @@ class Caches {
   static constexpr std::uint32_t kHolders = low_bits(kMaxCores);
   static constexpr std::uint32_t kInL2 = kModified << 1;
 
-  // From calloc, so that the host pays only for the parts of RAM that the guest touches.
-  template <typename Word>
-  using Directory = std::unique_ptr<Word[], decltype(&std::free)>;
-  template <typename Word>
-  static Directory<Word> make_directory(std::uint64_t lines);
-
   Cycles read_l2(std::uint32_t line, Counters& counters);
   void fill_l1d(unsigned core, std::uint32_t line);
 
-  Directory<std::uint32_t> data_;
+  ZeroedArray<std::uint32_t> data_;
   unsigned code_line_shift_;
-  Directory<std::uint16_t> code_;
+  ZeroedArray<std::uint16_t> code_;
   std::vector<Ways> l1i_, l1d_;
   Ways l2_;
   Cycles l2_cycles_, coherence_cycles_, memory_cycles_;

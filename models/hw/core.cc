@@ -6,8 +6,7 @@
 namespace pinfold {
 
 Core::Core(Machine& machine, unsigned index, std::unique_ptr<Mmu> mmu)
-    : fetch_state_(kMaxCores + index),
-      addresses_(machine.addresses()),
+    : addresses_(machine.addresses()),
       caches_(machine.caches()),
       l1d_(caches_, index),
       index_(index),
@@ -104,7 +103,7 @@ void Core::collect_accesses() {
 
 void Core::fetch(const Block& block) {
   // After a miss this is out of date at once, as it must be: the block may have evicted itself.
-  block.hit_in_fetch_state = fetch_state_;
+  block.hit_in_fetch_state[index_] = fetch_state_;
 
   const unsigned shift = caches_.code_line_shift();
   for (auto line = raw(block.start) >> shift; line <= (raw(block.end) - 1) >> shift; ++line) {

@@ -58,12 +58,12 @@ class Core {
   // Null for a translation fault.
   const Translation* translate(Virt address, MicroTlb& micro);
   [[gnu::noinline]] const Translation* walk(Virt address);
-  void change_fetch_state() { fetch_state_ += kMaxCores; }
+  void change_fetch_state() { ++fetch_state_; }
 
   Cycles clock_ = 0;
-  // Names the contents of this core's L1I and micro ITLB, and is unique among cores. A block
-  // that hit in both will hit again for as long as this stays the same.
-  std::uint64_t fetch_state_;
+  // Names the contents of this core's L1I and micro ITLB. A block that hit in both will hit
+  // again for as long as this stays the same.
+  std::uint64_t fetch_state_ = 1;
   const Block* block_ = &kNoBlock;
   std::uint64_t* addresses_;
   Caches& caches_;
@@ -102,7 +102,7 @@ inline void Core::begin(const Block& block) {
   block_ = &block;
   counters_.instructions += block.instructions;
   clock_ += block.cycles;
-  if (block.hit_in_fetch_state != fetch_state_) [[unlikely]]
+  if (block.hit_in_fetch_state[index_] != fetch_state_) [[unlikely]]
     fetch(block);
 }
 

@@ -64,7 +64,6 @@ class Caches {
       return !((holder_ | needs) & ~data_[offset >> kLineShift]);
     }
 
-
    private:
     const std::uint32_t* data_;
     std::uint32_t holder_;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Who can reach a pool.
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include "check.h"
 
@@ -126,6 +127,7 @@ CASE(10, "system calls use pool memory inside its shred, and get EFAULT outside"
 static uint32_t *parents_secret;
 
 static void read_in_child(void) {
+  CHECK(msync(parents_secret, PAGE, MS_ASYNC) == -1 && errno == ENOMEM);
   CHECK(read_denied(parents_secret));
   CHECK(shred_enter(A) == 0 && read_denied(parents_secret));
   run_own_shred();
@@ -134,7 +136,8 @@ static void read_in_child(void) {
 CASE(102, "a child inherits no pool, and a shred cannot have one") {
   pthread_t thread;
 
-  parents_secret = make_secret(A, 64);
+  parents_secret = make_secret(A, PAGE);
+  CHECK(msync(parents_secret, PAGE, MS_ASYNC) == 0);
   CHECK(status_of(read_in_child) == 0);
   CHECK(shred_enter(A) == 0);
   CHECK(fork() == -1 && errno == EPERM);

@@ -2,6 +2,8 @@
 """Runs the isolation cases of tests/conformance on a kernel with lockdep and friends."""
 
 import re
+import shutil
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +11,9 @@ import pytest
 
 from pinfold.backends.qemu import run_guest
 from pinfold.build.guest import build_guests
+from pinfold.build.kernel import Kernel
 from pinfold.build.userland import Userland
+from pinfold.sources import source
 from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
 
@@ -34,11 +38,12 @@ COVERING = [
 ]
 
 
-def outcomes(cases, **options):
+def outcomes(cases, driver=None, **options):
     """Each case's number, with "ok", "skip" or its line of the report."""
     point = Point.parse({"workload": "empty", "args": map(str, cases), "timeout": 1500, **options})
     (guest,) = build_guests([point])
     files = guest.files | {"program": Userland(ARM).own_program(SOURCES)}
+    files["shreds.ko"] = driver or files["shreds.ko"]
     record = run_guest(replace(guest, files=files))
 
     assert record.verdict in ("pass", "fail"), (record.reason, record.stdout)
@@ -79,3 +84,24 @@ def test_the_cases_fail_without_protection():
     denials = [1, 2, 3, 4, 6, 7, 8, 10]
     for outcome in outcomes(denials, policy="none", cores=1).values():
         assert re.search("denied|EFAULT|wait status", outcome)
+
+
+@pytest.mark.parametrize(
+    ("mutant", "case"),
+    [
+        ("skip-eviction", 3),
+        ("tag-one-half", 25),
+        ("open-across-switch", 2),
+        ("fork-copies-pool", 102),
+    ],
+)
+def test_a_broken_driver_is_caught(tmp_path, monkeypatch, mutant, case):
+    for part in ("guest-kernel", "models"):
+        shutil.copytree(source(part), tmp_path / part)
+    patch = Path(__file__).parents[1] / "mutants" / f"{mutant}.patch"
+    subprocess.run(["patch", "-p1", "-i", patch], cwd=tmp_path / "guest-kernel/shreds", check=True)
+    with monkeypatch.context() as changed:
+        changed.setenv("PINFOLD_TREE", str(tmp_path))
+        driver = Kernel(ARM).driver
+
+    assert re.search(r"denied\(|msync", outcomes([case], driver, cores=1)[case])

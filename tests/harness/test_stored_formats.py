@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: MIT
+"""What users have stored opens whole in every later release. Never edit a sample."""
+
+import json
+from pathlib import Path
+
+import pinfold
+from pinfold.record import Record
+from pinfold.spec.experiment import load_experiment
+from pinfold.spec.profile import load_profile
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+def test_profile_1():
+    values = load_profile(SAMPLES / "profile-1.toml").values()
+    assert (values["core.clock_mhz"], values["cycles.memory"]) == (900, 145)
+
+
+def test_experiment_1():
+    points = [point for _, point in load_experiment(SAMPLES / "experiment-1.toml").points]
+    assert [(point.policy, point.domains) for point in points] == [("eager", 2), ("static", 2)]
+    assert points[0].args == ("--pools", "3", "--shreds", "20")
+    assert points[0].machine == str(SAMPLES.resolve() / "profile-1.toml")
+
+
+def test_results_1():
+    table = pinfold.load(SAMPLES / "results-1")
+    assert table[["policy", "pools", "verdict", "region"]].to_numpy().tolist() == [
+        ["eager", 3, "pass", "program"],
+        ["eager", 3, "pass", "loop"],
+        ["static", 3, "fail", "program"],
+    ]
+    assert table.retags[1] == 40
+
+
+def test_records_1():
+    paths = list(SAMPLES.glob("results-1/points/*/record.json"))
+    assert len(paths) == 2
+    for path in paths:
+        stored = json.loads(path.read_text())
+        opened = Record.model_validate(stored).model_dump(mode="json", exclude_unset=True)
+        assert opened == stored

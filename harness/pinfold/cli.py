@@ -175,7 +175,7 @@ def build(*, options: dict[str, str]) -> None:
 
 @app.command()
 def bench(
-    repeats: Annotated[int, Option(min=1, help="Runs of each kind; the fastest counts.")] = 3,
+    repeats: Annotated[int, Option(min=1, help="Runs of each kind; the fastest counts.")] = 6,
     cold: Annotated[bool, Option("--cold", help="Also time a build from nothing.")] = False,
 ) -> None:
     """Measure pinfold's own speed and memory, beside stock QEMU."""

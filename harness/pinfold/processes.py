@@ -67,7 +67,8 @@ def run(
     alarm = threading.Timer(timeout or threading.TIMEOUT_MAX, _kill, [child.pid])
     try:
         alarm.start()
-        with child.stdout or open(os.devnull) as output:
+        assert child.stdout
+        with child.stdout as output:
             for line in output:
                 on_line(line)
         os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)

@@ -56,7 +56,8 @@ struct DataAccess {
 constexpr std::uint64_t kNoAddress = ~std::uint64_t{0};
 
 // Straight-line code, priced once when it is translated and shared by all cores.
-struct Block {
+// Aligned, so that on one core all that execute() reads is in one of the host's cache lines.
+struct alignas(64) Block {
   explicit Block(Virt at) : start(at), end(at) {}
   void append(const Instruction& instruction, const Profile& profile);
 

@@ -51,9 +51,9 @@ class Core {
   const DataAccess* skip_hits();
   void begin(const Block& block);
   // Out of line, so that execute() saves no registers.
-  [[gnu::noinline]] void collect_from(const DataAccess* access);
+  [[gnu::noinline, gnu::flatten]] void collect_from(const DataAccess* access);
   [[gnu::noinline]] void collect_and_begin(const DataAccess* access, const Block& block);
-  [[gnu::noinline]] void fetch(const Block& block);
+  [[gnu::noinline, gnu::flatten]] void fetch(const Block& block);
   void access_line(Virt address, Access kind);
   // Null for a translation fault.
   const Translation* translate(Virt address, MicroTlb& micro);

@@ -17,6 +17,7 @@ unsigned extra_cycles(Instruction::Kind kind, const Profile& profile) {
     case FloatingDivide: return cycles.floating_divide;
     case IndirectBranch: return cycles.indirect_branch;
     case ExceptionReturn: return cycles.exception_return;
+    case SystemReturn: return cycles.system_return;
     case MemoryBarrier: return cycles.memory_barrier;
     case CompletionBarrier: return cycles.completion_barrier;
     case InstructionBarrier: return cycles.instruction_barrier;

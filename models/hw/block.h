@@ -21,6 +21,7 @@ struct Instruction {
     Branch,  // to a fixed target, or a return: a return stack predicts those
     IndirectBranch,
     ExceptionReturn,
+    SystemReturn,
     MemoryBarrier,
     CompletionBarrier,
     InstructionBarrier,
@@ -41,7 +42,7 @@ struct DataAccess {
   // `size` is a power of two.
   DataAccess(Access what, unsigned size)
       : page_and_alignment(~low_bits(kPageShift) | (size - 1)),
-        needs(what == Access::Store ? Caches::kModified : 0),
+        needs(what == Access::Store ? Caches::kStoreHits : 0),
         bytes(size) {}
 
   Access kind() const { return needs ? Access::Store : Access::Load; }

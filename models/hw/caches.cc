@@ -40,13 +40,15 @@ Caches::Caches(const Profile& profile, unsigned cores, std::uint64_t ram_bytes, 
     : data_(ram_bytes >> kLineShift),
       code_line_shift_(std::countr_zero(profile.l1i.line_bytes)),
       code_(ram_bytes >> code_line_shift_),
-      l2_(profile.l2, Xorshift(seed, 2 * kMaxCores)),
+      private_l2_holders_(ram_bytes >> kLineShift),
+      shared_(profile.l3.value_or(profile.l2), Xorshift(seed, 2 * kMaxCores)),
       l2_cycles_(profile.cycles.l2),
+      l3_cycles_(profile.cycles.l3),
       coherence_cycles_(profile.cycles.coherence),
       memory_cycles_(profile.cycles.memory) {
   constexpr unsigned kLineBytes = 1u << kLineShift;
   if (profile.l1d.line_bytes != kLineBytes || profile.l2.line_bytes != kLineBytes ||
-      kLineBytes % profile.l1i.line_bytes) {
+      (profile.l3 && profile.l3->line_bytes != kLineBytes) || kLineBytes % profile.l1i.line_bytes) {
     throw std::invalid_argument("lines have 64 bytes, or in the L1I a fraction of that");
   }
   // A guest that misses in the modelled TLB would otherwise miss in the host's too.
@@ -54,20 +56,39 @@ Caches::Caches(const Profile& profile, unsigned cores, std::uint64_t ram_bytes, 
   for (unsigned core = 0; core < cores; ++core) {
     l1i_.emplace_back(profile.l1i, Xorshift(seed, core));
     l1d_.emplace_back(profile.l1d, Xorshift(seed, kMaxCores + core));
+    if (profile.l3) private_l2_.emplace_back(profile.l2, Xorshift(seed, 3 * kMaxCores + core));
   }
 }
 
-Cycles Caches::read_l2(std::uint32_t line, Counters& counters) {
-  if (data_[line] & kInL2) return l2_cycles_;
+void Caches::set_watched(std::uint64_t offset, bool watched) {
+  std::uint32_t& word = data_[offset >> kLineShift];
+  word = (word & ~(kWatched | kStoreHits)) | (watched ? kWatched : 0);
+}
+
+// A miss brings the line in.
+bool Caches::shared_level_hits(std::uint32_t line) {
+  if (data_[line] & kShared) return true;
+  data_[line] |= kShared;
+  if (const auto victim = shared_.insert(line); victim != Ways::kNone) data_[victim] &= ~kShared;
+  return false;
+}
+
+Cycles Caches::read_beyond_l1(unsigned core, std::uint32_t line, Counters& counters) {
+  const bool has_l3 = !private_l2_.empty();
+  if (has_l3 ? private_l2_holders_[line] >> core & 1 : shared_level_hits(line)) return l2_cycles_;
   ++counters.l2_misses;
-  data_[line] |= kInL2;
-  if (const auto victim = l2_.insert(line); victim != Ways::kNone) data_[victim] &= ~kInL2;
-  return memory_cycles_;
+  if (!has_l3) return memory_cycles_;
+
+  if (const auto victim = private_l2_[core].insert(line); victim != Ways::kNone) {
+    private_l2_holders_[victim] &= ~(1u << core);
+  }
+  private_l2_holders_[line] |= 1u << core;
+  return shared_level_hits(line) ? l3_cycles_ : memory_cycles_;
 }
 
 void Caches::fill_l1d(unsigned core, std::uint32_t line) {
   if (const auto victim = l1d_[core].insert(line); victim != Ways::kNone) {
-    data_[victim] &= ~(kModified | 1u << core);
+    data_[victim] &= ~(kModified | kStoreHits | 1u << core);
   }
   data_[line] |= 1u << core;
 }
@@ -77,17 +98,18 @@ Cycles Caches::load(unsigned core, std::uint64_t offset, Counters& counters) {
   const std::uint32_t line = offset >> kLineShift;
   ++counters.l1d_misses;
   fill_l1d(core, line);
-  if (!(data_[line] & kModified)) return read_l2(line, counters);
+  if (!(data_[line] & kModified)) return read_beyond_l1(core, line, counters);
 
   ++counters.coherence_misses;
-  data_[line] &= ~kModified;
+  data_[line] &= ~(kModified | kStoreHits);
   return coherence_cycles_;
 }
 
 Cycles Caches::store(unsigned core, std::uint64_t offset, Counters& counters) {
   const std::uint32_t line = offset >> kLineShift;
   const bool held = Probe(*this, core).hits(offset);
-  const std::uint32_t others = data_[line] & kHolders & ~(1u << core);
+  const std::uint32_t in_l2 = private_l2_.empty() ? 0 : private_l2_holders_[line];
+  const std::uint32_t others = (data_[line] | in_l2) & kHolders & ~(1u << core);
   Cycles stall = 0;
 
   if (!held) {
@@ -96,12 +118,16 @@ Cycles Caches::store(unsigned core, std::uint64_t offset, Counters& counters) {
   }
   if (others) {
     for (auto rest = others; rest; rest &= rest - 1) l1d_[std::countr_zero(rest)].remove(line);
+    for (auto rest = others & in_l2; rest; rest &= rest - 1) {
+      private_l2_[std::countr_zero(rest)].remove(line);
+      private_l2_holders_[line] &= ~others;
+    }
     ++counters.coherence_misses;
     stall = coherence_cycles_;
   } else if (!held) {
-    stall = read_l2(line, counters);
+    stall = read_beyond_l1(core, line, counters);
   }
-  data_[line] = (data_[line] & ~others) | kModified;
+  data_[line] = (data_[line] & ~others) | kModified | (watched(offset) ? 0 : kStoreHits);
   return stall;
 }
 
@@ -113,7 +139,7 @@ Cycles Caches::fetch(unsigned core, std::uint64_t offset, Counters& counters) {
     code_[victim] &= ~(1u << core);
   }
   code_[line] |= 1u << core;
-  return read_l2(offset >> kLineShift, counters);
+  return read_beyond_l1(core, offset >> kLineShift, counters);
 }
 
 }  // namespace pinfold

@@ -48,9 +48,9 @@ class Ways {
   std::vector<std::uint32_t> empty_ways_;
 };
 
-// Private, coherent L1s and a shared L2 that need not include them, all physically indexed and
-// tagged. Addresses are offsets in RAM. A directory with a word for each line of RAM says who
-// holds it, so a hit costs the host one load. Write-backs are free.
+// Private, coherent L1s, perhaps private L2s, and a shared level that need not include them, all
+// physically indexed and tagged. Addresses are offsets in RAM. A directory with a word for each
+// line of RAM says who holds it, so a hit costs the host one load. Write-backs are free.
 class Caches {
  public:
   Caches(const Profile& profile, unsigned cores, std::uint64_t ram_bytes, std::uint64_t seed);
@@ -68,8 +68,12 @@ class Caches {
     const std::uint32_t* data_;
     std::uint32_t holder_;
   };
-  // A bit of a directory word, which a store needs besides its core's. It implies one holder.
-  static constexpr std::uint32_t kModified = 1u << kMaxCores;
+  // A bit of a directory word, which a store needs besides its core's: modified and not watched.
+  static constexpr std::uint32_t kStoreHits = 1u << kMaxCores;
+
+  // A store to a watched line costs the guest the same, but never passes for a Probe's hit.
+  void set_watched(std::uint64_t offset, bool watched);
+  bool watched(std::uint64_t offset) const { return data_[offset >> kLineShift] & kWatched; }
 
   bool fetch_hits(unsigned core, std::uint64_t offset) const {
     return code_[offset >> code_line_shift_] >> core & 1;
@@ -84,17 +88,21 @@ class Caches {
 
  private:
   static constexpr std::uint32_t kHolders = low_bits(kMaxCores);
-  static constexpr std::uint32_t kInL2 = kModified << 1;
+  static constexpr std::uint32_t kModified = kStoreHits << 1;  // implies one holder
+  static constexpr std::uint32_t kShared = kStoreHits << 2;    // is in the shared level
+  static constexpr std::uint32_t kWatched = kStoreHits << 3;
 
-  Cycles read_l2(std::uint32_t line, Counters& counters);
+  Cycles read_beyond_l1(unsigned core, std::uint32_t line, Counters& counters);
+  bool shared_level_hits(std::uint32_t line);
   void fill_l1d(unsigned core, std::uint32_t line);
 
   ZeroedArray<std::uint32_t> data_;
   unsigned code_line_shift_;
   ZeroedArray<std::uint16_t> code_;
-  std::vector<Ways> l1i_, l1d_;
-  Ways l2_;
-  Cycles l2_cycles_, coherence_cycles_, memory_cycles_;
+  ZeroedArray<std::uint16_t> private_l2_holders_;
+  std::vector<Ways> l1i_, l1d_, private_l2_;
+  Ways shared_;
+  Cycles l2_cycles_, l3_cycles_, coherence_cycles_, memory_cycles_;
 };
 
 }  // namespace pinfold

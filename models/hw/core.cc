@@ -43,33 +43,45 @@ const Translation* Core::translate(Virt address, MicroTlb& micro) {
     if (!entry && !(entry = walk(address))) return nullptr;
     entry = micro.insert(*entry);
   }
+  return entry;
+}
+
+const Translation* Core::cached_translation(Virt address) const {
+  for (const MicroTlb* micro : {&dtlb_, &itlb_}) {
+    if (const Translation* entry = micro->find(address, mmu_->asid())) return entry;
+  }
+  return main_tlb_.find(address, mmu_->asid());
+}
+
+bool Core::locate(Virt address, MicroTlb& micro, std::uint64_t& offset) {
+  // The guest made this access, so a failed walk means that its mapping is just being removed.
+  const Translation* entry = translate(address, micro);
+  if (!entry) return false;
 
   const Ram& ram = machine_.ram();
-  if (const Phys at = (*entry)(address); ram.contains(at)) {
-    micro.remember(entry, address, ram.offset(at));
+  offset = ram.offset((*entry)(address));
+  if (offset >= ram.bytes.size()) {
+    clock_ += machine_.profile().cycles.device;
+    return false;
   }
-  return entry;
+  if (mmu_->enabled()) micro.remember(entry, address, offset);
+  return true;
+}
+
+void Core::access_ram(std::uint64_t offset, Access kind) {
+  switch (kind) {
+    case Access::Load: clock_ += caches_.load(index_, offset, counters_); break;
+    case Access::Fetch: clock_ += caches_.fetch(index_, offset, counters_); break;
+    case Access::Store:
+      clock_ += caches_.store(index_, offset, counters_);
+      if (caches_.watched(offset)) machine_.checker()->note_store(index_, offset, block_->start);
+  }
 }
 
 void Core::access_line(Virt address, Access kind) {
   MicroTlb& micro = kind == Access::Fetch ? itlb_ : dtlb_;
   std::uint64_t offset;
-
-  if (!micro.recall(address, offset)) {
-    // The guest made this access, so a failed walk means that its mapping is just being removed.
-    const Translation* entry = translate(address, micro);
-    if (!entry) return;
-    if (!machine_.ram().contains((*entry)(address))) {
-      clock_ += machine_.profile().cycles.device;
-      return;
-    }
-    offset = machine_.ram().offset((*entry)(address));
-  }
-  switch (kind) {
-    case Access::Load: clock_ += caches_.load(index_, offset, counters_); break;
-    case Access::Store: clock_ += caches_.store(index_, offset, counters_); break;
-    case Access::Fetch: clock_ += caches_.fetch(index_, offset, counters_); break;
-  }
+  if (micro.recall(address, offset) || locate(address, micro, offset)) access_ram(offset, kind);
 }
 
 void Core::access(Virt address, unsigned bytes, Access kind) {
@@ -84,11 +96,14 @@ void Core::collect_from(const DataAccess* each) {
        ++each) {
     const Virt address{std::exchange(*at++, kNoAddress)};
     if (raw(address) == kNoAddress) continue;
+    // Most that come here are aligned, and miss in a micro-TLB and in nothing else.
     std::uint64_t offset;
-    if (dtlb_.recall(address, offset, each->page_and_alignment) && l1d_.hits(offset, each->needs)) {
-      continue;
+    if (raw(address) & (each->bytes - 1)) {
+      access(address, each->bytes, each->kind());
+    } else if ((dtlb_.recall(address, offset) || locate(address, dtlb_, offset)) &&
+               !l1d_.hits(offset, each->needs)) {
+      access_ram(offset, each->kind());
     }
-    access(address, each->bytes, each->kind());
   }
 }
 
@@ -124,6 +139,17 @@ void Core::fault(Virt address, Access access, bool closed_domain) {
   translate(address, access == Access::Fetch ? itlb_ : dtlb_);
   if (access == Access::Fetch) change_fetch_state();
   counters_.domain_faults += closed_domain;
+
+  if (mmu_->faults_invalidate()) {
+    const auto page = Invalidation::of_page(address, mmu_->asid());
+    invalidate(page);
+    if (Checker* checker = machine_.checker()) checker->note_faulted_page(index_, page);
+  }
+}
+
+void Core::take_system_call() {
+  ++counters_.exceptions;
+  clock_ += machine_.profile().cycles.system_call;
 }
 
 void Core::take_exception() {
@@ -153,6 +179,10 @@ void Core::write_register(std::uint32_t reg, std::uint64_t value) {
       for (Core& core : machine_.cores()) core.invalidate(*what);
     } else {
       invalidate(*what);
+    }
+    if (Checker* checker = machine_.checker()) {
+      const auto cores = what->broadcast ? low_bits(machine_.cores().size()) : 1u << index_;
+      checker->note_invalidation(cores, *what);
     }
   }
 }

@@ -15,7 +15,7 @@ namespace pinfold {
 class Machine;
 
 // An in-order core that issues one instruction a cycle and stalls for every miss. It is told
-// what the guest did and keeps the time; it decides nothing about what the guest may do.
+// what the guest did, and keeps the time.
 class Core {
  public:
   Core(Machine& machine, unsigned index, std::unique_ptr<Mmu> mmu);
@@ -32,9 +32,10 @@ class Core {
 
   // The last `instructions` of the current block did not retire.
   void rewind(unsigned instructions);
-  // An access aborted. It still looked its address up, and the TLBs keep what that found.
+  // An access aborted. It still looked its address up, and ARM's TLBs keep what that found.
   void fault(Virt address, Access access, bool closed_domain);
   void take_exception();
+  void take_system_call();
   void write_register(std::uint32_t reg, std::uint64_t value);
   void count_retag() { ++counters_.retags; }
   void idle_until(Cycles time);
@@ -42,6 +43,9 @@ class Core {
   // From this core or another.
   void invalidate(const Invalidation& what);
 
+  const Mmu& mmu() const { return *mmu_; }
+  // What any of its TLBs holds for the address, or null. This costs the guest nothing.
+  const Translation* cached_translation(Virt address) const;
   Cycles clock() const { return clock_; }
   Counters counters() const;
 
@@ -55,6 +59,9 @@ class Core {
   [[gnu::noinline]] void collect_and_begin(const DataAccess* access, const Block& block);
   [[gnu::noinline, gnu::flatten]] void fetch(const Block& block);
   void access_line(Virt address, Access kind);
+  // False for a device, and for a translation fault.
+  bool locate(Virt address, MicroTlb& micro, std::uint64_t& offset);
+  void access_ram(std::uint64_t offset, Access kind);
   // Null for a translation fault.
   const Translation* translate(Virt address, MicroTlb& micro);
   [[gnu::noinline]] const Translation* walk(Virt address);

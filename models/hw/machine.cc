@@ -19,6 +19,7 @@ Machine::Machine(const Profile& profile, const Shape& shape)
   for (unsigned index = 0; index < shape.cores; ++index) {
     cores_.emplace_back(*this, index, shape.make_mmu());
   }
+  if (shape.checker_host) checker_ = std::make_unique<Checker>(*this, *shape.checker_host);
 }
 
 }  // namespace pinfold

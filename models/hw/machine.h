@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "hw/checker.h"
 #include "hw/core.h"
 
 namespace pinfold {
@@ -17,6 +18,7 @@ class Machine {
     std::span<std::uint64_t> addresses;
     std::uint64_t seed;
     std::function<std::unique_ptr<Mmu>()> make_mmu;
+    Checker::Host* checker_host = nullptr;  // null for no checker
   };
 
   // Throws std::invalid_argument for a machine that the models cannot be.
@@ -29,6 +31,8 @@ class Machine {
   // Where the running core's block leaves the address of each of its accesses.
   std::uint64_t* addresses() { return addresses_; }
   Caches& caches() { return caches_; }
+  // Null if it has none.
+  Checker* checker() { return checker_.get(); }
   std::span<Core> cores() { return cores_; }
   std::span<const Core> cores() const { return cores_; }
 
@@ -38,6 +42,7 @@ class Machine {
   std::uint64_t* addresses_;
   Caches caches_;
   std::vector<Core> cores_;
+  std::unique_ptr<Checker> checker_;
 };
 
 }  // namespace pinfold

@@ -7,10 +7,18 @@
 
 namespace pinfold {
 
+constexpr unsigned kMaxLevels = 4;
+
 struct Walk {
-  std::array<Phys, 4> descriptors;  // that it read, in order
+  std::array<Phys, kMaxLevels> descriptors;  // that it read, in order
   unsigned steps = 0;
   std::optional<Translation> translation;  // none for a translation fault
+};
+
+struct TableFormat {
+  unsigned descriptor_bytes;
+  // Of the address range that one descriptor maps, from the first level on.
+  std::array<std::uint8_t, kMaxLevels> level_shifts;
 };
 
 // What writing a system register means to the rest of the core.
@@ -23,19 +31,31 @@ struct Effect {
 // One core's translation registers and table format: all that an architecture has to say.
 class Mmu {
  public:
+  explicit Mmu(TableFormat format) : format_(format) {}
   virtual ~Mmu() = default;
 
   virtual Effect write(std::uint32_t reg, std::uint64_t value) = 0;
-  virtual Walk walk(Virt address, const Ram& ram) const = 0;
-  // Does the rights register let this core use pages that have `tag`?
-  virtual bool opens(Tag tag) const = 0;
+  // `root` is what root() gave, now or earlier.
+  virtual Walk walk_from(Phys root, Virt address, const Ram& ram) const = 0;
+  // Does the rights register let this core make the access to pages that have `tag`?
+  virtual bool opens(Tag tag, Access access = Access::Load) const = 0;
+  // Does an access that faults remove its page from the TLBs?
+  virtual bool faults_invalidate() const = 0;
 
+  Walk walk(Virt address, const Ram& ram) const { return walk_from(root_, address, ram); }
+  const TableFormat& format() const { return format_; }
   bool enabled() const { return enabled_; }
+  // The process's page tables, and the ASID or PCID of their entries.
+  Phys root() const { return root_; }
   Asid asid() const { return asid_; }
 
  protected:
   bool enabled_ = false;
+  Phys root_{};
   Asid asid_ = 0;
+
+ private:
+  TableFormat format_;
 };
 
 }  // namespace pinfold

@@ -11,6 +11,9 @@ Profile Profile::from(std::map<std::string, std::uint64_t> constants) {
     if (!node) throw std::invalid_argument("the profile lacks " + name);
     return static_cast<unsigned>(node.mapped());
   };
+  auto take_if_given = [&](const std::string& name) {
+    return constants.contains(name) ? take(name) : 0;
+  };
   auto tlb = [&](const std::string& table) {
     return TlbGeometry{take(table + ".entries"), take(table + ".ways")};
   };
@@ -20,6 +23,7 @@ Profile Profile::from(std::map<std::string, std::uint64_t> constants) {
   };
 
 #define CYCLES(name) .name = take("cycles." #name)
+#define CYCLES_IF_GIVEN(name) .name = take_if_given("cycles." #name)
   Profile profile{
       .clock_mhz = take("core.clock_mhz"),
       .predictor_entries = take("core.predictor_entries"),
@@ -30,6 +34,7 @@ Profile Profile::from(std::map<std::string, std::uint64_t> constants) {
       .l1i = cache("l1i"),
       .l1d = cache("l1d"),
       .l2 = cache("l2"),
+      .l3 = constants.contains("l3.bytes") ? std::optional(cache("l3")) : std::nullopt,
       .cycles = {CYCLES(multiply),
                  CYCLES(divide),
                  CYCLES(floating),
@@ -46,15 +51,19 @@ Profile Profile::from(std::map<std::string, std::uint64_t> constants) {
                  CYCLES(rights_write),
                  CYCLES(context_write),
                  CYCLES(invalidate_local),
-                 CYCLES(invalidate_broadcast),
+                 CYCLES_IF_GIVEN(invalidate_broadcast),
                  CYCLES(main_tlb),
                  CYCLES(walk_step),
                  CYCLES(l2),
                  CYCLES(coherence),
                  CYCLES(memory),
-                 CYCLES(device)},
+                 CYCLES(device),
+                 CYCLES_IF_GIVEN(system_call),
+                 CYCLES_IF_GIVEN(system_return),
+                 CYCLES_IF_GIVEN(l3)},
   };
 #undef CYCLES
+#undef CYCLES_IF_GIVEN
 
   if (!constants.empty()) {
     throw std::invalid_argument("the profile has an unknown constant " + constants.begin()->first);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 namespace pinfold {
@@ -25,6 +26,8 @@ struct Profile {
   unsigned maintenance_flushes_micro_tlbs;
   TlbGeometry micro_itlb, micro_dtlb, main_tlb;
   CacheGeometry l1i, l1d, l2;
+  // With this, each core has an L2 of its own.
+  std::optional<CacheGeometry> l3{};
 
   // Each is added to the one cycle that every instruction takes.
   struct {
@@ -35,6 +38,8 @@ struct Profile {
     unsigned rights_write, context_write, invalidate_local, invalidate_broadcast;
     unsigned main_tlb, walk_step;
     unsigned l2, coherence, memory, device;
+    // Of x86 alone, which in turn has no invalidate_broadcast.
+    unsigned system_call = 0, system_return = 0, l3 = 0;
   } cycles;
 
   // From "table.key" names. Throws std::invalid_argument for one that is missing or unknown.

@@ -8,6 +8,7 @@ namespace pinfold {
 bool Invalidation::removes(const Translation& entry) const {
   switch (scope) {
     case Scope::Everything: return true;
+    case Scope::EveryAsid: return !entry.global;
     case Scope::Asid: return !entry.global && entry.asid == asid;
     case Scope::Page: return entry.covers(address) && entry.serves(asid);
     case Scope::PageAnyAsid: return entry.covers(address);

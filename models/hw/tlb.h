@@ -19,6 +19,7 @@ struct Translation {
   Tag tag;
   bool global;
   Asid asid;
+  Rights user_rights = 0;
 
   bool covers(Virt address) const { return (raw(address) ^ raw(page)) >> size_shift == 0; }
   bool serves(Asid current) const { return global || asid == current; }
@@ -29,8 +30,9 @@ struct Translation {
 struct Invalidation {
   enum class Scope : std::uint8_t {
     Everything,
-    Asid,  // spares global entries
-    Page,  // of one ASID, or global
+    EveryAsid,  // spares global entries
+    Asid,       // and so does this
+    Page,       // of one ASID, or global
     PageAnyAsid,
   };
 
@@ -38,6 +40,10 @@ struct Invalidation {
   bool broadcast = false;
   Virt address{};
   Asid asid = 0;
+
+  static Invalidation of_page(Virt address, Asid asid) {
+    return {.scope = Scope::Page, .address = address, .asid = asid};
+  }
 
   bool by_page() const { return scope == Scope::Page || scope == Scope::PageAnyAsid; }
   bool removes(const Translation& entry) const;

@@ -9,8 +9,9 @@
 namespace pinfold {
 
 using Cycles = std::uint64_t;
+// An ARM ASID, or an x86 PCID.
 using Asid = std::uint16_t;
-// An ARM domain.
+// An ARM domain, or an x86 protection key.
 using Tag = std::uint8_t;
 
 enum class Virt : std::uint64_t {};
@@ -29,6 +30,10 @@ constexpr unsigned kPageShift = 12;
 constexpr unsigned kLineShift = 6;
 
 enum class Access : std::uint8_t { Fetch, Load, Store };
+
+// A bit for each kind of access.
+using Rights = std::uint8_t;
+constexpr Rights right_to(Access access) { return 1 << static_cast<unsigned>(access); }
 
 // The guest's memory, which the models only read. Every other address is a device's.
 struct Ram {

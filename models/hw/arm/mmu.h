@@ -30,15 +30,18 @@ enum Register : std::uint32_t {
 // VMSAv7 with short descriptors, at PL0 and PL1.
 class Mmu final : public pinfold::Mmu {
  public:
+  Mmu() : pinfold::Mmu({.descriptor_bytes = 4, .level_shifts = {20, 12}}) {}
+
   Effect write(std::uint32_t reg, std::uint64_t value) override;
-  Walk walk(Virt address, const Ram& ram) const override;
+  Walk walk_from(Phys ttbr0, Virt address, const Ram& ram) const override;
   // Client (0b01) and manager (0b11) have the low bit.
-  bool opens(Tag domain) const override { return dacr_ >> 2 * domain & 1; }
+  bool opens(Tag domain, Access = Access::Load) const override { return dacr_ >> 2 * domain & 1; }
+  bool faults_invalidate() const override { return false; }
 
  private:
-  Phys first_level_descriptor(Virt address) const;
+  Phys first_level_descriptor(Phys ttbr0, Virt address) const;
 
-  std::uint32_t ttbr0_ = 0, ttbr1_ = 0, dacr_ = 0;
+  std::uint32_t ttbr1_ = 0, dacr_ = 0;
   unsigned ttbcr_n_ = 0;
 };
 

@@ -49,6 +49,9 @@ inline Profile test_profile() {
   };
 }
 
+constexpr Rights kRead = right_to(Access::Load), kReadWrite = kRead | right_to(Access::Store),
+                 kAll = kReadWrite | right_to(Access::Fetch);
+
 struct Board {
   static constexpr std::uint32_t kBase = 0x4000'0000;
   static constexpr std::uint32_t kBytes = 32 << 20;
@@ -57,9 +60,9 @@ struct Board {
   static constexpr std::uint32_t kData = kBase + (1 << 20);
 
   explicit Board(unsigned cores = 1, const Profile& profile = test_profile(),
-                 std::uint64_t seed = 1)
-      : machine(profile,
-                {cores, ram(), addresses, seed, [] { return std::make_unique<arm::Mmu>(); }}) {
+                 std::uint64_t seed = 1, Checker::Host* host = nullptr)
+      : machine(profile, {cores, ram(), addresses, seed,
+                          [] { return std::make_unique<arm::Mmu>(); }, host}) {
     for (Core& each : machine.cores()) {
       switch_to(each, 1);
       each.write_register(arm::SCTLR, 1);

@@ -27,7 +27,7 @@ TEST_F(ShortDescriptors, SmallPage) {
   EXPECT_EQ(found.descriptors[0], Phys{0x4000'448c});
   EXPECT_EQ(found.descriptors[1], Phys{0x4002'0d14});
   EXPECT_EQ(found.translation,
-            (Translation{Virt{0x1234'5000}, Phys{0x4765'4000}, 12, 5, false, 7}));
+            (Translation{Virt{0x1234'5000}, Phys{0x4765'4000}, 12, 5, false, 7, kAll}));
   EXPECT_EQ((*found.translation)(Virt{0x1234'5678}), Phys{0x4765'4678});
 }
 
@@ -35,7 +35,7 @@ TEST_F(ShortDescriptors, LargePage) {
   board.poke(0x4000'448c, 0x4002'0de1);  // domain 15
   board.poke(0x4002'0d14, 0x4765'8031);  // XN, global
   EXPECT_EQ(walk(0x1234'5678).translation,
-            (Translation{Virt{0x1234'0000}, Phys{0x4765'0000}, 16, 15, true, 7}));
+            (Translation{Virt{0x1234'0000}, Phys{0x4765'0000}, 16, 15, true, 7, kReadWrite}));
 }
 
 TEST_F(ShortDescriptors, Section) {
@@ -44,13 +44,22 @@ TEST_F(ShortDescriptors, Section) {
 
   EXPECT_EQ(found.steps, 1u);
   EXPECT_EQ(found.translation,
-            (Translation{Virt{0xc000'0000}, Phys{0x4010'0000}, 20, 3, false, 7}));
+            (Translation{Virt{0xc000'0000}, Phys{0x4010'0000}, 20, 3, false, 7, kAll}));
 }
 
 TEST_F(ShortDescriptors, SupersectionsAreInDomainZero) {
   board.poke(0x4000'7004, 0x4104'0c02);
   EXPECT_EQ(walk(0xc01a'bcde).translation,
-            (Translation{Virt{0xc000'0000}, Phys{0x4100'0000}, 24, 0, true, 7}));
+            (Translation{Virt{0xc000'0000}, Phys{0x4100'0000}, 24, 0, true, 7, kAll}));
+}
+
+TEST_F(ShortDescriptors, AccessPermissions) {
+  constexpr Rights kByAp[] = {0, 0, kRead, kReadWrite, 0, 0, kRead, kRead};
+  board.poke(0x4000'448c, 0x4002'0ca1);
+  for (unsigned ap = 0; ap < 8; ++ap) {
+    board.poke(0x4002'0d14, 0x4765'4003 | ap >> 2 << 9 | (ap & 3) << 4);  // XN
+    EXPECT_EQ(walk(0x1234'5678).translation->user_rights, kByAp[ap]) << ap;
+  }
 }
 
 TEST_F(ShortDescriptors, FaultAtEitherLevel) {

@@ -33,7 +33,9 @@ std::uint64_t read_register(const char* name) {
 
 }  // namespace
 
-Marker Marker::read() { return {read_register("r0"), read_register("r1"), read_register("r2")}; }
+Marker Marker::read(const Registers& from) {
+  return {read_register(from[0]), read_register(from[1]), read_register(from[2])};
+}
 
 std::optional<std::string> Marker::name() const {
   g_autoptr(GByteArray) bytes = g_byte_array_new();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,8 +14,10 @@ struct Marker {
   std::uint64_t name_address;
   std::uint64_t name_bytes;
 
+  using Registers = std::array<const char*, 3>;
+
   // Both are for a callback that may read the running core's registers.
-  static Marker read();
+  static Marker read(const Registers& from);
   // Nothing if it is empty, too long or not mapped.
   std::optional<std::string> name() const;
 };

@@ -9,9 +9,10 @@
 namespace pinfold::plugin {
 
 // -plugin libpinfold.so,report=FILE,seed=N,quantum=CYCLES, and then table.key=N for each
-// constant of the profile.
+// constant of the profile. leaks=FILE switches the stale-entry checker on.
 struct Options {
   std::string report;
+  std::string leaks;
   std::uint64_t seed;
   std::uint32_t quantum_cycles;
   Profile profile;

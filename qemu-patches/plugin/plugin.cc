@@ -6,22 +6,22 @@
 #include <fstream>
 #include <iostream>
 
-#include "hw/arm/decoder.h"
-#include "hw/arm/mmu.h"
+#include "checking.h"
 #include "marker.h"
 #include "options.h"
 #include "qemu.h"
 #include "report.h"
+#include "target.h"
 
 namespace pinfold::plugin {
 namespace {
 
-static_assert(QEMU_TIMING_CP15(0, 8, 3, 1) == arm::TLBIMVAIS);
-
 Core* running;
+unsigned running_index;
 Cycles slice_end;
 
 Options options;
+const Target* target;
 const QemuTimingHost* host;
 // Never destroyed: the cores go on running while QEMU's main thread exits.
 Machine* machine;
@@ -55,16 +55,18 @@ void check_instruction_count() {
 void end_program() {
   report->program().end(*machine, current().clock());
   check_instruction_count();
+  if (Checker* checker = machine->checker()) checker->finish();
   std::ofstream out(options.report);
   report->write(out);
 }
 
 void on_kernel_marker(void*) {
-  if (Marker::read().operation == PINFOLD_MARK_RETAG) current().count_retag();
+  if (Marker::read(target->marker_registers).operation == PINFOLD_MARK_RETAG)
+    current().count_retag();
 }
 
 void on_user_marker(void*) {
-  const Marker marker = Marker::read();
+  const Marker marker = Marker::read(target->marker_registers);
   switch (marker.operation) {
     case PINFOLD_MARK_PROGRAM_BEGIN: return report->program().begin(*machine, current().clock());
     case PINFOLD_MARK_PROGRAM_END: return end_program();
@@ -79,11 +81,11 @@ void on_user_marker(void*) {
 }
 
 void* translate(const QemuTimingBlock* given) {
-  arm::Decoder decoder(given->mode & QEMU_TIMING_CODE_THUMB);
+  const Target::Decoder decode = target->make_decoder(given->mode);
   Block& block = blocks.emplace_back(Virt{given->vaddr});
 
   for (QemuTimingInsn& insn : std::span(given->insns, given->n_insns)) {
-    const Instruction instruction = decoder.next({insn.bytes, insn.length});
+    const Instruction instruction = decode({insn.bytes, insn.length});
     block.append(instruction, options.profile);
     if (instruction.kind == Instruction::Kind::Marker) {
       insn.before = given->mode & QEMU_TIMING_CODE_PRIVILEGED ? on_kernel_marker : on_user_marker;
@@ -96,6 +98,16 @@ void* translate(const QemuTimingBlock* given) {
   return &block;
 }
 
+// This leaves the core as it is, so that the counts do not depend on what QEMU has cached.
+QemuTimingLookup look_up(std::uint64_t address, QemuTimingAccessType type, std::uint64_t* frame) {
+  return ask_checker(*machine->checker(), running_index, Virt{address}, type, frame);
+}
+
+void return_to_user() {
+  current();
+  if (Checker* checker = machine->checker()) checker->note_user_return(running_index);
+}
+
 void forget_blocks(qemu_plugin_id_t) {
   for (Core& core : machine->cores()) core.forget_block();
   blocks.clear();
@@ -103,12 +115,14 @@ void forget_blocks(qemu_plugin_id_t) {
 
 void start(const QemuTimingHost* given) {
   host = given;
-  machine =
-      new Machine(options.profile, {.cores = host->cores,
-                                    .ram = {Phys{host->ram_base}, {host->ram, host->ram_bytes}},
-                                    .addresses = {host->addresses, QEMU_TIMING_MAX_ACCESSES},
-                                    .seed = options.seed,
-                                    .make_mmu = [] { return std::make_unique<arm::Mmu>(); }});
+  machine = new Machine(
+      options.profile,
+      {.cores = host->cores,
+       .ram = {Phys{host->ram_base}, {host->ram, host->ram_bytes}},
+       .addresses = {host->addresses, QEMU_TIMING_MAX_ACCESSES},
+       .seed = options.seed,
+       .make_mmu = target->make_mmu,
+       .checker_host = options.leaks.empty() ? nullptr : new CheckerHost(*host, options.leaks)});
   report = new Report(*machine);
 }
 
@@ -128,6 +142,7 @@ QEMU_PLUGIN_EXPORT QemuTimingModel qemu_timing_model = {
     .run =
         [](unsigned core, std::uint64_t until) {
           running = &machine->cores()[core];
+          running_index = core;
           slice_end = until;
         },
     .stop = [] { current(); },
@@ -141,17 +156,21 @@ QEMU_PLUGIN_EXPORT QemuTimingModel qemu_timing_model = {
     .rewind = [](unsigned instructions) { current().rewind(instructions); },
     .control_write = [](std::uint32_t reg,
                         std::uint64_t value) { current().write_register(reg, value); },
+    .lookup = nullptr,
     .fault =
         [](std::uint64_t address, bool fetch, bool rights) {
           current().fault(Virt{address}, fetch ? Access::Fetch : Access::Load, rights);
         },
     .exception = [] { current().take_exception(); },
+    .system_call = [] { current().take_system_call(); },
+    .user_return = return_to_user,
 };
 
-QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_t*, int argc,
+QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_t* info, int argc,
                                            char** argv) {
   try {
     options = Options::parse({argv, static_cast<std::size_t>(argc)});
+    target = &Target::named(info->target_name);
   } catch (const std::exception& error) {
     std::cerr << "pinfold plugin: " << error.what() << '\n';
     return 1;
@@ -159,6 +178,7 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
   qemu_timing_model.clock_khz = options.profile.clock_mhz * 1000;
   qemu_timing_model.quantum_cycles = options.quantum_cycles;
   qemu_timing_model.wake_cycles = options.profile.cycles.wake;
+  if (!options.leaks.empty()) qemu_timing_model.lookup = look_up;
 
   qemu_plugin_register_flush_cb(id, forget_blocks);
   return 0;

@@ -14,6 +14,7 @@
 
 #include "qemu/osdep.h"
 #include "exec/cpu-common.h"
+#include "exec/cputlb.h"
 #include "exec/memory.h"
 #include "exec/translation-block.h"
 #include "hw/boards.h"
@@ -36,6 +37,7 @@
 #define HORIZON_NS (INT64_MAX / 8)
 
 const QemuTimingModel *timing_model;
+uint64_t (*timing_thread)(CPUState *cpu);
 
 /* Times are in cycles. The vCPU thread owns all but the last two fields. */
 static struct {
@@ -187,6 +189,10 @@ static int execute(CPUState *cpu)
     timing_model->run(cpu->cpu_index, sched.window_end);
     reason = tcg_cpu_exec(cpu);
     timing_model->stop();
+    if (!cpu->icount_extra) {
+        /* An x86 INIT has reset the core, which was waiting for just that. */
+        cpu->icount_budget = 0;
+    }
     icount_process_data(cpu);
     return reason;
 }
@@ -283,12 +289,24 @@ static uint64_t instructions(void)
     return count;
 }
 
+static uint64_t thread(void)
+{
+    return timing_thread(sched.running);
+}
+
+static void forget_page(unsigned core, uint64_t addr)
+{
+    tlb_flush_page(sched.cpus[core], addr);
+}
+
 static void start_model(void)
 {
     static QemuTimingHost host = {
         .addresses = timing_addresses,
         .end_slice = end_slice,
         .instructions = instructions,
+        .thread = thread,
+        .forget_page = forget_page,
     };
     MemoryRegion *ram = current_machine->ram;
 

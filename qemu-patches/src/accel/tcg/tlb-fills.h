@@ -2,10 +2,10 @@
 /*
  * What has entered a CPU's soft TLB since it was last flushed as a whole.
  *
- * Guests that isolate memory by tag (an Arm domain) close tags and invalidate
- * pages all the time. This record lets both be done without flushing, or even
- * visiting, the jump cache and the unrelated entries. It may name pages that
- * have since been evicted, and never omits one.
+ * Guests that isolate memory by tag (an Arm domain, an x86 protection key)
+ * close tags and invalidate pages all the time. This record lets both be done
+ * without flushing, or even visiting, the jump cache and the unrelated entries.
+ * It may name pages that have since been evicted, and never omits one.
  */
 #ifndef ACCEL_TCG_TLB_FILLS_H
 #define ACCEL_TCG_TLB_FILLS_H

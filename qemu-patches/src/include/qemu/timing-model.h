@@ -16,11 +16,36 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define QEMU_TIMING_MODEL_VERSION 1
+#define QEMU_TIMING_MODEL_VERSION 2
 
 /* Names an AArch32 CP15 register for control_write(). */
 #define QEMU_TIMING_CP15(opc1, crn, crm, opc2) \
     ((opc1) << 12 | (crn) << 8 | (crm) << 4 | (opc2))
+
+/* Names an x86 register or operation for control_write(). */
+enum {
+    QEMU_TIMING_X86_CR0 = 0,
+    QEMU_TIMING_X86_CR3 = 3, /* with the bit that spares the PCID's entries */
+    QEMU_TIMING_X86_CR4 = 4,
+    QEMU_TIMING_X86_PKRU = 16,
+    QEMU_TIMING_X86_INVLPG = 17,
+    /* Plus the type. The value is the page's address, plus the PCID. */
+    QEMU_TIMING_X86_INVPCID = 20,
+};
+
+typedef enum QemuTimingAccessType {
+    QEMU_TIMING_LOAD,
+    QEMU_TIMING_STORE,
+    QEMU_TIMING_FETCH,
+} QemuTimingAccessType;
+
+/* What the model's TLB makes of an access that has missed in QEMU's own. */
+typedef enum QemuTimingLookup {
+    QEMU_TIMING_WALK,      /* the same as the page tables */
+    QEMU_TIMING_WALK_ONCE, /* the same for now: ask again for the next access */
+    QEMU_TIMING_GRANT,     /* a stale entry allows it; ask again for the next */
+    QEMU_TIMING_CLOSED,    /* a stale entry has a closed domain or key */
+} QemuTimingLookup;
 
 enum {
     QEMU_TIMING_CODE_PRIVILEGED = 1 << 0,
@@ -66,6 +91,10 @@ typedef struct QemuTimingHost {
     void (*end_slice)(void);
     /* Instructions retired by all cores, by QEMU's own count. */
     uint64_t (*instructions)(void);
+    /* Names the running core's thread, alike in user and in kernel mode. */
+    uint64_t (*thread)(void);
+    /* Have @core's next access to this page go through lookup(). */
+    void (*forget_page)(unsigned core, uint64_t vaddr);
 } QemuTimingHost;
 
 typedef struct QemuTimingModel {
@@ -94,10 +123,17 @@ typedef struct QemuTimingModel {
     void (*rewind)(unsigned instructions);
     /* A system register was written, or a TLB operation issued. */
     void (*control_write)(uint32_t reg, uint64_t value);
-    /* An access aborted; @rights says that its domain was closed. */
+    /* May be NULL. Sets @paddr, to the page's frame, for QEMU_TIMING_GRANT. */
+    QemuTimingLookup (*lookup)(uint64_t vaddr, QemuTimingAccessType type,
+                               uint64_t *paddr);
+    /* An access aborted; @rights says that its domain or key was closed. */
     void (*fault)(uint64_t vaddr, bool fetch, bool rights);
     /* An exception or an interrupt is taken. */
     void (*exception)(void);
+    /* An x86 system call, which is not an exception. */
+    void (*system_call)(void);
+    /* The kernel has returned to user mode. */
+    void (*user_return)(void);
 } QemuTimingModel;
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef SYSTEM_TIMING_H
 #define SYSTEM_TIMING_H
 
+#include "exec/mmu-access-type.h"
 #include "qemu/timing-model.h"
 
 #ifdef CONFIG_USER_ONLY
@@ -14,6 +15,8 @@ extern const QemuTimingModel *timing_model;
 
 /* Set by the target: QEMU_TIMING_CODE_* for the state that @cpu is in. */
 extern unsigned (*timing_code_mode)(CPUState *cpu);
+/* Set by the target: see QemuTimingHost.thread. */
+extern uint64_t (*timing_thread)(CPUState *cpu);
 
 /* See QemuTimingHost.addresses. */
 extern uint64_t timing_addresses[QEMU_TIMING_MAX_ACCESSES];
@@ -26,6 +29,18 @@ void timing_init_accel_ops(AccelOpsClass *ops);
 
 /* QEMU_CLOCK_VIRTUAL. It never runs backwards, whichever core reads it. */
 int64_t timing_clock_ns(void);
+
+static inline QemuTimingLookup timing_lookup(uint64_t addr, MMUAccessType type,
+                                             uint64_t *paddr)
+{
+    QEMU_BUILD_BUG_ON((int)MMU_DATA_STORE != QEMU_TIMING_STORE ||
+                      (int)MMU_INST_FETCH != QEMU_TIMING_FETCH);
+
+    if (!timing_model || !timing_model->lookup) {
+        return QEMU_TIMING_WALK;
+    }
+    return timing_model->lookup(addr, (QemuTimingAccessType)type, paddr);
+}
 
 #define timing_event(hook, ...)              \
     do {                                     \

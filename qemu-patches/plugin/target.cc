@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "target.h"
+
+#include <stdexcept>
+
+#include "hw/arm/decoder.h"
+#include "hw/arm/mmu.h"
+#include "hw/x86/decoder.h"
+#include "hw/x86/mmu.h"
+#include "qemu.h"
+
+namespace pinfold::plugin {
+namespace {
+
+// The models and QEMU number registers alike, so control_write() passes them on as they are.
+static_assert(QEMU_TIMING_CP15(0, 8, 3, 1) == arm::TLBIMVAIS);
+static_assert(+QEMU_TIMING_X86_CR0 == x86::CR0 && +QEMU_TIMING_X86_CR3 == x86::CR3 &&
+              +QEMU_TIMING_X86_CR4 == x86::CR4 && +QEMU_TIMING_X86_PKRU == x86::PKRU &&
+              +QEMU_TIMING_X86_INVLPG == x86::INVLPG &&
+              +QEMU_TIMING_X86_INVPCID == x86::INVPCID_ADDRESS);
+
+template <typename Kind>
+std::unique_ptr<Mmu> make() {
+  return std::make_unique<Kind>();
+}
+
+Target::Decoder arm_decoder(unsigned code_mode) {
+  return std::bind_front(&arm::Decoder::next, arm::Decoder(code_mode & QEMU_TIMING_CODE_THUMB));
+}
+
+Target::Decoder x86_decoder(unsigned) { return x86::decode; }
+
+constexpr Target kTargets[] = {
+    {"arm", {"r0", "r1", "r2"}, make<arm::Mmu>, arm_decoder},
+    {"x86_64", {"rdi", "rsi", "rdx"}, make<x86::Mmu>, x86_decoder},
+};
+
+}  // namespace
+
+const Target& Target::named(std::string_view name) {
+  for (const Target& target : kTargets) {
+    if (target.name == name) return target;
+  }
+  throw std::invalid_argument("there are no models for " + std::string(name));
+}
+
+}  // namespace pinfold::plugin

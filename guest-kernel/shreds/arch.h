@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* All that the driver asks of the hardware. Domains are numbered from 0. */
+/*
+ * All that the driver asks of the hardware. A domain is an ARM domain or an x86
+ * protection key, numbered from 0 whatever the hardware calls it.
+ */
 #ifndef SHREDS_ARCH_H
 #define SHREDS_ARCH_H
 
@@ -8,29 +11,54 @@
 
 #include "policy.h"
 
-/* ARM has 16 domains. Linux holds four, and one is the lock domain. */
+#ifdef CONFIG_ARM
+/* Of 16 domains, Linux holds four and one is the lock domain. */
 #define SHREDS_MAX_DOMAINS	11
+#define SHREDS_PRIVATE_CODE	true
+#define SHREDS_FLUSH_SENDS_IPI	false
+#else
+/* Of 16 keys, key 0 is everyone's and one is the lock domain. */
+#define SHREDS_MAX_DOMAINS	14
+/* Keys do not govern instruction fetches. */
+#define SHREDS_PRIVATE_CODE	false
+#define SHREDS_FLUSH_SENDS_IPI	true
+#endif
+
 /* Never open on any core. */
 #define SHREDS_LOCK_DOMAIN	PF_NO_DOMAIN
-/* Pools own address space in aligned slots, since a page table has one tag. */
+/* Pools own address space in aligned slots, since an ARM page table has one tag. */
 #define SHREDS_SLOT_BYTES	SZ_2M
 
 struct pt_regs;
 struct shred_extent;
 struct shred_pool;
-
-/* Let this core use @domain and no other; or none. Interrupts are off. */
-void shred_arch_open(int domain);
-void shred_arch_close(void);
+struct shred_space;
 
 /*
- * Tag memory with pool->domain. On return no core can use an older tag. The
- * caller holds pool->lock.
+ * Fill space->tags[] with the lock domain and up to @wanted others, closed for
+ * every thread. Returns how many others, or -ENOSPC. Under the mmap write lock.
  */
-void shred_arch_retag_pool(struct shred_pool *pool);
-void shred_arch_retag_extent(struct shred_extent *extent);
+int shred_arch_reserve(struct shred_space *space, int wanted);
 
-pgprot_t shred_arch_page_prot(bool executable);
+/* Let this core use @tag and no other of the space's; or none. Interrupts are off. */
+void shred_arch_open(struct shred_space *space, int tag);
+void shred_arch_close(struct shred_space *space);
+
+/*
+ * Write the pool's tag into the page tables of a whole extent, or of a page that
+ * has just been mapped with shred_arch_page_prot(). Under pool->lock.
+ */
+void shred_arch_tag_extent(struct shred_extent *extent, int tag);
+void shred_arch_tag_new_page(struct shred_extent *extent, unsigned long addr, int tag);
+
+/*
+ * On return no core can use an older tag. The caller holds no raw lock and, if
+ * SHREDS_FLUSH_SENDS_IPI, has interrupts on.
+ */
+void shred_arch_flush_extent(struct shred_extent *extent);
+void shred_arch_flush_pool(struct shred_pool *pool);
+
+pgprot_t shred_arch_page_prot(struct shred_space *space, bool executable);
 
 /* Clear all of current's user registers, and leave its stack at @sp. */
 void shred_arch_scrub(struct pt_regs *regs, unsigned long sp);

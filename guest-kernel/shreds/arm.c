@@ -18,20 +18,25 @@
 #error "shreds needs user copies that survive a domain fault"
 #endif
 
-#define HW_FIRST_DOMAIN		(DOMAIN_VECTORS + 1)
-#define HW_LOCK_DOMAIN		(HW_FIRST_DOMAIN + SHREDS_MAX_DOMAINS)
-
 /* Past this many pages, a retag invalidates the whole ASID instead of each. */
 #define FLUSH_CEILING_PAGES	64
 
 #define SECTION_PAGES		(SECTION_SIZE / PAGE_SIZE)
 
-void shred_arch_open(int domain)
+/* The domains above Linux's are free in every process. */
+int shred_arch_reserve(struct shred_space *space, int wanted)
 {
-	set_domain(DACR_INIT | domain_val(HW_FIRST_DOMAIN + domain, DOMAIN_CLIENT));
+	for (int i = 0; i <= wanted; i++)
+		space->tags[i] = DOMAIN_VECTORS + 1 + i;
+	return wanted;
 }
 
-void shred_arch_close(void)
+void shred_arch_open(struct shred_space *space, int tag)
+{
+	set_domain(DACR_INIT | domain_val(tag, DOMAIN_CLIENT));
+}
+
+void shred_arch_close(struct shred_space *space)
 {
 	set_domain(DACR_INIT);
 }
@@ -46,14 +51,17 @@ static void tag_slot(struct mm_struct *mm, unsigned long addr, pmdval_t tag)
 	flush_pmd_entry(pmd);
 }
 
-static void tag_extent(struct shred_extent *extent)
+void shred_arch_tag_extent(struct shred_extent *extent, int tag)
 {
 	struct vm_area_struct *vma = extent->vma;
-	int domain = extent->pool->domain;
-	int hw = domain == SHREDS_LOCK_DOMAIN ? HW_LOCK_DOMAIN : HW_FIRST_DOMAIN + domain;
 
 	for (unsigned long addr = vma->vm_start; addr < vma->vm_end; addr += SHREDS_SLOT_BYTES)
-		tag_slot(vma->vm_mm, addr, PMD_DOMAIN(hw));
+		tag_slot(vma->vm_mm, addr, PMD_DOMAIN(tag));
+}
+
+/* A page has the domain of its slot. */
+void shred_arch_tag_new_page(struct shred_extent *extent, unsigned long addr, int tag)
+{
 }
 
 static void flush_pages(struct vm_area_struct *vma, unsigned long first, unsigned long end)
@@ -66,7 +74,7 @@ static void flush_pages(struct vm_area_struct *vma, unsigned long first, unsigne
  * also hold the descriptor of a MiB in which nothing is mapped yet, and drops it
  * only for an address in that MiB.
  */
-static void flush_extent(struct shred_extent *extent)
+void shred_arch_flush_extent(struct shred_extent *extent)
 {
 	for (unsigned long base = 0; base < extent->page_count; base += SECTION_PAGES) {
 		unsigned long first = base, end;
@@ -81,28 +89,20 @@ static void flush_extent(struct shred_extent *extent)
 	}
 }
 
-void shred_arch_retag_extent(struct shred_extent *extent)
+void shred_arch_flush_pool(struct shred_pool *pool)
 {
-	tag_extent(extent);
-	flush_extent(extent);
-}
-
-void shred_arch_retag_pool(struct shred_pool *pool)
-{
-	bool by_page = pool->mapped_pages <= FLUSH_CEILING_PAGES;
 	struct shred_extent *extent;
 
-	list_for_each_entry(extent, &pool->extents, node) {
-		tag_extent(extent);
-		if (by_page)
-			flush_extent(extent);
-	}
-	if (!by_page)
+	if (READ_ONCE(pool->mapped_pages) > FLUSH_CEILING_PAGES) {
 		flush_tlb_mm(pool->space->mm);
+		return;
+	}
+	list_for_each_entry_lockless(extent, &pool->extents, node)
+		shred_arch_flush_extent(extent);
 }
 
 /* Dirty from the start: ARM tracks that bit with a second fault. */
-pgprot_t shred_arch_page_prot(bool executable)
+pgprot_t shred_arch_page_prot(struct shred_space *space, bool executable)
 {
 	return __pgprot(pgprot_val(executable ? PAGE_SHARED_EXEC : PAGE_SHARED) | L_PTE_DIRTY);
 }
@@ -113,6 +113,7 @@ void shred_arch_scrub(struct pt_regs *regs, unsigned long sp)
 	struct vfp_hard_struct *vfp = &info->vfpstate.hard;
 
 	memset(regs->uregs, 0, offsetof(struct pt_regs, ARM_cpsr));
+	regs->ARM_ORIG_r0 = -1;
 	regs->ARM_sp = sp;
 	regs->ARM_cpsr &= ~(APSR_MASK | PSR_IT_MASK);
 

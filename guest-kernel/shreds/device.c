@@ -10,8 +10,10 @@
 
 #include "arch.h"
 #include "domain.h"
+#include "guard.h"
 #include "heap.h"
 #include "pool.h"
+#include "space.h"
 #include "thread.h"
 
 /* Kbuild makes both lists from the files that it finds. */
@@ -27,9 +29,10 @@ MODULE_PARM_DESC(domains, "How many domains pools may use, besides the lock doma
 
 static long get_info(struct shreds_info __user *to)
 {
+	struct shred_space *space = shred_space_current();
 	struct shreds_info info = {
 		.protects = shred_policy->open != PF_OPEN_NEVER,
-		.domains = shred_domain_count,
+		.domains = space ? space->domain_count : shred_domain_count,
 		.retags = shred_pool_total_retags(),
 	};
 
@@ -44,16 +47,9 @@ static long call(struct file *device, struct shreds_call __user *request)
 	       shred_thread_call(pool, device, &request->stack_top);
 }
 
-static struct shred_pool *current_pool(void)
-{
-	struct shred_thread *thread = shred_thread_current();
-
-	return thread ? thread->pool : NULL;
-}
-
 static long alloc_block(struct file *device, struct shreds_alloc __user *request)
 {
-	struct shred_pool *pool = current_pool();
+	struct shred_pool *pool = shred_thread_pool();
 	unsigned long addr;
 	u64 bytes;
 
@@ -74,7 +70,7 @@ static long alloc_block(struct file *device, struct shreds_alloc __user *request
 
 static long free_block(unsigned long addr)
 {
-	struct shred_pool *pool = current_pool();
+	struct shred_pool *pool = shred_thread_pool();
 
 	return pool ? shred_heap_free(pool, addr) : -EPERM;
 }
@@ -119,6 +115,8 @@ static struct miscdevice shreds_device = {
 /* There is no exit function: tasks and mms point into this module until they end. */
 static int __init shreds_init(void)
 {
+	int err;
+
 	for (int i = 0; i < ARRAY_SIZE(policies); i++)
 		if (!strcmp(policies[i]->name, policy))
 			shred_policy = policies[i];
@@ -132,8 +130,13 @@ static int __init shreds_init(void)
 		return -EINVAL;
 	}
 
+	err = misc_register(&shreds_device);
+	if (err)
+		return err;
 	preempt_notifier_inc();
-	return misc_register(&shreds_device);
+	if (shred_policy->open != PF_OPEN_NEVER)
+		shred_guard_install();
+	return 0;
 }
 module_init(shreds_init);
 

@@ -25,25 +25,31 @@ int shred_domain_count __ro_after_init = SHREDS_MAX_DOMAINS;
 static void lock_domains(struct shred_space *space, int domain, int other)
 {
 	if (other == SHREDS_LOCK_DOMAIN || other == domain) {
-		raw_spin_lock(&space->locks[domain].lock);
+		raw_spin_lock(&space->handovers[domain].lock);
 		return;
 	}
-	raw_spin_lock(&space->locks[min(domain, other)].lock);
-	raw_spin_lock_nested(&space->locks[max(domain, other)].lock, SINGLE_DEPTH_NESTING);
+	raw_spin_lock(&space->handovers[min(domain, other)].lock);
+	raw_spin_lock_nested(&space->handovers[max(domain, other)].lock, SINGLE_DEPTH_NESTING);
 }
 
 static void unlock_domains(struct shred_space *space, int domain, int other)
 {
 	if (other != SHREDS_LOCK_DOMAIN && other != domain)
-		raw_spin_unlock(&space->locks[other].lock);
-	raw_spin_unlock(&space->locks[domain].lock);
+		raw_spin_unlock(&space->handovers[other].lock);
+	raw_spin_unlock(&space->handovers[domain].lock);
 }
 
 /* The caller holds the lock of the pool's domain, which is not pinned. */
+static void vacate(struct shred_pool *pool)
+{
+	WRITE_ONCE(pool->space->domains[pool->domain].pool, PF_NO_POOL);
+	WRITE_ONCE(pool->space->handovers[pool->domain].departed, pool);
+}
+
 static void evict(struct shred_pool *pool)
 {
 	guard(raw_spinlock)(&pool->lock);
-	WRITE_ONCE(pool->space->domains[pool->domain].pool, PF_NO_POOL);
+	vacate(pool);
 	shred_pool_retag(pool, SHREDS_LOCK_DOMAIN);
 }
 
@@ -66,7 +72,7 @@ static int move(struct shred_pool *pool, int held, struct pf_choice choice)
 	if (pool->domain != held)
 		return -EAGAIN;
 	if (held != SHREDS_LOCK_DOMAIN)
-		WRITE_ONCE(space->domains[held].pool, PF_NO_POOL);
+		vacate(pool);
 	shred_pool_retag(pool, choice.domain);
 	WRITE_ONCE(to->pool, pool->number);
 	return 0;
@@ -88,7 +94,7 @@ static int pin(struct shred_pool *pool)
 		.pool = pool->number,
 		.held = READ_ONCE(pool->domain),
 		.core = smp_processor_id(),
-		.domain_count = shred_domain_count,
+		.domain_count = space->domain_count,
 		.domains = space->domains,
 		.notes = space->notes,
 	};
@@ -100,9 +106,9 @@ static int pin(struct shred_pool *pool)
 		return -EBUSY;
 	if (choice.domain == PF_REFUSE)
 		return -ENOSPC;
-	if (WARN_ONCE(choice.domain < 0 || choice.domain >= shred_domain_count,
+	if (WARN_ONCE(choice.domain < 0 || choice.domain >= space->domain_count,
 		      "shreds: policy %s chose domain %d of %d\n", shred_policy->name,
-		      choice.domain, shred_domain_count))
+		      choice.domain, space->domain_count))
 		return -EIO;
 
 	domain = &space->domains[choice.domain];
@@ -122,46 +128,87 @@ static int pin(struct shred_pool *pool)
 	return choice.domain;
 }
 
+static bool may_flush(void)
+{
+	return !SHREDS_FLUSH_SENDS_IPI || !irqs_disabled();
+}
+
+/* This core has @domain pinned, so no other pool can come or go meanwhile. */
+static void finish_handover(struct shred_pool *owner, int domain)
+{
+	struct shred_handover *handover = &owner->space->handovers[domain];
+	/* Pairs with the release below, on a core that shares the domain. */
+	struct shred_pool *departed = smp_load_acquire(&handover->departed);
+
+	if (departed) {
+		shred_pool_flush(departed);
+		/* Whoever sees this may open the domain. */
+		smp_store_release(&handover->departed, NULL);
+	}
+	shred_pool_flush(owner);
+}
+
 int shred_domain_try_open(struct shred_thread *thread)
 {
 	struct shred_space *space = thread->space;
+	bool can_flush = may_flush();
 	int domain = -EAGAIN;
 
-	guard(irqsave)();
+	guard(preempt)();
 
-	if (thread->open != PF_NO_DOMAIN)
-		return 0;
-	if (READ_ONCE(space->starving) && READ_ONCE(space->waiter) != thread)
-		return -EBUSY;
+	scoped_guard(irqsave) {
+		if (thread->open != PF_NO_DOMAIN) {
+			/* On x86, the program may have written the register since. */
+			shred_arch_open(space, shred_space_tag(space, thread->open));
+			return 0;
+		}
+		if (!can_flush ||
+		    (READ_ONCE(space->starving) && READ_ONCE(space->waiter) != thread))
+			return -EBUSY;
 
-	for (int attempt = 0; attempt < ATTEMPTS && domain == -EAGAIN; attempt++)
-		domain = pin(thread->pool);
+		for (int attempt = 0; attempt < ATTEMPTS && domain == -EAGAIN; attempt++)
+			domain = pin(thread->pool);
+	}
 	if (domain < 0)
 		return domain == -EAGAIN ? -EBUSY : domain;
 
+	finish_handover(thread->pool, domain);
+
+	guard(irqsave)();
 	thread->open = domain;
-	shred_arch_open(domain);
+	shred_arch_open(space, shred_space_tag(space, domain));
 	return 0;
+}
+
+/* Returns true if that locked the pool. */
+static bool unpin(struct shred_pool *pool, int number)
+{
+	struct pf_domain *domain = &pool->space->domains[number];
+
+	guard(raw_spinlock)(&pool->space->handovers[number].lock);
+	WRITE_ONCE(domain->pins, domain->pins - 1);
+	if (domain->pins || shred_policy->leave != PF_LEAVE_LOCKED)
+		return false;
+	evict(pool);
+	return true;
 }
 
 void shred_domain_close(struct shred_thread *thread)
 {
 	struct shred_space *space = thread->space;
-	struct pf_domain *domain;
+	bool locked;
 
-	guard(irqsave)();
-
-	if (thread->open == PF_NO_DOMAIN)
-		return;
-	shred_arch_close();
-
-	domain = &space->domains[thread->open];
-	scoped_guard(raw_spinlock, &space->locks[thread->open].lock) {
-		WRITE_ONCE(domain->pins, domain->pins - 1);
-		if (!domain->pins && shred_policy->leave == PF_LEAVE_LOCKED)
-			evict(thread->pool);
+	scoped_guard(irqsave) {
+		if (thread->open == PF_NO_DOMAIN)
+			return;
+		shred_arch_close(space);
+		locked = unpin(thread->pool, thread->open);
+		thread->open = PF_NO_DOMAIN;
 	}
-	thread->open = PF_NO_DOMAIN;
+
+	/* If it cannot be done here, the next core to open the domain does it. */
+	if (locked && may_flush())
+		shred_pool_flush(thread->pool);
 
 	/* Pairs with the barrier in wait_for_domain(). */
 	smp_mb();

@@ -6,8 +6,9 @@
  * that the core can use tags another pool of that process with the domain.
  *
  * It holds because an open domain is pinned, a pinned domain keeps its owner, and
- * a domain changes hands in this order: lock the old owner, flush, tag the new
- * one, flush, and only then open. None of this depends on the policy.
+ * a domain changes hands in this order: lock the old owner, tag the new one, pin,
+ * flush both, and only then open. None of this depends on the policy. The flushes
+ * come last and under no lock, because on x86 they wait for other cores.
  */
 #ifndef SHREDS_DOMAIN_H
 #define SHREDS_DOMAIN_H

@@ -59,25 +59,55 @@ void shred_pool_destroy(struct shred_pool *pool)
 	kfree(pool);
 }
 
-bool shred_pool_contains(struct shred_pool *pool, unsigned long addr)
+struct shred_extent *shred_pool_extent(struct shred_pool *pool, unsigned long addr)
 {
 	struct shred_extent *extent;
 
 	/* No lock is needed to read a list that only grows. */
 	list_for_each_entry_lockless(extent, &pool->extents, node)
 		if (range_in_vma(extent->vma, addr, addr + 1))
-			return true;
-	return false;
+			return extent;
+	return NULL;
+}
+
+static int current_tag(struct shred_pool *pool)
+{
+	lockdep_assert_held(&pool->lock);
+	return shred_space_tag(pool->space, pool->domain);
+}
+
+void shred_pool_tag_new_page(struct shred_extent *extent, unsigned long addr)
+{
+	guard(raw_spinlock_irqsave)(&extent->pool->lock);
+	shred_arch_tag_new_page(extent, addr, current_tag(extent->pool));
 }
 
 void shred_pool_retag(struct shred_pool *pool, int domain)
 {
-	lockdep_assert_held(&pool->lock);
+	struct shred_extent *extent;
 
 	WRITE_ONCE(pool->domain, domain);
-	shred_arch_retag_pool(pool);
+	list_for_each_entry(extent, &pool->extents, node)
+		shred_arch_tag_extent(extent, current_tag(pool));
+	/* A flush that sees this count comes after the page tables' change. */
+	smp_store_release(&pool->retags, pool->retags + 1);
+
 	__this_cpu_inc(retags);
 	pinfold_mark(PINFOLD_MARK_RETAG, NULL, 0);
+}
+
+/* If two race, the older count may be stored last. That costs one more flush. */
+void shred_pool_flush(struct shred_pool *pool)
+{
+	/* Pairs with shred_pool_retag(). */
+	unsigned long seen = smp_load_acquire(&pool->retags);
+
+	/* Pairs with the release below, on another core. */
+	if (smp_load_acquire(&pool->flushed) == seen)
+		return;
+	shred_arch_flush_pool(pool);
+	/* Whoever sees this may open a domain. */
+	smp_store_release(&pool->flushed, seen);
 }
 
 u64 shred_pool_total_retags(void)
@@ -97,7 +127,8 @@ static void set_page(struct shred_extent *extent, unsigned long index, struct pa
 	guard(raw_spinlock_irqsave)(&pool->lock);
 	extent->pages[index] = page;
 	__assign_bit(index, extent->mapped, page);
-	pool->mapped_pages += page ? 1 : -1;
+	WRITE_ONCE(pool->mapped_pages, pool->mapped_pages + (page ? 1 : -1));
+	atomic64_add(page ? 1 : -1, &pool->space->mm->pinned_vm);
 }
 
 /* An extent that is not ready has no private data, and admits nobody. */
@@ -115,6 +146,9 @@ static bool extent_admit(struct vm_area_struct *vma, unsigned long addr, enum fa
 
 	/* A page becomes executable when it is first executed, since that syncs the caches. */
 	if (flags & FAULT_FLAG_INSTRUCTION) {
+		if (!SHREDS_PRIVATE_CODE)
+			return false;
+
 		guard(mutex)(&extent->pool->heap_lock);
 		if (shred_heap_kind(extent->pool, addr) == SHRED_BLOCK_STACK)
 			return false;
@@ -126,13 +160,17 @@ static bool extent_admit(struct vm_area_struct *vma, unsigned long addr, enum fa
 static vm_fault_t extent_fault(struct vm_fault *vmf)
 {
 	struct shred_extent *extent = vmf->vma->vm_private_data;
+	struct shred_pool *pool = extent->pool;
 	unsigned long index = (vmf->address - vmf->vma->vm_start) >> PAGE_SHIFT;
+	pgprot_t prot = shred_arch_page_prot(pool->space, vmf->flags & FAULT_FLAG_INSTRUCTION);
+	vm_fault_t result;
 
-	guard(mutex)(&extent->pool->heap_lock);
+	guard(mutex)(&pool->heap_lock);
 
-	if (shred_heap_kind(extent->pool, vmf->address) == SHRED_BLOCK_GUARD)
+	if (shred_heap_kind(pool, vmf->address) == SHRED_BLOCK_GUARD)
 		return VM_FAULT_SIGSEGV;
 
+	/* The page is on no LRU list, so it is never swapped, migrated or merged. */
 	if (!extent->pages[index]) {
 		struct page *page = alloc_page(GFP_HIGHUSER | __GFP_ACCOUNT | __GFP_ZERO);
 
@@ -140,8 +178,10 @@ static vm_fault_t extent_fault(struct vm_fault *vmf)
 			return VM_FAULT_OOM;
 		set_page(extent, index, page);
 	}
-	return vmf_insert_pfn_prot(vmf->vma, vmf->address, page_to_pfn(extent->pages[index]),
-				   shred_arch_page_prot(vmf->flags & FAULT_FLAG_INSTRUCTION));
+	result = vmf_insert_pfn_prot(vmf->vma, vmf->address, page_to_pfn(extent->pages[index]),
+				     prot);
+	shred_pool_tag_new_page(extent, vmf->address);
+	return result;
 }
 
 static int extent_may_split(struct vm_area_struct *vma, unsigned long addr)
@@ -202,7 +242,8 @@ static int map_extent(struct shred_extent *extent, struct file *device)
 
 	thread->growing = extent;
 	addr = vm_mmap(device, 0, extent->page_count * PAGE_SIZE,
-		       PROT_READ | PROT_WRITE | PROT_EXEC, MAP_SHARED, 0);
+		       PROT_READ | PROT_WRITE | (SHREDS_PRIVATE_CODE ? PROT_EXEC : 0),
+		       MAP_SHARED, 0);
 	thread->growing = NULL;
 
 	return IS_ERR_VALUE(addr) ? (int)addr : make_page_tables(extent->vma);
@@ -230,8 +271,9 @@ int shred_pool_grow(struct shred_pool *pool, struct file *device, size_t bytes)
 	guard(mutex)(&pool->heap_lock);
 	scoped_guard(raw_spinlock_irqsave, &pool->lock) {
 		list_add_tail_rcu(&extent->node, &pool->extents);
-		shred_arch_retag_extent(extent);
+		shred_arch_tag_extent(extent, current_tag(pool));
 	}
+	shred_arch_flush_extent(extent);
 	/* Faults are admitted only now that the tag is in place. */
 	smp_store_release(&extent->vma->vm_private_data, extent);
 	return 0;

@@ -30,8 +30,10 @@ struct shred_extent {
  * struct shred_pool - memory that only its shreds can reach
  * @space: Its process.
  * @number: The program's name for it.
- * @lock: Keeps tags and TLBs in step with @domain.
+ * @lock: Keeps the page tables in step with @domain.
  * @domain: Written under @lock and the locks of the old and the new domain.
+ * @retags: Counts changes of @domain, each once it is in the page tables.
+ * @flushed: A value of @retags that all TLBs have caught up with.
  * @extents: Only ever grows, under @lock and @heap_lock.
  * @mapped_pages: Bits set in all extents. Under @lock.
  * @idle_stacks: Under @lock.
@@ -44,6 +46,8 @@ struct shred_pool {
 
 	raw_spinlock_t lock;
 	int domain;
+	unsigned long retags;
+	unsigned long flushed;
 	struct list_head extents;
 	unsigned long mapped_pages;
 	struct list_head idle_stacks;
@@ -56,10 +60,16 @@ struct shred_pool *shred_pool_create(struct shred_space *space, int number);
 /* Wipes every page. The pool's mappings must be gone. */
 void shred_pool_destroy(struct shred_pool *pool);
 
-bool shred_pool_contains(struct shred_pool *pool, unsigned long addr);
+/* NULL if @addr is not the pool's. */
+struct shred_extent *shred_pool_extent(struct shred_pool *pool, unsigned long addr);
 
-/* Move to @domain. The caller holds pool->lock. */
+/* Give a page the pool's tag, which on x86 it lacks for a moment after it is mapped. */
+void shred_pool_tag_new_page(struct shred_extent *extent, unsigned long addr);
+
+/* Move to @domain in the page tables. The caller holds pool->lock. */
 void shred_pool_retag(struct shred_pool *pool, int domain);
+/* Make TLBs forget all earlier tags, if they may have any. As shred_arch_flush_pool(). */
+void shred_pool_flush(struct shred_pool *pool);
 u64 shred_pool_total_retags(void);
 
 /* Add an extent of at least @bytes. The caller holds no lock. */

@@ -1,9 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include <linux/slab.h>
+#include <linux/string_helpers.h>
 
+#include "domain.h"
+#include "guard.h"
 #include "pool.h"
 #include "space.h"
+
+static void free_space(struct shred_space *space)
+{
+	kfree(space->program);
+	kfree(space);
+}
 
 static void release_space(struct isolation_mm *hook)
 {
@@ -16,7 +25,8 @@ static void release_space(struct isolation_mm *hook)
 		shred_pool_destroy(pool);
 	xa_destroy(&space->pools);
 	space->mm->isolation = NULL;
-	kfree(space);
+	free_space(space);
+	shred_guard_drop();
 }
 
 static void wake_waiter(struct irq_work *work)
@@ -24,12 +34,14 @@ static void wake_waiter(struct irq_work *work)
 	wake_up(&container_of(work, struct shred_space, wake)->closed);
 }
 
+/* Replacing mm->exe_file takes the mmap lock, which the caller holds. */
 static struct shred_space *create_space(struct mm_struct *mm)
 {
 	struct shred_space *space = kzalloc(sizeof(*space), GFP_KERNEL);
+	int count;
 
 	if (!space)
-		return NULL;
+		return ERR_PTR(-ENOMEM);
 
 	space->hook.release = release_space;
 	space->mm = mm;
@@ -39,24 +51,36 @@ static struct shred_space *create_space(struct mm_struct *mm)
 	init_irq_work(&space->wake, wake_waiter);
 	for (int domain = 0; domain < SHREDS_MAX_DOMAINS; domain++) {
 		space->domains[domain].pool = PF_NO_POOL;
-		raw_spin_lock_init(&space->locks[domain].lock);
+		raw_spin_lock_init(&space->handovers[domain].lock);
 	}
+
+	space->program = kstrdup_quotable_file(rcu_dereference_raw(mm->exe_file), GFP_KERNEL);
+	count = space->program ? shred_arch_reserve(space, shred_domain_count) : -ENOMEM;
+	if (count < 0) {
+		free_space(space);
+		return ERR_PTR(count);
+	}
+	space->domain_count = count;
 	return space;
 }
 
-struct shred_space *shred_space_of_current(void)
+struct shred_space *shred_space_get(void)
 {
+	struct shred_space *space = shred_space_current();
 	struct mm_struct *mm = current->mm;
 
-	if (!READ_ONCE(mm->isolation)) {
-		struct shred_space *space = create_space(mm);
+	if (space)
+		return space;
 
-		if (!space)
-			return NULL;
-		if (cmpxchg(&mm->isolation, NULL, &space->hook))
-			kfree(space);
+	mmap_write_lock(mm);
+	space = shred_space_current() ?: create_space(mm);
+	if (!IS_ERR(space) && !mm->isolation) {
+		shred_guard_hold();
+		/* Other threads look without the lock. */
+		smp_store_release(&mm->isolation, &space->hook);
 	}
-	return container_of(READ_ONCE(mm->isolation), struct shred_space, hook);
+	mmap_write_unlock(mm);
+	return space;
 }
 
 struct shred_pool *shred_space_pool(struct shred_space *space, int number)

@@ -6,7 +6,7 @@
  *	mmap_lock
  *	  pool->heap_lock, space->turnstile
  *	    the run queue's lock
- *	      space->locks[], by rising index
+ *	      space->handovers[].lock, by rising index
  *	        pool->lock, of one pool at a time
  */
 #ifndef SHREDS_SPACE_H
@@ -22,14 +22,24 @@
 
 struct shred_thread;
 
-struct shred_domain_lock {
+/**
+ * struct shred_handover - what the driver keeps beside the policy's view of a domain
+ * @lock: For @departed and that view.
+ * @departed: The last owner, if TLBs may still tag it with this domain. A core
+ *	that has the domain pinned may clear it without @lock.
+ */
+struct shred_handover {
 	raw_spinlock_t lock;
+	struct shred_pool *departed;
 } ____cacheline_aligned;
 
 /**
  * struct shred_space - lives as long as its mm has users
  * @hook: What mm->isolation points at.
  * @mm: Not counted: it outlives this.
+ * @program: The path of its executable, which with a pool's number owns files.
+ * @domain_count: How many domains it got, besides the lock domain.
+ * @tags: The hardware's numbers for them: see shred_space_tag().
  * @pools: By number. A pool is never removed.
  * @turnstile: Threads that must wait for a domain queue on this.
  * @waiter: The holder of @turnstile, which alone writes this and @starving.
@@ -37,7 +47,7 @@ struct shred_domain_lock {
  * @closed: Where @waiter sleeps.
  * @wake: Wakes @closed from under the run queue's lock.
  * @domains: Each is written under the lock of the same index.
- * @locks: For @domains.
+ * @handovers: One for each of @domains.
  * @notes: The policy's memory.
  *
  * Domains belong to a process, not to the machine: TLB entries carry an ASID, and
@@ -46,6 +56,9 @@ struct shred_domain_lock {
 struct shred_space {
 	struct isolation_mm hook;
 	struct mm_struct *mm;
+	const char *program;
+	int domain_count;
+	u8 tags[SHREDS_MAX_DOMAINS + 1];
 	struct xarray pools;
 
 	struct mutex turnstile;
@@ -55,12 +68,28 @@ struct shred_space {
 	struct irq_work wake;
 
 	struct pf_domain domains[SHREDS_MAX_DOMAINS];
-	struct shred_domain_lock locks[SHREDS_MAX_DOMAINS];
+	struct shred_handover handovers[SHREDS_MAX_DOMAINS];
 	unsigned long long notes[SHREDS_MAX_DOMAINS + 1];
 };
 
-/* Both create what does not exist yet, and return NULL if out of memory. */
-struct shred_space *shred_space_of_current(void);
+/* @domain may be SHREDS_LOCK_DOMAIN. */
+static inline int shred_space_tag(const struct shred_space *space, int domain)
+{
+	return space->tags[domain - SHREDS_LOCK_DOMAIN];
+}
+
+/* NULL before the process's first shred. */
+static inline struct shred_space *shred_space_current(void)
+{
+	/* Pairs with the release in shred_space_get(). */
+	struct isolation_mm *hook = smp_load_acquire(&current->mm->isolation);
+
+	return hook ? container_of(hook, struct shred_space, hook) : NULL;
+}
+
+/* Current's, made if need be; or an ERR_PTR. */
+struct shred_space *shred_space_get(void);
+/* Made if need be; or NULL if out of memory. */
 struct shred_pool *shred_space_pool(struct shred_space *space, int number);
 
 #endif /* SHREDS_SPACE_H */

@@ -17,6 +17,8 @@
 #define SYNCHRONOUS_SIGNALS	(sigmask(SIGSEGV) | sigmask(SIGBUS) | sigmask(SIGILL) | \
 				 sigmask(SIGTRAP) | sigmask(SIGFPE) | sigmask(SIGSYS))
 
+static_assert(SHREDS_PRCTL_EXIT == PR_ISOLATION_LEAVE);
+
 static void leave(struct shred_thread *thread)
 {
 	struct shred_pool *pool = thread->pool;
@@ -59,13 +61,29 @@ static struct preempt_ops switch_ops = {
 	.sched_out = switched_out,
 };
 
+static bool in_shred(struct isolation_task *hook)
+{
+	return container_of(hook, struct shred_thread, hook)->pool;
+}
+
+static bool reaches(struct isolation_task *hook, unsigned long addr)
+{
+	struct shred_pool *pool = container_of(hook, struct shred_thread, hook)->pool;
+
+	return pool && shred_pool_extent(pool, addr);
+}
+
 static bool rights_fault(struct isolation_task *hook, unsigned long addr, struct pt_regs *regs)
 {
 	struct shred_thread *thread = container_of(hook, struct shred_thread, hook);
 	int err;
 
-	if (!thread->pool || !in_task() || !shred_pool_contains(thread->pool, addr))
+	if (!in_task() || !reaches(hook, addr))
 		return false;
+
+	/* The thread that is mapping this page may be unable to finish while this one runs. */
+	if (thread->open != PF_NO_DOMAIN)
+		shred_pool_tag_new_page(shred_pool_extent(thread->pool, addr), addr);
 
 	/* If this fails, the caller faults the page in and tries again: see extent_admit(). */
 	if (faulthandler_disabled() || irqs_disabled())
@@ -103,7 +121,7 @@ static void defer_signals(struct isolation_task *hook)
 	sigprocmask(SIG_BLOCK, &handled, NULL);
 }
 
-/* A signal that was not deferred ends the shred, and its frame shows nothing of it. */
+/* A signal that was not deferred ends the shred, and no frame or core dump shows it. */
 static void abort_shred(struct isolation_task *hook, struct pt_regs *regs)
 {
 	struct shred_thread *thread = container_of(hook, struct shred_thread, hook);
@@ -114,10 +132,9 @@ static void abort_shred(struct isolation_task *hook, struct pt_regs *regs)
 	leave(thread);
 }
 
-/* A child would get a copy of the shred's registers, and of its deferred signals. */
-static bool may_clone(struct isolation_task *hook)
+static int exit_shred(struct isolation_task *hook)
 {
-	return !container_of(hook, struct shred_thread, hook)->pool;
+	return shred_thread_exit();
 }
 
 static void free_thread(struct isolation_task *hook)
@@ -138,17 +155,22 @@ static const struct isolation_ops thread_ops = {
 	.rights_fault = rights_fault,
 	.signal_pending = defer_signals,
 	.signal_deliver = abort_shred,
-	.may_clone = may_clone,
+	.active = in_shred,
+	.reaches = reaches,
+	.leave = exit_shred,
 	.release = free_thread,
 };
 
 static struct shred_thread *create_thread(void)
 {
-	struct shred_space *space = shred_space_of_current();
-	struct shred_thread *thread = space ? kzalloc(sizeof(*thread), GFP_KERNEL) : NULL;
+	struct shred_space *space = shred_space_get();
+	struct shred_thread *thread;
 
+	if (IS_ERR(space))
+		return ERR_CAST(space);
+	thread = kzalloc(sizeof(*thread), GFP_KERNEL);
 	if (!thread)
-		return NULL;
+		return ERR_PTR(-ENOMEM);
 
 	thread->hook.ops = &thread_ops;
 	thread->space = space;
@@ -166,8 +188,8 @@ int shred_thread_enter(u64 number)
 	struct shred_thread *thread = shred_thread_current() ?: create_thread();
 	int err = 0;
 
-	if (!thread)
-		return -ENOMEM;
+	if (IS_ERR(thread))
+		return PTR_ERR(thread);
 	if (number > INT_MAX)
 		return -EINVAL;
 	if (thread->pool)

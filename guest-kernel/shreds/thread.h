@@ -42,6 +42,14 @@ static inline struct shred_thread *shred_thread_current(void)
 	return hook ? container_of(hook, struct shred_thread, hook) : NULL;
 }
 
+/* NULL outside a shred. */
+static inline struct shred_pool *shred_thread_pool(void)
+{
+	struct shred_thread *thread = shred_thread_current();
+
+	return thread ? thread->pool : NULL;
+}
+
 /* The requests of <pinfold/shreds.h>, for current. */
 int shred_thread_enter(u64 number);
 int shred_thread_call(u64 number, struct file *device, __u64 __user *stack_top);

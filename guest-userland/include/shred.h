@@ -16,7 +16,8 @@ extern "C" {
 /*
  * These return 0 or a negative errno. EBUSY: the thread is in a shred already, or tries to exit
  * from within shred_call(). EPERM: it is in none. EINVAL: the number is negative. ENOSPC: the
- * policy has no domain for another pool. ENODEV: there is no driver.
+ * policy has no domain for another pool, or the program has left the driver no protection keys.
+ * ENODEV: there is no driver.
  */
 int shred_enter(int pool);
 int shred_exit(void);

@@ -41,7 +41,8 @@ void channel_print(enum frame kind, const char *format, ...) {
 
 void channel_power_off(void) {
   tcdrain(port);
-  for (;;) reboot(RB_POWER_OFF);
+  // Not every machine can switch itself off, but the simulator ends at a reset.
+  for (;;) reboot(RB_AUTOBOOT);
 }
 
 int must(int result, const char *what) {

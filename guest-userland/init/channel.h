@@ -11,9 +11,11 @@ enum frame {
   FRAME_STARTED = 's',  // the number of cores that are online
   FRAME_STDOUT = 'o',
   FRAME_STDERR = 'e',
-  FRAME_TRUNCATED = 't',  // the program printed more than is sent
-  FRAME_ENDED = 'x',      // the wait status; then 1 if the kernel has complained, else 0
-  FRAME_ERROR = '!',      // what init could not do
+  FRAME_TRUNCATED = 't',   // the program printed more than is sent
+  FRAME_ENDED = 'x',       // the wait status; then 1 if the kernel has complained, else 0
+  FRAME_SECTION = 'a',     // a line with a module's file, a section of its code, and its address
+  FRAME_BAD_MODULE = 'm',  // the module that the kernel refused, and why
+  FRAME_ERROR = '!',       // what init could not do
 };
 
 void channel_open(const char *device);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Process 1: loads the driver, runs /program, reports how it ended, and powers off.
+// Process 1: loads the modules, runs /program, reports how it ended, and powers off.
 // /pinfold holds its settings, each file a list of strings that end in NUL.
 #include <fcntl.h>
 #include <pinfold/marker.h>
@@ -11,12 +11,18 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "channel.h"
+#include "modules.h"
+
+#ifdef __arm__
+#define SERIAL "/dev/ttyAMA"
+#else
+#define SERIAL "/dev/ttyS"
+#endif
 
 #define OUTPUT_LIMIT_BYTES (1 << 20)
 #define SETTLE_NS 100000000
@@ -47,24 +53,17 @@ static char **read_strings(const char *path) {
 
 static void prepare_system(void) {
   // The program gets no way to write to the kernel's log or to the host.
-  static const char *const private_devices[] = {"/dev/console", "/dev/kmsg", "/dev/ttyAMA0",
-                                                "/dev/ttyAMA1"};
+  static const char *const private_devices[] = {"/dev/console", "/dev/kmsg", SERIAL "0",
+                                                SERIAL "1"};
 
   must(mount("dev", "/dev", "devtmpfs", 0, NULL), "mount /dev");
-  channel_open("/dev/ttyAMA1");
+  channel_open(SERIAL "1");
   for (size_t i = 0; i < sizeof private_devices / sizeof *private_devices; i++) {
     must(unlink(private_devices[i]), private_devices[i]);
   }
   must(mount("proc", "/proc", "proc", 0, NULL), "mount /proc");
   must(mount("sys", "/sys", "sysfs", 0, NULL), "mount /sys");
   must(mount("tmp", "/tmp", "tmpfs", 0, NULL), "mount /tmp");
-
-  // Pairs of a module's path and its parameters.
-  for (char **module = read_strings("/pinfold/modules"); *module; module += 2) {
-    int file = must(open(module[0], O_RDONLY), module[0]);
-    must(syscall(SYS_finit_module, file, module[1], 0), module[0]);
-    close(file);
-  }
 }
 
 // Lets the boot's deferred work finish, and starts every run at the same phase of the tick.
@@ -149,6 +148,10 @@ int main(void) {
   sigset_t child_ended;
 
   prepare_system();
+  // Pairs of a module's file and its parameters.
+  for (char **module = read_strings("/pinfold/modules"); *module; module += 2) {
+    load_module(module[0], module[1]);
+  }
   char **arguments = read_strings("/pinfold/arguments");
   char **environment = read_strings("/pinfold/environment");
   for (int i = 0; i < 2; i++) {

@@ -2,8 +2,9 @@
 /*
  * A marker is an instruction that does nothing, and that a simulator can see.
  * On ARM it is "orr r12, r12, r12" with the operation in r0, and a name's address
- * and length in r1 and r2. The branch behind it ends a translator's block, so
- * that nothing after the marker is counted before it.
+ * and length in r1 and r2. On x86 it is a long NOP with a magic displacement, and
+ * the registers are rdi, rsi and rdx. The branch behind it ends a translator's
+ * block, so that nothing after the marker is counted before it.
  */
 #ifndef _UAPI_PINFOLD_MARKER_H
 #define _UAPI_PINFOLD_MARKER_H
@@ -27,6 +28,9 @@ static inline void pinfold_mark(unsigned long op, const char *name, unsigned lon
 
 	__asm__ __volatile__("orr r12, r12, r12\n\tb 1f\n1:"
 			     : : "r"(r0), "r"(r1), "r"(r2) : "memory");
+#elif defined(__x86_64__)
+	__asm__ __volatile__("nopl 0x70660000(%%rax)\n\tjmp 1f\n1:"
+			     : : "D"(op), "S"(name), "d"(length) : "memory");
 #else
 	(void)op, (void)name, (void)length;
 #endif

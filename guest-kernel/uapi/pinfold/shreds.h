@@ -33,7 +33,8 @@ struct shreds_alloc {
 
 /*
  * The argument is the pool's number. EINVAL: it is negative. EBUSY: the thread is
- * in a shred. ENOSPC: the policy has no domain for one more pool.
+ * in a shred. ENOSPC: the policy has no domain for one more pool, or the process
+ * has fewer than two protection keys left.
  */
 #define SHREDS_ENTER	_IO(SHREDS_IOC, 1)
 
@@ -42,6 +43,8 @@ struct shreds_alloc {
 
 /* EPERM: the thread is in no shred. EBUSY: it is still on the secure stack. */
 #define SHREDS_EXIT	_IO(SHREDS_IOC, 3)
+/* The same as a prctl() option, which needs no descriptor and passes any seccomp filter. */
+#define SHREDS_PRCTL_EXIT	0x49534f4c
 
 /* Zeroed memory in the current shred's pool. EPERM, ENOMEM. */
 #define SHREDS_ALLOC	_IOWR(SHREDS_IOC, 4, struct shreds_alloc)

@@ -10,8 +10,18 @@
 #ifndef _LINUX_ISOLATION_H
 #define _LINUX_ISOLATION_H
 
+#include <linux/fs.h>
 #include <linux/mm_types.h>
 #include <linux/sched.h>
+
+/* The prctl() that calls isolation_ops.leave. Seccomp does not see it. */
+#define PR_ISOLATION_LEAVE	0x49534f4c
+
+/* An attribute that only the driver can set or remove. */
+#define ISOLATION_XATTR		"trusted.isolation"
+
+/* In inode->i_flags: isolation_guard.file_use wants to see this file. */
+#define S_ISOLATED		(1U << 31)
 
 struct isolation_task;
 struct pt_regs;
@@ -22,8 +32,13 @@ struct pt_regs;
  *	it; false raises SIGSEGV, or takes the kernel's exception fixup. May
  *	sleep only where a page fault could.
  * @signal_pending: The task is about to pick a signal.
- * @signal_deliver: A handler's frame is about to be built from @regs.
- * @may_clone: False refuses a new thread or process with EPERM.
+ * @signal_deliver: A handler's frame or a core dump is about to be built from
+ *	@regs, or the signal is fatal.
+ * @active: True while the task has rights that the rest of its process lacks.
+ *	Then clone, exec and io_uring requests fail with EPERM, and rseq aborts
+ *	nothing.
+ * @reaches: True if @addr is in memory that those rights open.
+ * @leave: Give them up. Returns 0 or a negative errno.
  * @release: The task is leaving its mm. Called before the kernel writes to the
  *	robust list and clear_child_tid, which user space can aim anywhere.
  */
@@ -33,7 +48,9 @@ struct isolation_ops {
 	void (*signal_pending)(struct isolation_task *task);
 	void (*signal_deliver)(struct isolation_task *task,
 			       struct pt_regs *regs);
-	bool (*may_clone)(struct isolation_task *task);
+	bool (*active)(struct isolation_task *task);
+	bool (*reaches)(struct isolation_task *task, unsigned long addr);
+	int (*leave)(struct isolation_task *task);
 	void (*release)(struct isolation_task *task);
 };
 
@@ -48,6 +65,46 @@ struct isolation_task {
 struct isolation_mm {
 	void (*release)(struct isolation_mm *state);
 };
+
+/**
+ * struct isolation_guard - events of any task; each returns 0 or a negative errno
+ * @load_module: A module is about to be loaded.
+ * @file_open: A file is being opened. May sleep.
+ * @file_use: A file with S_ISOLATED is about to be read, written or @mapped.
+ */
+struct isolation_guard {
+	int (*load_module)(void);
+	int (*file_open)(struct file *file);
+	int (*file_use)(struct file *file, bool mapped);
+};
+
+/* Set at most once, by a driver that is never unloaded. */
+extern const struct isolation_guard *isolation_guard;
+
+/* True if @task's mm has a driver, which puts it out of ptrace's reach. */
+bool isolation_guards(struct task_struct *task);
+
+static inline int isolation_load_module(void)
+{
+	const struct isolation_guard *guard = READ_ONCE(isolation_guard);
+
+	return guard ? guard->load_module() : 0;
+}
+
+static inline int isolation_file_open(struct file *file)
+{
+	const struct isolation_guard *guard = READ_ONCE(isolation_guard);
+
+	return guard ? guard->file_open(file) : 0;
+}
+
+/* @file is NULL for an anonymous mapping. */
+static inline int isolation_file_use(struct file *file, bool mapped)
+{
+	if (likely(!file || !(file_inode(file)->i_flags & S_ISOLATED)))
+		return 0;
+	return isolation_guard->file_use(file, mapped);
+}
 
 static inline bool isolation_rights_fault(unsigned long addr,
 					  struct pt_regs *regs)
@@ -73,11 +130,25 @@ static inline void isolation_signal_deliver(struct pt_regs *regs)
 		task->ops->signal_deliver(task, regs);
 }
 
-static inline bool isolation_may_clone(void)
+static inline bool isolation_active(void)
 {
 	struct isolation_task *task = current->isolation;
 
-	return !task || task->ops->may_clone(task);
+	return task && task->ops->active(task);
+}
+
+static inline bool isolation_reaches(const void __user *addr)
+{
+	struct isolation_task *task = current->isolation;
+
+	return task && task->ops->reaches(task, (unsigned long)addr);
+}
+
+static inline int isolation_leave(void)
+{
+	struct isolation_task *task = current->isolation;
+
+	return task ? task->ops->leave(task) : -EPERM;
 }
 
 static inline void isolation_task_release(void)

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* x86-64 protection keys. A pool's VMA keeps key 0, and its PTEs carry the tag. */
+
+#include <linux/mm.h>
+#include <linux/pkeys.h>
+#include <linux/ptrace.h>
+#include <asm/fpu/signal.h>
+#include <asm/isolation.h>
+#include <asm/pkru.h>
+
+#include "arch.h"
+#include "pool.h"
+#include "space.h"
+
+#ifndef CONFIG_X86_INTEL_MEMORY_PROTECTION_KEYS
+#error "shreds needs protection keys"
+#endif
+
+static u32 pkru_bits(int key)
+{
+	return (PKRU_AD_BIT | PKRU_WD_BIT) << key * PKRU_BITS_PER_PKEY;
+}
+
+static pteval_t pte_bits(int key)
+{
+	return (pteval_t)key << _PAGE_BIT_PKEY_BIT0;
+}
+
+/* A key that the program has freed may still be on its memory. */
+static unsigned long unused_keys(struct mm_struct *mm)
+{
+	unsigned long keys = GENMASK(arch_max_pkey() - 1, 0) & ~mm_pkey_allocation_map(mm);
+	struct vm_area_struct *vma;
+
+	VMA_ITERATOR(vmi, mm, 0);
+
+	for_each_vma(vmi, vma)
+		keys &= ~BIT(vma_pkey(vma));
+	return keys;
+}
+
+static void close_if_running(void *space)
+{
+	if (current->mm == ((struct shred_space *)space)->mm)
+		shred_arch_close(space);
+}
+
+int shred_arch_reserve(struct shred_space *space, int wanted)
+{
+	struct mm_struct *mm = space->mm;
+	unsigned long keys = unused_keys(mm);
+	int count = min_t(int, hweight_long(keys) - 1, wanted);
+	u32 closed = 0;
+
+	if (count < 1)
+		return -ENOSPC;
+
+	for (int i = 0; i <= count; i++) {
+		int key = __fls(keys);
+
+		keys &= ~BIT(key);
+		space->tags[i] = key;
+		closed |= pkru_bits(key);
+		mm_set_pkey_allocated(mm, key);
+		mm->context.reserved_pkeys |= BIT(key);
+	}
+
+	/* Any thread may have these open. One that is off its core loses them at the switch. */
+	WRITE_ONCE(mm->context.reserved_pkru, closed);
+	on_each_cpu(close_if_running, space, true);
+	return count;
+}
+
+/* The program's own keys keep their bits. */
+void shred_arch_open(struct shred_space *space, int tag)
+{
+	wrpkru((rdpkru() | space->mm->context.reserved_pkru) & ~pkru_bits(tag));
+}
+
+void shred_arch_close(struct shred_space *space)
+{
+	wrpkru(rdpkru() | space->mm->context.reserved_pkru);
+}
+
+/*
+ * The page table's lock cannot be taken under the run queue's. It is not needed:
+ * the table lives as long as the sealed VMA, and a racing zap fails the exchange.
+ */
+static void tag_page(struct mm_struct *mm, unsigned long addr, int key)
+{
+	pte_t *pte = pte_offset_kernel(pmd_off(mm, addr), addr);
+	pteval_t old = READ_ONCE(pte->pte);
+
+	while ((old & _PAGE_PRESENT) &&
+	       !try_cmpxchg(&pte->pte, &old, (old & ~_PAGE_PKEY_MASK) | pte_bits(key)))
+		;
+}
+
+void shred_arch_tag_extent(struct shred_extent *extent, int tag)
+{
+	struct vm_area_struct *vma = extent->vma;
+	unsigned long index;
+
+	for_each_set_bit(index, extent->mapped, extent->page_count)
+		tag_page(vma->vm_mm, vma->vm_start + index * PAGE_SIZE, tag);
+}
+
+/* No flush is needed: a TLB that caught the lock key loses it at the fault that it causes. */
+void shred_arch_tag_new_page(struct shred_extent *extent, unsigned long addr, int tag)
+{
+	tag_page(extent->vma->vm_mm, addr, tag);
+}
+
+/* Widens [@start, @end) to the extent's mapped pages. */
+static void cover(struct shred_extent *extent, unsigned long *start, unsigned long *end)
+{
+	unsigned long first = find_first_bit(extent->mapped, extent->page_count);
+	unsigned long last = find_last_bit(extent->mapped, extent->page_count);
+
+	if (first < extent->page_count && last < extent->page_count) {
+		*start = min(*start, extent->vma->vm_start + first * PAGE_SIZE);
+		*end = max(*end, extent->vma->vm_start + (last + 1) * PAGE_SIZE);
+	}
+}
+
+/* One shootdown for all extents. Linux chooses between INVLPG and the whole PCID. */
+void shred_arch_flush_pool(struct shred_pool *pool)
+{
+	unsigned long start = ULONG_MAX, end = 0;
+	struct shred_extent *extent;
+
+	list_for_each_entry_lockless(extent, &pool->extents, node)
+		cover(extent, &start, &end);
+	if (start < end)
+		flush_tlb_mm_range(pool->space->mm, start, end, PAGE_SHIFT, false);
+}
+
+/* Only PTEs have keys, and a new extent has none. */
+void shred_arch_flush_extent(struct shred_extent *extent)
+{
+}
+
+/* Locked, since the pool may move before the PTE exists. Dirty, so that hardware leaves it be. */
+pgprot_t shred_arch_page_prot(struct shred_space *space, bool executable)
+{
+	return __pgprot(pgprot_val(PAGE_SHARED) | _PAGE_DIRTY |
+			pte_bits(shred_space_tag(space, SHREDS_LOCK_DOMAIN)));
+}
+
+void shred_arch_scrub(struct pt_regs *regs, unsigned long sp)
+{
+	*regs = (struct pt_regs){
+		.orig_ax = -1,
+		.cs = regs->cs,
+		.flags = X86_EFLAGS_FIXED | X86_EFLAGS_IF,
+		.sp = sp,
+		.ss = regs->ss,
+	};
+	fpu__clear_user_states(&current->thread.fpu);
+}

@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The parts of <linux/isolation.h> that are not inline. */
+
+#include <linux/export.h>
+#include <linux/isolation.h>
+#include <linux/sched/task.h>
+
+const struct isolation_guard *isolation_guard __read_mostly;
+EXPORT_SYMBOL_GPL(isolation_guard);
+
+bool isolation_guards(struct task_struct *task)
+{
+	guard(task_lock)(task);
+	return task->mm && READ_ONCE(task->mm->isolation);
+}

@@ -32,8 +32,10 @@ setup-test: setup
 
 # Builds come first, so that their progress shows.
 test test-all: setup-test
-	$(BIN)/pinfold build >/dev/null
-	$(BIN)/pinfold build --kernel-config debug --backend stock-qemu >/dev/null
+	for machine in cortex-a7 cascadelake; do \
+		$(BIN)/pinfold build --machine $$machine >/dev/null && \
+		$(BIN)/pinfold build --machine $$machine --kernel-config debug >/dev/null || exit; \
+	done
 	$(BIN)/pytest -n auto $(if $(filter test,$@),-m 'not full')
 
 lint: setup-test

@@ -13,7 +13,7 @@ from pinfold.build.kernel import Kernel
 from pinfold.build.qemu import source_tree
 from pinfold.spec.architecture import ARM
 
-KERNEL_STYLE = ("guest-kernel/", "models/policy/")
+KERNEL_STYLE = ("guest-kernel/", "models/policy/", "tests/modules/")
 QEMU_STYLE = ("qemu-patches/src/",)
 
 

@@ -17,6 +17,7 @@ from pinfold.build.steps import step
 from pinfold.errors import SetupError
 from pinfold.record import PROGRAM_REGION, Record, Verdict
 from pinfold.sources import source
+from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
 
 # Each takes stock QEMU a few seconds.
@@ -26,6 +27,13 @@ WORKLOADS = {
     "switch-heavy": "pools --threads 4 --pools 8 --shreds 20000 --work 20 --preempt 50",
 }
 SCALING_ROUNDS = 4000
+
+_SIMULATORS: dict[str, dict[str, str]] = {
+    "stock": {"backend": "stock-qemu"},
+    "cache plugin": {"backend": "stock-qemu"},
+    "pinfold": {},
+    "no checker": {"checker": "off"},
+}
 
 
 @dataclass(frozen=True)
@@ -47,10 +55,10 @@ class Figure:
         return [self.what, round(self.value, 2), self.unit, target, outcome]
 
 
-def _run(command: str, simulator: str, cores: int = 1) -> Record:
+def _run(machine: str, command: str, simulator: str, cores: int = 1) -> Record:
     workload, *args = command.split()
-    backend = "qemu" if simulator == "pinfold" else "stock-qemu"
-    options = {"workload": workload, "args": args, "backend": backend, "cores": cores}
+    options = {"workload": workload, "args": args, "machine": machine, "cores": cores}
+    options |= _SIMULATORS[simulator]
     (guest,) = build_guests([Point.parse({**options, "timeout": 900})])
     plugin = f"file={guest.qemu.cache_plugin},l2=on" if simulator == "cache plugin" else None
     record = run_guest(guest, other_plugin=plugin)
@@ -60,7 +68,7 @@ def _run(command: str, simulator: str, cores: int = 1) -> Record:
 
 
 def _net_seconds(
-    repeats: int, runs: Mapping[str, tuple[str, str, int]]
+    machine: str, repeats: int, runs: Mapping[str, tuple[str, str, int]]
 ) -> tuple[dict[str, float], dict[str, Record]]:
     """The least CPU time of each, less that of an empty run. Rivals take turns."""
     least: dict[tuple[str, bool], float] = {}
@@ -71,38 +79,40 @@ def _net_seconds(
             if simulator == "cache plugin" and turn % 3:
                 continue
             for empty in (True, False):
-                records[name] = _run("empty" if empty else command, simulator, cores)
+                records[name] = _run(machine, "empty" if empty else command, simulator, cores)
                 seconds = records[name].provenance["host"]["cpu_seconds"]
                 least[name, empty] = min(seconds, least.get((name, empty), seconds))
     return {name: least[name, False] - least[name, True] for name in runs}, records
 
 
-def _overhead(repeats: int) -> Iterator[Figure]:
+def _overhead(machine: str, repeats: int) -> Iterator[Figure]:
     for kind, command in WORKLOADS.items():
-        runs = {name: (command, name, 1) for name in ("stock", "cache plugin", "pinfold")}
+        runs = {name: (command, name, 1) for name in _SIMULATORS}
         with console.progress(f"Measuring a {kind} workload"):
-            seconds, _ = _net_seconds(repeats, runs)
+            seconds, _ = _net_seconds(machine, repeats, runs)
         for name in runs:
             yield Figure(f"{kind}: {name}", seconds[name], "CPU s")
         yield Figure(f"{kind}: pinfold / stock", seconds["pinfold"] / seconds["stock"], at_most=2)
         ratio = seconds["pinfold"] / seconds["cache plugin"]
         yield Figure(f"{kind}: pinfold / cache plugin", ratio, at_most=1 / 3)
+        ratio = seconds["pinfold"] / seconds["no checker"]
+        yield Figure(f"{kind}: pinfold / no checker", ratio, at_most=1.15)
 
 
-def _scaling(repeats: int) -> Iterator[Figure]:
+def _scaling(machine: str, repeats: int) -> Iterator[Figure]:
     runs = {str(n): (f"sort --rounds {SCALING_ROUNDS // n}", "pinfold", n) for n in (1, 4, 16)}
     with console.progress("Measuring 1, 4 and 16 cores"):
-        seconds, records = _net_seconds(repeats, runs)
+        seconds, records = _net_seconds(machine, repeats, runs)
     rate = {n: records[n].regions[PROGRAM_REGION].instructions / seconds[n] / 1e6 for n in runs}
     yield Figure("instruction rate, 1 core", rate["1"], "MIPS")
     for n in ("4", "16"):
         yield Figure(f"instruction rate, {n} cores / 1 core", rate[n] / rate["1"], at_least=0.6)
 
 
-def _memory() -> Iterator[Figure]:
+def _memory(machine: str) -> Iterator[Figure]:
     with console.progress("Measuring memory"):
         for what, command in (("an empty run", "empty"), ("RAM full", "chase --size 232M")):
-            peak = _run(command, "pinfold", 16).provenance["host"]["peak_bytes"]
+            peak = _run(machine, command, "pinfold", 16).provenance["host"]["peak_bytes"]
             yield Figure(f"simulator's memory, 16 cores, {what}", peak / 1e6, "MB", at_most=400)
 
 
@@ -112,14 +122,15 @@ def _command_seconds(*arguments: str | Path, env: Mapping[str, str] | None = Non
     return time.monotonic() - started
 
 
-def _turnaround(repeats: int, scratch: Path) -> Iterator[Figure]:
+def _turnaround(machine: str, repeats: int, scratch: Path) -> Iterator[Figure]:
     with console.progress("Timing commands"):
-        empty = min(_command_seconds("run", "empty") for _ in range(repeats))
+        run = ["run", "--machine", machine]
+        empty = min(_command_seconds(*run, "empty") for _ in range(repeats))
         # An edit that is new to the cache, in the header that most of the driver includes.
         shutil.copytree(source("."), scratch / "tree")
         with (scratch / "tree/guest-kernel/shreds/arch.h").open("a") as header:
             header.write(f"/* {os.urandom(8).hex()} */\n")
-        edit = _command_seconds("run", "pools", env={"PINFOLD_TREE": str(scratch / "tree")})
+        edit = _command_seconds(*run, "pools", env={"PINFOLD_TREE": str(scratch / "tree")})
     yield Figure("pinfold run empty", empty, "s", at_most=3)
     yield Figure("from an edit of the driver to its result", edit, "s", at_most=20)
 
@@ -131,13 +142,14 @@ def _cold(scratch: Path) -> Iterator[Figure]:
     yield Figure("quick start with an empty cache", seconds / 60, "min", at_most=15)
 
 
-def bench(repeats: int, *, cold: bool) -> list[Figure]:
-    build_guests([Point.parse({"workload": "empty", "backend": b}) for b in ("qemu", "stock-qemu")])
+def bench(repeats: int, *, cold: bool, machine: str = ARM.reference_machine) -> list[Figure]:
+    empty = {"workload": "empty", "machine": machine}
+    build_guests([Point.parse(empty | options) for options in _SIMULATORS.values()])
     with tempfile.TemporaryDirectory(prefix="pinfold-") as scratch:
         return [
-            *_overhead(repeats),
-            *_scaling(repeats),
-            *_memory(),
-            *_turnaround(repeats, Path(scratch)),
+            *_overhead(machine, repeats),
+            *_scaling(machine, repeats),
+            *_memory(machine),
+            *_turnaround(machine, repeats, Path(scratch)),
             *(_cold(Path(scratch)) if cold else ()),
         ]

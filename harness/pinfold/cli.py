@@ -16,10 +16,11 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from pinfold import console, processes, show, sources
+from pinfold import conformance, console, processes, show, sources
 from pinfold.backends.qemu import run_guest
 from pinfold.build import cache
 from pinfold.build.guest import build_guests, build_programs
+from pinfold.build.module import DRIVER
 from pinfold.build.userland import Userland
 from pinfold.errors import InputError, PinfoldError, SetupError
 from pinfold.record import Verdict
@@ -38,36 +39,47 @@ _POINT_OPTIONS = {
     "machine": ("NAME", "A built-in machine, or a profile file."),
     "backend": ("NAME", "The simulator."),
     "cores": ("N", "From 1 to 16."),
-    "domains": ("N", "Hardware domains that pools may use.  [default: all that are free]"),
+    "domains": ("N", "Hardware domains or keys that pools may use.  [default: all that are free]"),
     "policy": ("NAME", "How pools share the domains."),
     "memory": ("SIZE", "Guest RAM, from 64M to 2G."),
     "seed": ("N", "The seed of all randomness."),
     "timeout": ("SECONDS", "Host time after which a guest is stopped."),
     "quantum": ("CYCLES", "How far the cores' clocks may drift apart."),
     "kernel_config": ("FILE", "A Kconfig fragment to add, or 'debug'."),
+    "module": ("DIR", "A kernel module's folder or .c file, to build and load."),
+    "checker": ("on|off", "The stale-entry checker."),
 }
 
 
 def takes_point_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Turns a command's parameter `options` into the point options, which Point validates."""
+    """Turns a command's parameter `options` into the point options, and passes those given."""
 
     @wraps(command)
     def gather(**given: Any) -> None:
         options = {name: given.pop(name) for name in _POINT_OPTIONS}
         command(options={k: v for k, v in options.items() if v is not None}, **given)
 
+    def option(name: str, metavar: str, text: str) -> Any:
+        default = Point.model_fields[name].default
+        return Option(metavar=metavar, help=text + (f"  [default: {default}]" if default else ""))
+
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
     added = [
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
-            default=Point.model_fields[name].default,
-            annotation=Annotated[str | None, Option(metavar=metavar, help=text)],
+            default=None,
+            annotation=Annotated[str | None, option(name, metavar, text)],
         )
         for name, (metavar, text) in _POINT_OPTIONS.items()
     ]
     gather.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     return gather
+
+
+def _log_folder(chosen: Path | None) -> Path:
+    (chosen or cache.root() / "logs").mkdir(parents=True, exist_ok=True)
+    return chosen or Path(tempfile.mkdtemp(prefix="run-", dir=cache.root() / "logs"))
 
 
 @app.command()
@@ -82,8 +94,7 @@ def run(
 ) -> None:
     """Run one program in a guest."""
     (guest,) = build_guests([Point.parse({**options, "workload": program, "args": args or []})])
-    (logs or cache.root() / "logs").mkdir(parents=True, exist_ok=True)
-    folder = logs or Path(tempfile.mkdtemp(prefix="run-", dir=cache.root() / "logs"))
+    folder = _log_folder(logs)
     record = run_guest(guest, folder)
     if record.verdict is Verdict.PASS and not logs:
         shutil.rmtree(folder)
@@ -127,6 +138,40 @@ def sweep(
     raise typer.Exit(max(record.verdict.exit_status for _, record in results))
 
 
+@app.command("test")
+@takes_point_options
+def check(
+    *,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    only: Annotated[
+        list[str] | None, Option("--case", metavar="NAME", help="Only this case or selftest.")
+    ] = None,
+    whole_matrix: Annotated[
+        bool, Option("--all", help="Sweep the machine, policy, cores and domains, unless given.")
+    ] = False,
+    logs: Annotated[Path | None, Option(metavar="DIR", help="Keep the raw logs here.")] = None,
+    options: dict[str, str],
+) -> None:
+    """Run the conformance cases and the kernel's selftests on a debug kernel."""
+    from pinfold.junit import write_junit
+
+    points = conformance.points(options, whole_matrix=whole_matrix)
+    if junit:
+        # A path that cannot be written is refused now, and no earlier result outlives this run.
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        junit.write_bytes(b"")
+    folder = _log_folder(logs)
+    results = conformance.run_tests(points, only or (), folder)
+
+    show.show_tests(results)
+    if junit:
+        write_junit(results, junit)
+    status = conformance.exit_status(results)
+    if status == 0 and not logs:
+        shutil.rmtree(folder)
+    raise typer.Exit(status)
+
+
 @app.command()
 def plot(
     folder: Annotated[Path, Argument(metavar="DIR", help="What a sweep wrote.")],
@@ -167,7 +212,7 @@ def build(*, options: dict[str, str]) -> None:
         "qemu": guest.qemu.binary(guest.kernel.architecture),
         "plugin": guest.plugin,
         "kernel": guest.kernel.folder / "image",
-        "driver": guest.kernel.driver,
+        "driver": guest.modules[DRIVER],
         "libshred": Userland(guest.kernel.architecture).libshred,
     }
     print(*(f"{name}: {path}" for name, path in made.items() if path), sep="\n")
@@ -177,11 +222,12 @@ def build(*, options: dict[str, str]) -> None:
 def bench(
     repeats: Annotated[int, Option(min=1, help="Runs of each kind; the fastest counts.")] = 6,
     cold: Annotated[bool, Option("--cold", help="Also time a build from nothing.")] = False,
+    machine: Annotated[str, Option(metavar="NAME", help="The machine to measure.")] = "cortex-a7",
 ) -> None:
     """Measure pinfold's own speed and memory, beside stock QEMU."""
     from pinfold.bench import bench as measure
 
-    figures = measure(repeats, cold=cold)
+    figures = measure(repeats, cold=cold, machine=machine)
     console.print_table(["figure", "value", "", "target", ""], [each.row() for each in figures])
     raise typer.Exit(0 if all(each.met for each in figures) else 1)
 

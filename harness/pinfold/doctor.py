@@ -9,7 +9,7 @@ from importlib.resources import files
 from pinfold import console
 from pinfold.build import cache, debian, upstream
 
-NEEDED_GIB = 4
+NEEDED_GIB = 5
 _ARTEFACTS = [("qemu", "qemu-system-*"), ("linux", "vmlinux")]
 
 

@@ -56,6 +56,46 @@ class Region(Counters):
     per_core: list[Counters]
 
 
+class Mapping(BaseModel):
+    """What a TLB entry or the page tables say of an address."""
+
+    # Its domain or key.
+    tag: int
+    physical: int
+    # What user mode may do, such as "rw-".
+    rights: str
+
+
+class Leak(BaseModel):
+    """An access that a stale entry allowed and the page tables did not."""
+
+    core: int
+    address: int
+    # "read", "write" or "fetch".
+    access: str
+    cached: Mapping
+    # None if it is no longer mapped.
+    current: Mapping | None
+    # False if the modelled TLB had evicted the entry, so that the guest did not get the access.
+    granted: bool
+    changed_on_core: int
+    changed_at: int
+    function: str
+
+    def describe(self, tag_name: str) -> str:
+        def side(mapping: Mapping | None) -> str:
+            if not mapping:
+                return "unmapped"
+            return f"{tag_name} {mapping.tag}, {mapping.rights}, at {mapping.physical:#x}"
+
+        return (
+            f"a stale TLB entry on core {self.core} allows a {self.access} of {self.address:#x}"
+            f"{'' if self.granted else ', though this TLB had evicted it'}; "
+            f"cached: {side(self.cached)}; current: {side(self.current)}; "
+            f"changed by {self.function} on core {self.changed_on_core}"
+        )
+
+
 class Record(BaseModel):
     format: int = FORMAT
     verdict: Verdict
@@ -67,6 +107,8 @@ class Record(BaseModel):
     stderr: str = ""
     # Empty unless it passed.
     regions: dict[str, Region] = {}
+    # The first for each core and page, up to 16.
+    leaks: list[Leak] = []
     warnings: list[str] = []
     # The folder that holds the raw logs, if they were kept.
     logs: str | None = None

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: MIT
 """Results and built-in names, as a person reads them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from pinfold import sources
+from pinfold.conformance import Outcome, Result
 from pinfold.console import out, print_table, printable
 from pinfold.errors import InputError, unknown
 from pinfold.record import METRICS, Record, default_region
@@ -26,6 +28,8 @@ def show_record(record: Record) -> None:
         print_table(["region", *_HEADLINE], rows)
     for warning in record.warnings:
         out.print(f"warning: {printable(warning)}")
+    if len(record.leaks) > 1:
+        out.print(f"{len(record.leaks)} leaks: the first follows, and --json lists them")
     out.print(printable(f"verdict: {record.verdict}" + (record.reason and f" ({record.reason})")))
     if record.logs:
         out.print(f"logs: {record.logs}")
@@ -39,6 +43,28 @@ def show_sweep(axes: list[str], results: Sequence[tuple[Mapping[str, object], Re
         counters = [getattr(region, metric) if region else "" for metric in _HEADLINE]
         rows.append([*labels.values(), record.verdict.value, name, *counters])
     print_table([*axes, "verdict", "region", *_HEADLINE], rows)
+
+
+def show_tests(results: Sequence[Result]) -> None:
+    """With several points, only what failed is listed."""
+    points = dict.fromkeys(result.point for result in results)
+
+    def tally(some: Sequence[Result]) -> str:
+        counts = Counter(result.outcome for result in some)
+        return ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome if counts[outcome])
+
+    for point in points:
+        own = [result for result in results if result.point == point]
+        out.out(printable(f"{point}: {tally(own)}"))
+        for result in own:
+            bad = result.outcome in (Outcome.FAILED, Outcome.ERROR)
+            if bad or len(points) == 1:
+                out.out(f"  {result.outcome.upper() if bad else result.outcome:<8}", end="")
+                detail = result.detail and f" ({result.detail})"
+                out.out(printable(f"{result.name}: {result.title}{detail}"))
+            if bad:
+                out.out(f"          logs: {result.logs}")
+    out.out(tally(results))
 
 
 def show_names(kind: str | None) -> None:

@@ -3,7 +3,7 @@
 
 import struct
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 _HEADER = struct.Struct("<cH")
 
@@ -17,6 +17,9 @@ class Transcript:
     wait_status: int | None
     kernel_complained: bool
     init_error: str
+    module_error: str = ""
+    # The address of each section of code, by a module's file name and the section's.
+    sections: dict[tuple[str, str], int] = field(default_factory=dict)
 
 
 def parse_channel(data: bytes) -> Transcript:
@@ -30,6 +33,7 @@ def parse_channel(data: bytes) -> Transcript:
             frames[kind] += data[at - length : at]
 
     ended = [int(word) for word in frames[b"x"].split()]
+    sections = map(str.split, frames[b"a"].decode(errors="replace").splitlines())
     return Transcript(
         cores_online=int(frames[b"s"]) if frames[b"s"] else None,
         stdout=bytes(frames[b"o"]),
@@ -38,4 +42,6 @@ def parse_channel(data: bytes) -> Transcript:
         wait_status=ended[0] if ended else None,
         kernel_complained=bool(ended and ended[1]),
         init_error=frames[b"!"].decode(errors="replace"),
+        module_error=frames[b"m"].decode(errors="replace"),
+        sections={(module, name): int(address, 16) for module, name, address in sections},
     )

@@ -4,11 +4,12 @@
 import os
 import re
 import signal
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pinfold.backends.channel import Transcript
-from pinfold.record import METRICS, PROGRAM_REGION, Counters, Record, Region, Verdict
+from pinfold.record import METRICS, PROGRAM_REGION, Counters, Leak, Record, Region, Verdict
 
 _COMPLAINT = re.compile(
     r"^\[ *\d+\.\d+\] ((?:Kernel panic|Internal error|Unable to handle|kernel BUG|BUG:|WARNING:"
@@ -29,6 +30,9 @@ class Evidence:
     timed_out_after: float | None
     # What the simulator said, if it failed.
     simulator_error: str | None
+    leaks: Sequence[Leak] = ()
+    # What the hardware calls a page's tag.
+    tag_name: str = "domain"
 
 
 def _verdict(evidence: Evidence) -> tuple[Verdict, str]:
@@ -45,9 +49,13 @@ def _verdict(evidence: Evidence) -> tuple[Verdict, str]:
         return Verdict.ERROR, f"only {said.cores_online} of {evidence.cores} cores came online"
     if report and report["miscounted"]:
         return Verdict.ERROR, "the models and QEMU counted different numbers of instructions"
+    if evidence.leaks:
+        return Verdict.LEAK, evidence.leaks[0].describe(evidence.tag_name)
     # If init lived to ask the kernel, its word stands, and no text in the log can overrule it.
     if said.kernel_complained or (complaint and status is None):
         return Verdict.PANIC, complaint[1] if complaint else "the kernel is tainted"
+    if said.module_error:
+        return Verdict.FAIL, f"a module did not load: {said.module_error}"
     if status is None:
         if evidence.timed_out_after is not None:
             stage = "running" if said.cores_online else "booting"
@@ -96,6 +104,7 @@ def judge(evidence: Evidence) -> Record:
         reason=reason,
         stdout=said.stdout.decode(errors="replace"),
         stderr=said.stderr.decode(errors="replace"),
+        leaks=list(evidence.leaks),
     )
     if said.wait_status is not None:
         code = os.waitstatus_to_exitcode(said.wait_status)

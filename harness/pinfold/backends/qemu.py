@@ -7,11 +7,12 @@ import tempfile
 from pathlib import Path
 
 from pinfold import processes
-from pinfold.backends.channel import parse_channel
+from pinfold.backends.channel import Transcript, parse_channel
 from pinfold.backends.judge import Evidence, judge
+from pinfold.backends.symbols import Symbols
 from pinfold.build.guest import Guest
 from pinfold.build.initramfs import write_initramfs
-from pinfold.record import Record
+from pinfold.record import Leak, Record
 
 # Any complaint ends the run at once, and nothing is left to chance.
 _KERNEL_ARGUMENTS = "panic=-1 oops=panic panic_on_warn=1 printk.devkmsg=off nokaslr norandmaps"
@@ -37,11 +38,15 @@ def _command(guest: Guest, initramfs: Path, other_plugin: str | None) -> list[st
         ("-serial", "file:kernel.log"),
         ("-serial", "file:channel"),
     ]
+    if architecture.firmware:
+        options.append(("-bios", architecture.firmware))
     # Under icount, stock QEMU does not boot two cores in useful time.
     if guest.plugin or point.cores == 1:
         options.append(("-icount", "shift=0,sleep=off"))
     if guest.plugin:
         values = {"report": "report.json", "seed": point.seed, "quantum": point.quantum}
+        if point.checker == "on":
+            values["leaks"] = "leaks.jsonl"
         settings = [f"{name}={value}" for name, value in (values | profile.values()).items()]
         options.append(("-plugin", ",".join([f"file={_escaped(guest.plugin)}", *settings])))
     if other_plugin:
@@ -51,6 +56,12 @@ def _command(guest: Guest, initramfs: Path, other_plugin: str | None) -> list[st
     return [binary, *architecture.qemu_board, "-nodefaults", "-no-reboot", *words]
 
 
+def _leaks(lines: bytes, guest: Guest, transcript: Transcript) -> list[Leak]:
+    symbols = Symbols(guest.kernel.folder / "System.map", guest.modules, transcript.sections)
+    found = map(json.loads, lines.splitlines())
+    return [Leak(**each, function=symbols.name(each["changed_at"])) for each in found]
+
+
 def run_guest(guest: Guest, logs: Path | None = None, *, other_plugin: str | None = None) -> Record:
     """Writes the raw logs to `logs`, if that is given."""
     with tempfile.TemporaryDirectory(prefix="pinfold-") as folder:
@@ -58,9 +69,9 @@ def run_guest(guest: Guest, logs: Path | None = None, *, other_plugin: str | Non
         command = _command(guest, write_initramfs(guest, scratch), other_plugin)
         said: list[str] = []
         finished = processes.run(command, said.append, cwd=scratch, timeout=guest.point.timeout)
-        kernel_log, channel, report = (
+        kernel_log, channel, report, leaks = (
             path.read_bytes() if (path := scratch / name).exists() else b""
-            for name in ("kernel.log", "channel", "report.json")
+            for name in ("kernel.log", "channel", "report.json", "leaks.jsonl")
         )
 
     transcript = parse_channel(channel)
@@ -76,6 +87,8 @@ def run_guest(guest: Guest, logs: Path | None = None, *, other_plugin: str | Non
             expects_report=guest.plugin is not None,
             timed_out_after=guest.point.timeout if finished.timed_out else None,
             simulator_error=failure if crashed else None,
+            leaks=_leaks(leaks, guest, transcript),
+            tag_name=guest.kernel.architecture.tag_name,
         )
     )
     record.provenance = guest.provenance() | {

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from pinfold import console
+from pinfold.errors import InputError
 
 
 def root() -> Path:
@@ -23,14 +24,19 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def files_under(folder: Path) -> dict[Path, Path]:
+def _is_built(name: str) -> bool:
+    return name != "tests" and not name.startswith(".")
+
+
+def files_under(folder: Path, limit: int | None = None) -> dict[Path, Path]:
     """By their paths within the folder. Tests and hidden files go into no build."""
-    found = {path.relative_to(folder): path for path in sorted(folder.rglob("*")) if path.is_file()}
-    return {
-        name: path
-        for name, path in found.items()
-        if not any(part == "tests" or part.startswith(".") for part in name.parts)
-    }
+    paths = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = filter(_is_built, folders)
+        paths += [Path(parent, name) for name in filter(_is_built, names)]
+        if limit and len(paths) > limit:
+            raise InputError(f"{folder} holds more than the limit of {limit:,} files")
+    return {path.relative_to(folder): path for path in sorted(paths) if path.is_file()}
 
 
 def digest(*inputs: object) -> str:

@@ -12,10 +12,12 @@ from typing import Any
 from pinfold import processes, sources
 from pinfold.build.cache import file_hash
 from pinfold.build.kernel import Kernel
+from pinfold.build.module import build_modules, module_sources
 from pinfold.build.qemu import Qemu, build_plugin, build_qemu
 from pinfold.build.steps import tool_version
 from pinfold.build.userland import Userland, check_arguments
 from pinfold.errors import InputError
+from pinfold.spec.architecture import Architecture
 from pinfold.spec.point import Point
 
 
@@ -29,8 +31,14 @@ class Guest:
     # The root file system's files, by path in the guest.
     files: dict[str, Path]
 
+    @property
+    def modules(self) -> dict[str, Path]:
+        """In the order in which init loads them."""
+        return {name: path for name, path in self.files.items() if name.endswith(".ko")}
+
     def provenance(self) -> dict[str, Any]:
         point, profile = self.point, self.point.profile
+        firmware = profile.architecture.firmware
         return {
             "pinfold": version("pinfold"),
             "point": {**point.model_dump(), "domains": point.domain_count},
@@ -38,6 +46,7 @@ class Guest:
             "models": self.plugin and self.plugin.parent.name,
             "linux": {**self.kernel.tarball.provenance(), "build": self.kernel.folder.name},
             "compiler": tool_version(profile.architecture.cc),
+            **({"firmware": file_hash(firmware)} if firmware else {}),
             "sha256": {name: file_hash(path) for name, path in self.files.items()},
             "profile": profile.values(),
             "estimates": [name for name, each in profile.constants.items() if each.estimate],
@@ -64,26 +73,34 @@ def build_programs(points: Sequence[Point]) -> list[dict[str, Path]]:
         check_arguments(workload, args)
     for kernel in {Kernel(point.profile.architecture, _fragment(point)) for point in points}:
         _ = kernel.settings
+    for module in {point.module for point in points if point.module}:
+        module_sources(Path(module))
     return [files(Userland(p.profile.architecture), p.workload, p.memory) for p in points]
 
 
-def build_guests(points: Sequence[Point]) -> list[Guest]:
+def build_guests(points: Sequence[Point], *, debug: bool = False) -> list[Guest]:
+    """`debug` adds the debug options to every kernel."""
     programs = build_programs(points)
     kernel_of = cache(Kernel)
-    kernels = [kernel_of(point.profile.architecture, _fragment(point)) for point in points]
+    kernels = [kernel_of(point.profile.architecture, _fragment(point), debug) for point in points]
+
+    @cache
+    def modules(kernel: Kernel, users: str | None) -> dict[str, Path]:
+        _ = kernel.folder
+        return build_modules(kernel, Path(users) if users else None)
 
     def build_kernels() -> None:
-        for kernel in dict.fromkeys(kernels):
-            _ = kernel.folder, kernel.driver
+        for point, kernel in zip(points, kernels, strict=True):
+            modules(kernel, point.module)
 
-    def build_simulator(backend: str) -> tuple[Qemu, Path | None]:
-        qemu = build_qemu(stock=backend == "stock-qemu")
+    def build_simulator(backend: str, architecture: Architecture) -> tuple[Qemu, Path | None]:
+        qemu = build_qemu(architecture, stock=backend == "stock-qemu")
         return qemu, build_plugin(qemu) if backend == "qemu" else None
 
     # Side by side, so that one's serial steps overlap the other's compiling.
-    backends = list(dict.fromkeys(point.backend for point in points))
-    with processes.workers(1 + len(backends)) as pool:
-        simulators = {backend: pool.submit(build_simulator, backend) for backend in backends}
+    wanted = dict.fromkeys((point.backend, point.profile.architecture) for point in points)
+    with processes.workers(1 + len(wanted)) as pool:
+        simulators = {each: pool.submit(build_simulator, *each) for each in wanted}
         jobs: list[Future[Any]] = [pool.submit(build_kernels), *simulators.values()]
         for job in as_completed(jobs):
             job.result()
@@ -91,9 +108,9 @@ def build_guests(points: Sequence[Point]) -> list[Guest]:
     return [
         Guest(
             point,
-            *simulators[point.backend].result(),
+            *simulators[point.backend, kernel.architecture].result(),
             kernel,
-            {**files, "shreds.ko": kernel.driver},
+            files | modules(kernel, point.module),
         )
         for point, kernel, files in zip(points, kernels, programs, strict=True)
     ]

@@ -6,16 +6,20 @@ import subprocess
 from pathlib import Path
 
 from pinfold.build.guest import Guest
+from pinfold.build.module import DRIVER
 
-_FOLDERS = ["dev", "lib", "pinfold", "proc", "sys", "tmp"]
+_FOLDERS = ["dev", "etc", "lib", "pinfold", "proc", "sys", "tmp"]
 
 
 def write_initramfs(guest: Guest, scratch: Path) -> Path:
     point = guest.point
+    parameters = f"policy={point.policy} domains={point.domain_count}"
     settings = {
         "arguments": ["/program", *point.args],
         "environment": ["HOME=/tmp", f"PINFOLD_SEED={point.seed}"],
-        "modules": ["/shreds.ko", f"policy={point.policy} domains={point.domain_count}"],
+        "modules": [
+            word for name in guest.modules for word in (name, parameters if name == DRIVER else "")
+        ],
     }
     files = dict(guest.files)
     for name, strings in settings.items():

@@ -28,14 +28,17 @@ def read(path: Path) -> Settings:
     return settings
 
 
-def wanted(architecture: Architecture, fragment: Path | None) -> Settings:
+def wanted(architecture: Architecture, *fragments: Path) -> Settings:
     """A fragment may change anything but what the architecture's own file switches off."""
     own = source(f"guest-kernel/configs/{architecture.name}.config")
-    required, extra = read(own), read(fragment) if fragment else {}
-    for name, value in extra.items():
-        if required.get(name) == "n" != value:
-            raise InputError(f"{fragment}: {name} cannot work with pinfold. {own} says why")
-    return read(source("guest-kernel/configs/base.config")) | required | extra
+    required = read(own)
+    settings = read(source("guest-kernel/configs/base.config")) | required
+    for fragment in fragments:
+        for name, value in read(fragment).items():
+            if required.get(name) == "n" != value:
+                raise InputError(f"{fragment}: {name} cannot work with pinfold. {own} says why")
+            settings[name] = value
+    return settings
 
 
 def render(settings: Settings) -> str:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The guest's kernel, and the driver that is built against it."""
+"""The guest's kernel."""
 
 import shutil
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ from pathlib import Path
 
 from pinfold.build import cache, kconfig, upstream, worktree
 from pinfold.build.steps import jobs, step, tool_version
-from pinfold.errors import InputError, SetupError
-from pinfold.sources import source
+from pinfold.errors import InputError, PinfoldError, SetupError
+from pinfold.sources import kernel_fragments, source
 from pinfold.spec.architecture import Architecture
 
 # The same sources must give the same kernel, and so the same counters, on any host.
@@ -27,10 +27,17 @@ _REPRODUCIBLE = {
 class Kernel:
     architecture: Architecture
     fragment: Path | None = None
+    # Lay the fragment over the built-in "debug", and not just over the base.
+    debug: bool = False
+
+    @property
+    def fragments(self) -> list[Path]:
+        wanted = [kernel_fragments()["debug"] if self.debug else None, self.fragment]
+        return [path for path in dict.fromkeys(wanted) if path]
 
     @cached_property
     def settings(self) -> kconfig.Settings:
-        return kconfig.wanted(self.architecture, self.fragment)
+        return kconfig.wanted(self.architecture, *self.fragments)
 
     @cached_property
     def tarball(self) -> upstream.Tarball:
@@ -51,33 +58,13 @@ class Kernel:
         """Holds the image, vmlinux, System.map, the configuration and gen_init_cpio."""
 
         def build(folder: Path) -> None:
-            with self._objects() as objects:
+            with self.objects() as objects:
                 shutil.copy(objects / self.architecture.kernel_image, folder / "image")
                 shutil.copy(objects / ".config", folder / "config")
                 for name in ("vmlinux", "System.map", "usr/gen_init_cpio"):
                     shutil.copy(objects / name, folder)
 
         return cache.artefact(f"linux-{self.architecture.name}", self.key, build)
-
-    @cached_property
-    def driver(self) -> Path:
-        parts = {".": "guest-kernel/shreds", "uapi": "guest-kernel/uapi", "policy": "models/policy"}
-        files = {
-            Path(place) / name: path
-            for place, part in parts.items()
-            for name, path in cache.files_under(source(part)).items()
-        }
-        names = cache.digest(list(map(str, files)))
-
-        def build(folder: Path) -> None:
-            with self._objects() as objects:
-                work = objects.with_name(f"{objects.name}-driver-{names}")
-                worktree.copy_changed(files, work)
-                self._make(objects, f"M={work}", "modules", title="Building the driver")
-                shutil.copy(work / "shreds.ko", folder)
-
-        key = cache.digest(self.key, names, *files.values())
-        return cache.artefact("driver", key, build) / "shreds.ko"
 
     @contextmanager
     def source_tree(self) -> Iterator[Path]:
@@ -89,10 +76,10 @@ class Kernel:
             yield tree
 
     @contextmanager
-    def _objects(self) -> Iterator[Path]:
+    def objects(self) -> Iterator[Path]:
         """Sole use of a build folder that holds this very kernel."""
         with self.source_tree() as tree:
-            variant = cache.digest(self.fragment) if self.fragment else "default"
+            variant = cache.digest(*self.fragments) if self.fragments else "default"
             objects = tree.with_name(f"{self.architecture.name}-{variant}")
             stamp = objects / "holds"
             if not stamp.exists() or stamp.read_text() != self.key:
@@ -100,24 +87,30 @@ class Kernel:
                 stamp.unlink(missing_ok=True)
                 self._configure(objects)
                 image = Path(self.architecture.kernel_image).name
-                self._make(objects, image, "modules", title="Building Linux")
+                self.make(objects, image, "modules", title="Building Linux")
                 stamp.write_text(self.key)
             yield objects
 
     def _configure(self, objects: Path) -> None:
         wanted = objects / "wanted.config"
         wanted.write_text(kconfig.render(self.settings))
-        self._make(objects, f"KCONFIG_ALLCONFIG={wanted}", "allnoconfig")
+        self.make(objects, f"KCONFIG_ALLCONFIG={wanted}", "allnoconfig")
         if dropped := kconfig.dropped(self.settings, objects / ".config"):
             raise (InputError if self.fragment else SetupError)(
                 f"Kconfig did not grant {', '.join(dropped)}. Check the spelling, "
                 "and add what each depends on"
             )
 
-    def _make(self, objects: Path, *goals: str, title: str | None = None) -> None:
+    def make(
+        self,
+        objects: Path,
+        *goals: str,
+        title: str | None = None,
+        blame: type[PinfoldError] = SetupError,
+    ) -> None:
         settings = [
             f"ARCH={self.architecture.name}",
             f"CROSS_COMPILE={self.architecture.toolchain}",
         ]
         command = ["make", jobs(), f"O={objects}", *settings, *goals]
-        step(command, cwd=objects.with_name("source"), env=_REPRODUCIBLE, title=title)
+        step(command, cwd=objects.with_name("source"), env=_REPRODUCIBLE, title=title, blame=blame)

@@ -11,7 +11,7 @@ from pathlib import Path
 from pinfold.build import cache, upstream, worktree
 from pinfold.build.steps import jobs, step, tool_version
 from pinfold.sources import source
-from pinfold.spec.architecture import ARCHITECTURES, Architecture
+from pinfold.spec.architecture import ARCHITECTURES, ARM, Architecture
 
 _TARGETS = [architecture.qemu_target for architecture in ARCHITECTURES.values()]
 _CONFIGURE = [
@@ -54,19 +54,18 @@ class _Flavour:
     title: str
     patches: list[Path]
     overlay: dict[Path, Path]
-    targets: list[str]
+    extra_targets: list[str]
 
 
 def _flavour(stock: bool) -> _Flavour:
     patches = worktree.series(source("qemu-patches"))
     overlay = cache.files_under(source("qemu-patches/src"))
-    targets = [f"qemu-system-{target}" for target in _TARGETS]
     if not stock:
-        return _Flavour("qemu", "QEMU", patches, overlay, targets)
+        return _Flavour("qemu", "QEMU", patches, overlay, [])
     # The first patch and the lists of devices change the build, and none of the code.
     devices = {name: path for name, path in overlay.items() if name.parts[0] == "configs"}
     plugin = "contrib/plugins/libcache.so"
-    return _Flavour("stock-qemu", "stock QEMU", patches[:1], devices, [*targets, plugin])
+    return _Flavour("stock-qemu", "stock QEMU", patches[:1], devices, [plugin])
 
 
 def _base_key() -> str:
@@ -83,8 +82,10 @@ def source_tree(*, stock: bool = False) -> Iterator[Path]:
         yield tree
 
 
-def build_qemu(*, stock: bool = False) -> Qemu:
+def build_qemu(architecture: Architecture = ARM, *, stock: bool = False) -> Qemu:
+    """Architectures share a build folder, so a second one compiles only what is its own."""
     flavour = _flavour(stock)
+    targets = [f"qemu-system-{architecture.qemu_target}", *flavour.extra_targets]
 
     def build(folder: Path) -> None:
         with source_tree(stock=stock) as tree:
@@ -95,16 +96,16 @@ def build_qemu(*, stock: bool = False) -> Qemu:
                 command = [str(tree / "configure"), f"--python={sys.executable}", *_CONFIGURE]
                 step(command, cwd=objects, title=f"Configuring {flavour.title}")
                 stamp.write_text(sys.executable)
-            step(
-                ["ninja", jobs(), *flavour.targets], cwd=objects, title=f"Building {flavour.title}"
-            )
-            for target in flavour.targets:
+            title = f"Building {flavour.title} for {architecture.name}"
+            step(["ninja", jobs(), *targets], cwd=objects, title=title)
+            for target in targets:
                 shutil.copy(objects / target, folder)
             shutil.copy(tree / "include/qemu/qemu-plugin.h", folder)
 
     overlay = flavour.overlay
     key = cache.digest(_base_key(), *flavour.patches, list(map(str, overlay)), *overlay.values())
-    return Qemu(cache.artefact(flavour.kind, key, build), upstream.fetch(upstream.QEMU))
+    folder = cache.artefact(f"{flavour.kind}-{architecture.name}", key, build)
+    return Qemu(folder, upstream.fetch(upstream.QEMU))
 
 
 def build_plugin(qemu: Qemu) -> Path:

@@ -2,6 +2,7 @@
 """All that the harness knows about a guest architecture."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,11 @@ class Architecture:
     qemu_target: str
     qemu_board: tuple[str, ...]
     kernel_arguments: tuple[str, ...]
+    # Every profile of this architecture has the constants that this one has.
+    reference_machine: str = "cortex-a7"
+    # What the hardware calls a page's tag.
+    tag_name: str = "domain"
+    firmware: Path | None = None
 
     @property
     def cc(self) -> str:
@@ -32,4 +38,28 @@ ARM = Architecture(
     kernel_arguments=("console=ttyAMA0",),
 )
 
-ARCHITECTURES = {ARM.name: ARM}
+X86 = Architecture(
+    name="x86",
+    toolchain="x86_64-linux-gnu-",
+    elf_machine="EM_X86_64",
+    # Of 16 keys, key 0 is everyone's and one locks pools.
+    free_domains=14,
+    kernel_image="arch/x86/boot/bzImage",
+    qemu_target="x86_64",
+    qemu_board=(
+        *("-machine", "microvm,acpi=off,x-option-roms=off,auto-kernel-cmdline=off,isa-serial=off"),
+        *("-device", "isa-serial,chardev=serial0", "-device", "isa-serial,chardev=serial1"),
+        # Stock QEMU drops PCID and INVPCID from these, and the kernel does without.
+        *("-cpu", "Nehalem,check=off,+xsave,+xsaveopt,+rdtscp,+pku,+pcid,+invpcid"),
+    ),
+    # QEMU's TSC counts nanoseconds. A triple fault ends a machine that has no ACPI.
+    kernel_arguments=(
+        "console=ttyS0,115200",
+        "tsc=reliable tsc_early_khz=1000000 no_timer_check reboot=t",
+    ),
+    reference_machine="cascadelake",
+    tag_name="key",
+    firmware=Path("/usr/share/qemu/qboot.rom"),
+)
+
+ARCHITECTURES = {each.name: each for each in (ARM, X86)}

@@ -73,6 +73,8 @@ class Point(BaseModel):
     timeout: float = Field(default=120, gt=0, le=1e6)
     quantum: Annotated[int, _between(10, 1_000_000)] = 1000
     kernel_config: str | None = None
+    module: str | None = None
+    checker: str = "on"
 
     @classmethod
     def parse(cls, options: Mapping[str, object], base: Path = Path()) -> "Point":
@@ -101,6 +103,21 @@ class Point(BaseModel):
     @classmethod
     def _kernel_config(cls, given: str | None, info: ValidationInfo) -> str | None:
         return given and _name_or_file("fragment", given, sources.kernel_fragments(), info)
+
+    @field_validator("module")
+    @classmethod
+    def _module(cls, given: str | None, info: ValidationInfo) -> str | None:
+        if given is None:
+            return None
+        path = Path(info.context or ".") / Path(given).expanduser()
+        if not given or not path.exists():
+            raise ValueError(f"there is no folder or file {given and str(path)!r}")
+        return str(path.resolve())
+
+    @field_validator("checker")
+    @classmethod
+    def _checker(cls, given: str) -> str:
+        return _choose("setting", given, ("on", "off"))
 
     @field_validator("backend")
     @classmethod

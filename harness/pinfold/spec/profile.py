@@ -14,8 +14,6 @@ from pinfold.spec.architecture import ARCHITECTURES, Architecture
 from pinfold.spec.reading import check_format, read_toml, validate
 
 FORMAT = 1
-# Its constants are the ones that every profile must have.
-REFERENCE_MACHINE = "cortex-a7"
 
 
 class Constant(BaseModel):
@@ -73,7 +71,9 @@ def _check_values(value: dict[str, int]) -> None:
         require(1 <= ways <= 64, f"{tlb}.ways", "from 1 to 64")
         fits = _power_of_two(entries / ways) and entries <= 1 << 16
         require(fits, f"{tlb}.entries", "the ways times a power of two, at most 65536")
-    for level, lines in (("l1i", (16, 32, 64)), ("l1d", (64,)), ("l2", (64,))):
+    for level, lines in (("l1i", (16, 32, 64)), ("l1d", (64,)), ("l2", (64,)), ("l3", (64,))):
+        if f"{level}.bytes" not in value:
+            continue
         ways, line = value[f"{level}.ways"], value[f"{level}.line_bytes"]
         require(1 <= ways <= 32, f"{level}.ways", "from 1 to 32")
         require(line in lines, f"{level}.line_bytes", " or ".join(map(str, lines)))
@@ -88,10 +88,10 @@ def load_profile(path: Path) -> Profile:
     try:
         file = validate(_ProfileFile, data)
         constants = file.constants()
-        reference = sources.machines()[REFERENCE_MACHINE]
-        expected = constants if path == reference else load_profile(reference).constants
         if file.architecture not in ARCHITECTURES:
             raise InputError(unknown("architecture", file.architecture, ARCHITECTURES))
+        reference = sources.machines()[ARCHITECTURES[file.architecture].reference_machine]
+        expected = constants if path == reference else load_profile(reference).constants
         if extra := [name for name in constants if name not in expected]:
             raise InputError(unknown("constant", extra[0], expected))
         if missing := [name for name in expected if name not in constants]:

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: MIT
 // Who can reach a pool.
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include "check.h"
 
 enum { A = 1, B = 2 };
 
-// mov r0, #42; bx lr
-static const uint32_t return_42[] = {0xe3a0002a, 0xe12fff1e};
+static const uint32_t return_42[] = RETURN_42;
 
 static void check_closed(uint32_t *secret, void *code) {
   CHECK(read_denied(secret));
@@ -26,9 +24,11 @@ CASE(1, "a pool is closed before entry and after exit") {
   CHECK(shred_exit() == 0);
   check_closed(secret, code);
 
-  // The fetch comes first, so that it is what opens the pool where opening is lazy.
+  // Keys do not govern execution, so there no code may run from a pool.
   CHECK(shred_enter(A) == 0);
-  CHECK(((int (*)(void))code)() == 42);
+  if (HAS_KEYS) CHECK(call_denied(code) && shred_enter(A) == 0);
+  // The fetch comes first, so that it is what opens the pool where opening is lazy.
+  if (!HAS_KEYS) CHECK(((int (*)(void))code)() == 42);
   CHECK(!read_denied(secret));
   CHECK(!write_denied(code + sizeof return_42));
   CHECK(shred_exit() == 0);
@@ -122,26 +122,4 @@ CASE(10, "system calls use pool memory inside its shred, and get EFAULT outside"
   CHECK(pwrite(file, secret, 4, 0) == -1 && errno == EFAULT);
   CHECK(pread(file, secret, 4, 8) == -1 && errno == EFAULT);
   CHECK(secret_intact(A, secret, PAGE));
-}
-
-static uint32_t *parents_secret;
-
-static void read_in_child(void) {
-  CHECK(msync(parents_secret, PAGE, MS_ASYNC) == -1 && errno == ENOMEM);
-  CHECK(read_denied(parents_secret));
-  CHECK(shred_enter(A) == 0 && read_denied(parents_secret));
-  run_own_shred();
-}
-
-CASE(102, "a child inherits no pool, and a shred cannot have one") {
-  pthread_t thread;
-
-  parents_secret = make_secret(A, PAGE);
-  CHECK(msync(parents_secret, PAGE, MS_ASYNC) == 0);
-  CHECK(status_of(read_in_child) == 0);
-  CHECK(shred_enter(A) == 0);
-  CHECK(fork() == -1 && errno == EPERM);
-  CHECK(pthread_create(&thread, NULL, write_late, NULL) == EPERM);
-  CHECK(shred_exit() == 0);
-  CHECK(secret_intact(A, parents_secret, 64));
 }

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -55,6 +56,20 @@ static void call(void *code) { ((void (*)(void))code)(); }
 bool read_denied(const volatile void *at) { return denied(read_byte, (void *)at); }
 bool write_denied(volatile void *at) { return denied(write_byte, (void *)at); }
 bool call_denied(void *code) { return denied(call, code); }
+
+bool kernel_read_denied(const void *at) {
+  int counter = eventfd(0, 0), saved = errno;
+  bool denied = write(counter, at, 8) == -1 && errno == EFAULT;
+
+  close(counter);
+  errno = saved;
+  return denied;
+}
+
+long need(long result, const char *facility) {
+  if (result == -1 && (errno == ENOSYS || errno == ENOENT)) skip(facility);
+  return result;
+}
 
 uint32_t pattern(int pool, size_t word) { return 0x5ec00000 + (pool << 12) + word % 4093; }
 
@@ -129,6 +144,13 @@ long futex_wake_op(uint32_t *target) {
 
   return syscall(SYS_futex, &other, FUTEX_WAKE_OP_PRIVATE, 1, 1, target,
                  FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0));
+}
+
+void exec_as(const char *role, const void *argument) {
+  char address[32];
+
+  sprintf(address, "%p", argument);
+  execl("/proc/self/exe", "conformance", "--role", role, address, NULL);
 }
 
 int status_of(void (*body)(void)) {

@@ -16,6 +16,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "machine.h"
+
 #define PAGE 4096
 #define MIB (1 << 20)
 
@@ -25,10 +27,16 @@ struct test_case {
   void (*run)(void);
 };
 
-#define CASE(number, title)                                                              \
-  static void case_##number(void);                                                       \
-  __attribute__((used, section("cases"))) static const struct test_case row_##number = { \
-      number, title, case_##number};                                                     \
+struct role {
+  const char *name;
+  int (*run)(void *argument);
+};
+
+#define CASE(number, title)                                                               \
+  static void case_##number(void);                                                        \
+  __attribute__((used, section("cases"),                                                  \
+                 aligned(sizeof(void *)))) static const struct test_case row_##number = { \
+      number, title, case_##number};                                                      \
   static void case_##number(void)
 
 // Variadic, so that a condition may hold commas.
@@ -44,6 +52,11 @@ bool call_denied(void *code);
 
 // The same for a function of the case's own. Returns the fault's address, or NULL.
 void *fault_in(void (*action)(void *), void *argument);
+
+// Asks the kernel instead, and so does not end a shred. True for EFAULT.
+bool kernel_read_denied(const void *at);
+// Returns a system call's result; but skips the case if the kernel lacks that facility.
+long need(long result, const char *facility);
 
 // A block filled with a pattern that depends on the pool. Both enter and exit the pool.
 uint32_t *make_secret(int pool, size_t bytes);
@@ -65,6 +78,15 @@ pthread_t start_thread(void *(*body)(void *), intptr_t argument);
 void spin_until(atomic_int *flag, int value);
 // Has the kernel read `target` and write the same value back.
 long futex_wake_op(uint32_t *target);
+// Runs this program anew as `role`, which gets `argument` and gives the exit status.
+// Only for a child of a case. Returns if exec fails.
+void exec_as(const char *role, const void *argument);
+#define ROLE(name)                                                                     \
+  static int role_##name(void *argument);                                              \
+  __attribute__((used, section("roles"))) static const struct role role_row_##name = { \
+      #name, role_##name};                                                             \
+  static int role_##name(void *argument)
+
 // The wait status of a child process that runs `body`.
 int status_of(void (*body)(void));
 

@@ -12,6 +12,7 @@
 #define CASE_SECONDS 20
 
 extern const struct test_case __start_cases[], __stop_cases[];
+extern const struct role __start_roles[], __stop_roles[];
 
 // Shared with the case's processes.
 static struct {
@@ -64,6 +65,8 @@ static bool passes(const struct test_case *test) {
   int status = wait_for(child);
   sigprocmask(SIG_SETMASK, &before, NULL);
 
+  // What the case left running would hold on to its pools.
+  kill(-child, SIGKILL);
   if (outcome->skipped) return true;
   if (!*outcome->note && status) sprintf(outcome->note, "wait status %#x", status);
   if (!*outcome->note && !outcome->checked) strcpy(outcome->note, "it checked nothing");
@@ -77,11 +80,20 @@ static bool chosen(int number, char **words) {
   return !*words;
 }
 
+static int play(const char *name, const char *argument) {
+  for (const struct role *role = __start_roles; role < __stop_roles; role++) {
+    if (!strcmp(role->name, name)) return role->run((void *)strtoul(argument, NULL, 16));
+  }
+  return 127;
+}
+
 int main(int argc, char **argv) {
   int ran = 0, passed = 0, failed = 0;
 
   setlinebuf(stdout);
   outcome = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (argc == 4 && !strcmp(argv[1], "--role")) return play(argv[2], argv[3]);
+
   for (int number = 1; number < 1000; number++) {
     for (const struct test_case *test = __start_cases; test < __stop_cases; test++) {
       if (test->number != number || !chosen(number, argv + 1)) continue;

@@ -154,6 +154,31 @@ CASE(24, "freed memory is wiped, and a process killed in a shred leaks nothing")
   CHECK(at_start - free_kib() < 2000);
 }
 
+static long pinned_kib(void) {
+  char line[100];
+  long kib = -1;
+  FILE *file = fopen("/proc/self/status", "r");
+
+  while (fgets(line, sizeof line, file)) sscanf(line, "VmPin: %ld", &kib);
+  fclose(file);
+  return kib;
+}
+
+CASE(103, "a pool's pages are pinned, and cannot be paged out") {
+  char *ordinary = mmap(NULL, PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+  *ordinary = 1;
+  CHECK(pinned_kib() == 0 && madvise(ordinary, PAGE, MADV_PAGEOUT) == 0);
+  uint32_t *secret = make_secret(A, 8 * PAGE);
+  CHECK(pinned_kib() == 32);
+  CHECK(madvise(secret, 8 * PAGE, MADV_PAGEOUT) == -1 && errno == EPERM);
+  CHECK(secret_intact(A, secret, 8 * PAGE));
+
+  CHECK(shred_enter(A) == 0);
+  spool_free(secret);
+  CHECK(shred_exit() == 0 && pinned_kib() == 0);
+}
+
 CASE(25, "the pages that a pool grows by are as closed as the old") {
   need_pools(2);
   uint32_t *old = make_secret(A, 64), *b = make_secret(B, 64);

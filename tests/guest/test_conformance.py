@@ -1,107 +1,161 @@
 # SPDX-License-Identifier: MIT
-"""Runs the isolation cases of tests/conformance on a kernel with lockdep and friends."""
+"""pinfold test: green for the driver, and red for each of its mutants."""
 
 import re
 import shutil
 import subprocess
-from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
-from pinfold.backends.qemu import run_guest
-from pinfold.build.guest import build_guests
-from pinfold.build.kernel import Kernel
-from pinfold.build.userland import Userland
+from pinfold import conformance
 from pinfold.sources import source
-from pinfold.spec.architecture import ARM
-from pinfold.spec.point import Point
 
-SOURCES = sorted((Path(__file__).parents[1] / "conformance").glob("*.c"))
-CASES = sorted(int(n) for path in SOURCES for n in re.findall(r"CASE\((\d+),", path.read_text()))
-PROTECTING = ["eager", "lazy", "lru", "static"]
-# A thousand processes take minutes on the debug kernel.
-SLOW = 24
-QUICK = [number for number in CASES if number != SLOW]
+ARM, X86 = "cortex-a7", "cascadelake"
+MUTANTS = Path(__file__).parents[1] / "mutants"
+# A thousand processes take long on the debug kernel.
+QUICK = [str(number) for number in conformance.cases() if number != 24]
 
-MATRIX = [(p, cores, domains) for p in PROTECTING for cores in (1, 4, 16) for domains in (1, 2, 11)]
-# Every policy, core count and domain count, and each pair of the last two but one.
+MATRIX = [
+    (machine, policy, cores, domains)
+    for machine in (ARM, X86)
+    for policy in ("eager", "lazy", "lru", "static")
+    for cores in (1, 4, 16)
+    for domains in (1, 2, None)
+]
+# On each architecture, every policy, core count and domain count.
 COVERING = [
-    ("eager", 1, 11),
-    ("eager", 4, 2),
-    ("lazy", 1, 1),
-    ("lazy", 4, 11),
-    ("lazy", 16, 2),
-    ("lru", 1, 2),
-    ("lru", 16, 1),
-    ("static", 16, 11),
+    (ARM, "eager", 4, 2),
+    (ARM, "lazy", 16, 2),
+    (ARM, "lru", 1, 1),
+    (ARM, "static", 4, None),
+    (X86, "eager", 4, 1),
+    (X86, "lazy", 1, 2),
+    (X86, "lru", 16, 2),
+    (X86, "static", 4, None),
 ]
 
 
-def outcomes(cases, driver=None, **options):
-    """Each case's number, with "ok", "skip" or its line of the report."""
-    point = Point.parse({"workload": "empty", "args": map(str, cases), "timeout": 1500, **options})
-    (guest,) = build_guests([point])
-    files = guest.files | {"program": Userland(ARM).own_program(SOURCES)}
-    files["shreds.ko"] = driver or files["shreds.ko"]
-    record = run_guest(replace(guest, files=files))
+@pytest.fixture
+def outcomes(tmp_path):
+    """By name: "passed", "skipped", or what went wrong."""
 
-    assert record.verdict in ("pass", "fail"), (record.reason, record.stdout)
-    found = {
-        int(line[2]): line[0] if line[1] else "skip" if "# SKIP" in line[0] else "ok"
-        for line in re.finditer(r"(?m)^(not )?ok (\d+) .*", record.stdout)
-    }
-    assert list(found) == list(cases)
-    return found
+    def run(only, **options):
+        points = conformance.points(options, whole_matrix=False)
+        return {
+            each.name: each.outcome if each.outcome in ("passed", "skipped") else each.detail
+            for each in conformance.run_tests(points, only, tmp_path / "logs")
+        }
+
+    return run
+
+
+def test_there_is_a_case_for_each_of_1_to_26():
+    assert list(conformance.cases())[:26] == list(range(1, 27))
 
 
 @pytest.mark.parametrize(
-    ("policy", "cores", "domains"),
+    ("machine", "policy", "cores", "domains"),
     [pytest.param(*row, marks=[] if row in COVERING else pytest.mark.full) for row in MATRIX],
 )
-def test_isolation_holds(policy, cores, domains):
-    found = outcomes(QUICK, policy=policy, cores=cores, domains=domains, kernel_config="debug")
+def test_isolation_holds(outcomes, machine, policy, cores, domains):
+    found = outcomes(QUICK, machine=machine, policy=policy, cores=cores, domains=domains)
 
-    skipped = set() if cores > domains else {101}
+    domains = domains or {ARM: 11, X86: 14}[machine]
+    skipped = ({26} if machine == ARM else set()) | (set() if cores > domains else {101})
     if policy == "static":
-        skipped |= (
-            {8, 101} | ({5} if domains < 3 else set()) | ({3, 4, 7, 25} if domains < 2 else set())
-        )
-    assert found == {number: "skip" if number in skipped else "ok" for number in QUICK}
+        skipped |= {8, 101} | ({5} if domains < 3 else set())
+        skipped |= {3, 4, 7, 25, 102} if domains < 2 else set()
+    assert found == {name: "skipped" if int(name) in skipped else "passed" for name in QUICK}
 
 
-@pytest.mark.parametrize("kernel", [None, pytest.param("debug", marks=pytest.mark.full)])
-def test_killed_processes_leak_nothing(kernel):
-    assert outcomes([SLOW], cores=1, kernel_config=kernel) == {SLOW: "ok"}
+@pytest.mark.parametrize("machine", [ARM, pytest.param(X86, marks=pytest.mark.full)])
+def test_killed_processes_leak_nothing(outcomes, machine):
+    assert outcomes(["24"], machine=machine, cores=1) == {"24": "passed"}
 
 
-def test_isolation_holds_on_stock_qemu_with_truly_parallel_cores():
-    found = outcomes(QUICK, backend="stock-qemu", cores=4, domains=2, kernel_config="debug")
-    assert set(found.values()) == {"ok"}
+@pytest.mark.full
+@pytest.mark.parametrize("machine", [ARM, X86])
+@pytest.mark.parametrize("seed", [2, 3, 4])
+@pytest.mark.parametrize("policy", ["eager", "lazy", "lru"])
+def test_the_stress_case_with_other_seeds(outcomes, machine, policy, seed):
+    found = outcomes(["104"], machine=machine, policy=policy, domains=2, seed=seed)
+    assert found == {"104": "passed"}
 
 
-def test_the_cases_fail_without_protection():
-    denials = [1, 2, 3, 4, 6, 7, 8, 10]
-    for outcome in outcomes(denials, policy="none", cores=1).values():
-        assert re.search("denied|EFAULT|wait status", outcome)
+@pytest.mark.full
+@pytest.mark.parametrize("machine", [ARM, X86])
+def test_isolation_holds_on_stock_qemu_with_truly_parallel_cores(outcomes, machine):
+    found = outcomes(QUICK, machine=machine, backend="stock-qemu", cores=4, domains=2)
+    assert {name for name in found if found[name] != "passed"} == {ARM: {"26"}, X86: set()}[machine]
 
 
-@pytest.mark.parametrize(
-    ("mutant", "case"),
-    [
-        ("skip-eviction", 3),
-        ("tag-one-half", 25),
-        ("open-across-switch", 2),
-        ("fork-copies-pool", 102),
-    ],
-)
-def test_a_broken_driver_is_caught(tmp_path, monkeypatch, mutant, case):
-    for part in ("guest-kernel", "models"):
-        shutil.copytree(source(part), tmp_path / part)
-    patch = Path(__file__).parents[1] / "mutants" / f"{mutant}.patch"
-    subprocess.run(["patch", "-p1", "-i", patch], cwd=tmp_path / "guest-kernel/shreds", check=True)
-    with monkeypatch.context() as changed:
-        changed.setenv("PINFOLD_TREE", str(tmp_path))
-        driver = Kernel(ARM).driver
+@pytest.mark.parametrize(("machine", "skips"), [(ARM, 2), (X86, 0)])
+def test_the_kernels_selftests_pass_and_are_reported_as_junit(cli, tmp_path, machine, skips):
+    names = "protection_keys,pkey_sighandler_tests,sas,mremap_dontunmap"
+    done = cli("test", "--machine", machine, "--cores", 2, "--case", names, "--junit", "out/r.xml")
+    root = ElementTree.parse(tmp_path / "out/r.xml").getroot()
 
-    assert re.search(r"denied\(|msync", outcomes([case], driver, cores=1)[case])
+    assert done.returncode == 0, done.stdout
+    assert (root.get("tests"), root.get("failures"), root.get("skipped")) == ("4", "0", str(skips))
+    assert [case.get("name").split(":")[0] for case in root.iter("testcase")] == names.split(",")
+
+
+def test_the_cases_fail_without_protection(cli, tmp_path):
+    denials = "1,2,3,4,6,7,8,10,12,17,102,104"
+    done = cli("test", "--policy", "none", "--cores", 1, "--case", denials, "--junit", "r.xml")
+    failures = list(ElementTree.parse(tmp_path / "r.xml").iter("failure"))
+
+    assert (done.returncode, len(failures)) == (1, len(denials.split(",")))
+    assert all(re.search(r"\.c:\d+: |wait status", each.get("message")) for each in failures)
+
+
+def test_skips_alone_are_no_pass(cli):
+    done = cli("test", "--case", "protection_keys")
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "1 skipped")
+
+
+@pytest.fixture
+def mutant(tmp_path):
+    """A copy of the driver with one of the patches, to be given as --module."""
+
+    def make(name):
+        folder = shutil.copytree(source("guest-kernel/shreds"), tmp_path / name)
+        subprocess.run(["patch", "-p1", "-i", MUTANTS / f"{name}.patch"], cwd=folder, check=True)
+        return str(folder)
+
+    return make
+
+
+LEAK = r"leak: .* changed by (shred_arch_tag_extent|tag_\w+)\S* \[shreds\]"
+# The case that catches each, and how.
+CAUGHT = {
+    "skip-invalidation": (3, LEAK),
+    "invalidate-locally": (5, LEAK),
+    "invalidate-one-page": (5, LEAK),
+    "skip-eviction": (3, "read_denied"),
+    "tag-one-half": (25, "denied"),
+    "open-across-switch": (8, "denied|hung"),
+    "fork-copies-pool": (15, "unmapped"),
+}
+
+
+def test_every_mutant_is_tried():
+    assert set(CAUGHT) == {path.stem for path in MUTANTS.glob("*.patch")}
+
+
+@pytest.mark.parametrize("machine", [ARM, X86])
+@pytest.mark.parametrize("name", list(CAUGHT))
+def test_a_mutant_turns_the_suite_red(outcomes, mutant, name, machine):
+    case, symptom = CAUGHT[name]
+    found = outcomes([str(case)], machine=machine, cores=2, module=mutant(name))
+    assert re.search(symptom, "\n".join(found.values())), found
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("machine", [ARM, X86])
+@pytest.mark.parametrize("name", [name for name in CAUGHT if CAUGHT[name][1] == LEAK])
+def test_stock_qemu_misses_a_forgotten_invalidation(outcomes, mutant, name, machine):
+    found = outcomes(QUICK, machine=machine, cores=2, backend="stock-qemu", module=mutant(name))
+    assert set(found.values()) == {"passed", "skipped"}

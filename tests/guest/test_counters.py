@@ -32,12 +32,53 @@ def loop(run, command, policy, **options):
         (TWO_IN_TURN, "lru", 0, 0, 2000),
     ],
 )
-def test_events_of_a_thousand_shreds(run, command, policy, retags, faults, rights_writes):
-    seen = loop(run, command, policy)
+# A retag invalidates two pages, and on ARM an address in the slot's empty half.
+@pytest.mark.parametrize(("machine", "per_retag"), [("cortex-a7", 3), ("cascadelake", 2)])
+def test_events_of_a_thousand_shreds(
+    run, machine, per_retag, command, policy, retags, faults, rights_writes
+):
+    seen = loop(run, command, policy, machine=machine)
     expected = pytest.approx([retags, faults, rights_writes], abs=4 if policy != "none" else 0)
     assert [seen.retags, seen.domain_faults, seen.rights_writes] == expected
-    # Two pages, and an address in the slot's empty half.
-    assert seen.tlb_invalidations == pytest.approx(3 * seen.retags, abs=4)
+    assert seen.tlb_invalidations == pytest.approx(per_retag * seen.retags, abs=4)
+
+
+def test_on_x86_a_retag_interrupts_the_other_cores(run, program):
+    path = program("""
+        int pthread_create(), sched_setaffinity();
+        void *spin(void *unused) { long second = 2; sched_setaffinity(0, 8, &second); for (;;); }
+        long first = 1, thread;
+        sched_setaffinity(0, 8, &first);
+        shred_enter(0); *(char *)spool_alloc(1) = 1; shred_exit();
+        if (argc > 1) pthread_create(&thread, NULL, spin, NULL);
+        usleep(2000);
+        pinfold_region_begin("r");
+        for (int i = 0; i < 100; i++) { shred_enter(0); shred_exit(); }
+        pinfold_region_end("r");""")
+    alone, shared = (
+        run(f"{path} {word}", machine="cascadelake", policy="eager", cores=2).regions["r"]
+        for word in ("", "spin")
+    )
+    assert [core.tlb_invalidations for core in alone.per_core] == [200, 0]
+    assert [core.tlb_invalidations for core in shared.per_core] == [200, 200]
+    assert shared.per_core[1].exceptions == pytest.approx(200, abs=2)
+    assert shared.cycles > 1.5 * alone.cycles
+
+
+def test_on_x86_pcids_keep_entries_across_process_switches(run, program):
+    path = program("""
+        int sched_yield(void);
+        static volatile char pages[32 << 12];
+        int parent = fork();
+        for (int i = 0; i < 110; i++) {
+            if (parent && i == 10) pinfold_region_begin("r");
+            for (int page = 0; page < 32; page++) pages[page << 12]++;
+            sched_yield();
+        }
+        if (parent) pinfold_region_end("r");""")
+    region = run(path, machine="zen3", cores=1).regions["r"]
+    assert region.exceptions > 190
+    assert region.tlb_misses < 100
 
 
 def test_lazy_wins_with_one_pool_and_not_with_two(run):
@@ -77,7 +118,10 @@ def test_instructions_and_time_are_exact(run, program):
     assert regions["more"].cycles == pytest.approx(60000, rel=0.02)
 
 
-@pytest.mark.parametrize(("machine", "mhz"), [("cortex-a7", 900), ("cortex-a53", 1200)])
+@pytest.mark.parametrize(
+    ("machine", "mhz"),
+    [("cortex-a7", 900), ("cortex-a53", 1200), ("cascadelake", 2100), ("zen3", 2450)],
+)
 def test_guest_time_is_modelled_time(run, program, machine, mhz):
     path = program(
         """
@@ -100,8 +144,11 @@ def test_guest_time_is_modelled_time(run, program, machine, mhz):
 
 
 @pytest.mark.parametrize("cores", [4, 16])
-def test_equal_work_per_core_takes_equal_time(run, cores):
-    one, many = (run("sort --rounds 20", cores=n).regions["sort"] for n in (1, cores))
+@pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
+def test_equal_work_per_core_takes_equal_time(run, machine, cores):
+    one, many = (
+        run("sort --rounds 20", machine=machine, cores=n).regions["sort"] for n in (1, cores)
+    )
     assert many.cycles == pytest.approx(one.cycles, rel=0.02)
     assert [core.instructions for core in many.per_core] == pytest.approx(
         [one.instructions] * cores, rel=0.01
@@ -134,10 +181,12 @@ def test_sharing_a_pool_costs_coherence_misses(run):
     assert shared.coherence_misses > 10 * private.coherence_misses
 
 
-def test_repeats_are_identical_on_a_loaded_host(run):
-    first = run(CONTENDED, domains=2)
+@pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
+def test_repeats_are_identical_on_a_loaded_host(run, machine):
+    options = {"machine": machine, "domains": 2}
+    first = run(CONTENDED, **options)
     workload, *args = CONTENDED.split()
-    (guest,) = build_guests([Point.parse({"workload": workload, "args": args, "domains": 2})])
+    (guest,) = build_guests([Point.parse({"workload": workload, "args": args, **options})])
     hogs = [subprocess.Popen(["timeout", "120", "sh", "-c", "while :; do :; done"]) for _ in "abc"]
     try:
         repeats = [run_guest(guest) for _ in range(2)]
@@ -146,7 +195,7 @@ def test_repeats_are_identical_on_a_loaded_host(run):
             hog.terminate()
             hog.wait()
     assert [repeat.regions for repeat in repeats] == [first.regions] * 2
-    assert run(CONTENDED, domains=2, seed=2).regions != first.regions
+    assert run(CONTENDED, **options, seed=2).regions != first.regions
 
 
 def test_micro_benchmarks(run):
@@ -170,9 +219,13 @@ def test_compute_kernels_give_the_same_answer_in_pools(run, kernel):
     assert eager.regions["kernel"].cycles > none.regions["kernel"].cycles
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
 @pytest.mark.parametrize("cores", [1, 4])
-def test_the_same_kernel_and_program_pass_on_stock_qemu(run, cores):
-    ours, stock = (run(CONTENDED, cores=cores, backend=b) for b in ("qemu", "stock-qemu"))
+def test_the_same_kernel_and_program_pass_on_stock_qemu(run, machine, cores):
+    ours, stock = (
+        run(CONTENDED, machine=machine, cores=cores, backend=b) for b in ("qemu", "stock-qemu")
+    )
     assert stock.provenance["linux"] == ours.provenance["linux"]
     assert stock.provenance["sha256"] == ours.provenance["sha256"]
     assert stock.provenance["qemu"]["build"] != ours.provenance["qemu"]["build"]

@@ -6,7 +6,7 @@ import pytest
 
 from pinfold.backends.channel import parse_channel
 from pinfold.backends.judge import Evidence, judge
-from pinfold.record import METRICS
+from pinfold.record import METRICS, Leak
 
 OOPS = "[    0.210000] Internal error: Oops: 5 [#1] PREEMPT SMP ARM\r\n"
 
@@ -30,6 +30,17 @@ def ended(status, complained=0):
 
 RUNNING = parse_channel(frames((b"s", b"2")))
 PASSED = Evidence(2, ended(0), "", report(), True, None, None)
+LEAK = Leak(
+    core=1,
+    address=0x1000,
+    access="read",
+    cached={"tag": 4, "physical": 0, "rights": "rw-"},
+    current=None,
+    granted=True,
+    changed_on_core=0,
+    changed_at=8,
+    function="zap+0x8",
+)
 
 
 @pytest.mark.parametrize(
@@ -47,6 +58,9 @@ PASSED = Evidence(2, ended(0), "", report(), True, None, None)
         ({"transcript": parse_channel(b"")}, "error", "before init"),
         ({"transcript": parse_channel(frames((b"!", b"mount")))}, "error", "mount"),
         ({"transcript": RUNNING, "kernel_log": OOPS, "simulator_error": "x"}, "error", "simulator"),
+        ({"leaks": [LEAK]}, "leak", "cached: domain 4, rw-, at 0x0; current: unmapped"),
+        ({"leaks": [LEAK], "transcript": RUNNING, "kernel_log": OOPS}, "leak", "zap+0x8"),
+        ({"leaks": [LEAK], "simulator_error": "x"}, "error", "simulator"),
         ({"cores": 4}, "error", "2 of 4 cores"),
         ({"report": None}, "error", "no report"),
         ({"report": report(miscounted=True)}, "error", "instructions"),

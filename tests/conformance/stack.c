@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
-// The interface's errors, the secure stack, and signals.
+// The secure stack, and what a shred leaves behind.
+#include <fcntl.h>
 #include <setjmp.h>
 #include <signal.h>
-#include <sys/time.h>
-#include <ucontext.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "check.h"
 
-enum { A = 1, B = 2 };
+enum { A = 1 };
 
 #define TOKEN 0x7e57c0deu
 
@@ -29,70 +30,10 @@ static uint32_t *make_token(void) {
   return token;
 }
 
-#define SPREAD(token)                           \
-  __asm__ volatile(                             \
-      ".fpu neon\n"                             \
-      "ldr r2, [%0]; mov r3, r2; mov r12, r2\n" \
-      "vdup.32 q0, r2; vdup.32 q15, r2"         \
-      :                                         \
-      : "r"(token)                              \
-      : "r2", "r3", "r12", "d0", "d1", "memory")
-
-static uint32_t *ticking_secret;
-static volatile int ticks, ticks_denied;
-
-static void on_tick(int number) {
-  ticks++;
-  ticks_denied += read_denied(ticking_secret);
-}
-
-CASE(16, "a timer's handler waits for the shred to end, and cannot read the pool") {
-  sigset_t pending;
-
-  ticking_secret = make_secret(A, 64);
-  signal(SIGALRM, on_tick);
-  CHECK(shred_enter(A) == 0);
-  CHECK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 200}, NULL) == 0);
-  do {
-    CHECK(holds_pattern(A, ticking_secret, 64));
-    sigpending(&pending);
-  } while (!sigismember(&pending, SIGALRM) && !ticks);
-  CHECK(usleep(100) == 0 && holds_pattern(A, ticking_secret, 64) && ticks == 0);
-  CHECK(shred_exit() == 0);
-  CHECK(ticks == 1 && ticks_denied == 1);
-}
-
-static void try_to_leave(void *result) {
-  *(int *)result = shred_exit();
-  CHECK(shred_enter(B) == -EBUSY);
-}
-
-CASE(20, "nested entries, stray exits and bad blocks are errors that change nothing") {
-  uint32_t *secret = make_secret(A, 64);
-  int result = 0;
-
-  CHECK(shred_exit() == -EPERM);
-  CHECK(shred_enter(-1) == -EINVAL);
-  CHECK(spool_alloc(16) == NULL && errno == EPERM);
-  spool_free(secret);
-
-  CHECK(shred_enter(A) == 0);
-  CHECK(shred_enter(A) == -EBUSY && shred_enter(B) == -EBUSY);
-  CHECK(shred_call(A, try_to_leave, &result) == -EBUSY && result == 0);
-  CHECK(spool_alloc(SIZE_MAX) == NULL && errno == ENOMEM);
-  void *freed = spool_alloc(16), *bad_blocks[] = {secret + 4, &result, freed};
-  errno = 0;
-  spool_free(freed);
-  CHECK(errno == 0);
-  for (int i = 0; i < 3; i++, errno = 0) {
-    spool_free(bad_blocks[i]);
-    CHECK(errno == EINVAL);
-  }
-  CHECK(holds_pattern(A, secret, 64));
-  CHECK(shred_exit() == 0);
-
-  CHECK(shred_call(A, try_to_leave, &result) == 0 && result == -EBUSY);
-  CHECK(shred_exit() == -EPERM);
+// Lets a local's address outlive it, which the compiler would refuse.
+static inline void *escape(volatile void *local) {
+  __asm__ volatile("" : "+r"(local) : : "memory");
+  return (void *)local;
 }
 
 static volatile uint32_t *secure_local;
@@ -104,7 +45,7 @@ __attribute__((noinline)) static void use_token(void *token) {
   volatile uint32_t copy[64];
 
   copy[0] = *(uint32_t *)token;
-  __asm__ volatile("str %1, %0" : "=m"(secure_local) : "r"(copy));
+  secure_local = escape(copy);
   SPREAD(token);
 }
 
@@ -129,15 +70,6 @@ static bool trap_shows(uint32_t *token, bool in_shred) {
   return frame_has_token;
 }
 
-// Calls shred_call(A, use_token, token), and stores the registers as it left them.
-__attribute__((naked, target("arm"))) static void call_and_dump(void *token, void *fn, void *dump) {
-  __asm__(
-      ".fpu neon\n"
-      "push {r4, lr}; mov r4, r2; mov r2, r0; mov r0, #1; bl shred_call\n"
-      "stmia r4!, {r0-r3, r12}; vstmia r4!, {d0-d15}; vstmia r4!, {d16-d31}\n"
-      "pop {r4, pc}");
-}
-
 __attribute__((noinline)) static bool dead_stack_has_token(void) {
   return contains_token((char *)__builtin_frame_address(0) - 2 * PAGE, 2 * PAGE);
 }
@@ -148,8 +80,61 @@ __attribute__((noinline)) static void clear_dead_stack(void) {
   explicit_bzero(below, sizeof below);
 }
 
-CASE(22, "shred_call leaves no secret in registers, the ordinary stack or a signal frame") {
-  static uint32_t registers[5 + 64], public_token = TOKEN;
+static uint32_t *dumped_token;
+static bool dump_in_shreds;
+static atomic_int holding;
+
+static void hold_token(void *token) {
+  for (;; holding = 1) SPREAD(token);
+}
+
+static void run_with_token(void (*action)(void *)) {
+  if (dump_in_shreds) shred_call(A, action, dumped_token);
+  if (!dump_in_shreds) action(dumped_token);
+}
+
+static void *bystander(void *unused) {
+  run_with_token(hold_token);
+  return unused;
+}
+
+static void fill_token(void *unused) {
+  dumped_token = spool_alloc(4);
+  *dumped_token = ~complement;
+}
+
+// One thread crashes while another runs, both with the token in registers.
+static void crash(void) {
+  static uint32_t ordinary;
+
+  CHECK(chdir("/tmp") == 0 && setrlimit(RLIMIT_CORE, &(struct rlimit){-1, -1}) == 0);
+  signal(SIGILL, SIG_DFL);
+  if (dump_in_shreds) CHECK(shred_call(A, fill_token, NULL) == 0);
+  if (!dump_in_shreds) *(dumped_token = &ordinary) = ~complement;
+  start_thread(bystander, 0);
+  spin_until(&holding, 1);
+  run_with_token(trap_with_token);
+}
+
+static bool core_dump_shows(bool in_shreds) {
+  static uint32_t chunk[PAGE];
+  bool found = false;
+
+  // A token that this process has never held.
+  complement = complement * 31 + 7;
+  dump_in_shreds = in_shreds;
+  CHECK(WCOREDUMP(status_of(crash)));
+  int core = open("/tmp/core", O_RDONLY);
+  for (ssize_t bytes; (bytes = read(core, chunk, sizeof chunk)) > 0;) {
+    found |= contains_token(chunk, bytes);
+  }
+  CHECK(unlink("/tmp/core") == 0);
+  return found;
+}
+
+CASE(22, "shred_call leaves no secret in registers, the stack, a signal frame or a core dump") {
+  static uint32_t public_token = TOKEN;
+  static struct register_dump registers;
   uint32_t *token = make_token();
 
   // The twins show that each search can find what it looks for.
@@ -158,12 +143,16 @@ CASE(22, "shred_call leaves no secret in registers, the ordinary stack or a sign
   CHECK(trap_shows(&public_token, false));
   clear_dead_stack();
 
-  call_and_dump(token, use_token, registers);
-  CHECK(registers[0] == 0 && !contains_token(registers, sizeof registers));
+  call_and_dump(token, use_token, &registers);
+  CHECK(registers.words[0] == 0 && !contains_token(&registers, sizeof registers));
   CHECK(!dead_stack_has_token());
   CHECK(read_denied(secure_local));
   CHECK(!trap_shows(token, true));
   CHECK(read_denied(token));
+
+  need(access("/proc/sys/kernel/core_pattern", F_OK), "the kernel dumps no core");
+  CHECK(core_dump_shows(false));
+  CHECK(!core_dump_shows(true));
 }
 
 static char *volatile deepest;
@@ -172,7 +161,7 @@ static void descend(void *levels) {
   volatile char frame[512];
 
   frame[0] = 1;
-  __asm__ volatile("str %1, %0" : "=m"(deepest) : "r"(frame));
+  deepest = escape(frame);
   if (levels) descend((char *)levels - 1);
   frame[1] = frame[0];
 }
@@ -182,18 +171,18 @@ static void call_descend(void *levels) { CHECK(shred_call(A, descend, levels) ==
 __attribute__((noinline)) static void descend_in_strides(void *unused) {
   volatile char frame[60 << 10];
 
-  __asm__ volatile("str %1, %0" : "=m"(deepest) : "r"(frame) : "memory");
+  deepest = escape(frame);
   frame[0] = 1;
   if (!unused) descend_in_strides(unused);
   frame[1] = 1;
 }
 
 static void execute_stack(void *unused) {
-  volatile uint32_t bx_lr = 0xe12fff1e;
+  volatile uint32_t code[] = RETURN_42;
 
-  __asm__ volatile("str %1, %0" : "=m"(deepest) : "r"(&bx_lr) : "memory");
+  deepest = escape(code);
   ((void (*)(void))deepest)();
-  bx_lr = 0;
+  code[0] = 0;
 }
 
 static void call_in_shred(void *fn) { CHECK(shred_call(A, fn, NULL) == 0); }

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+// What the cases need to know about the architecture.
+#ifndef CONFORMANCE_MACHINE_H
+#define CONFORMANCE_MACHINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+#ifdef __arm__
+#define HAS_KEYS false
+#define RAM_ADDRESS 0x40000000
+// mov r0, #42; bx lr
+#define RETURN_42 \
+  { 0xe3a0002a, 0xe12fff1e }
+// Copies the word at `token` into scratch registers of each kind.
+#define SPREAD(token)                           \
+  __asm__ volatile(                             \
+      ".fpu neon\n"                             \
+      "ldr r2, [%0]; mov r3, r2; mov r12, r2\n" \
+      "vdup.32 q0, r2; vdup.32 q15, r2"         \
+      :                                         \
+      : "r"(token)                              \
+      : "r2", "r3", "r12", "d0", "d1", "memory")
+#else
+#define HAS_KEYS true
+#define RAM_ADDRESS 0x100000
+// mov $42, %eax; ret
+#define RETURN_42 \
+  { 0x00002ab8, 0x0000c300 }
+#define SPREAD(token)                                                    \
+  __asm__ volatile(                                                      \
+      "mov (%0), %%r8d; mov %%r8d, %%r9d; mov %%r8d, %%r10d\n"           \
+      "movd %%r8d, %%xmm0; movd %%r8d, %%xmm15; movd %%r8d, %%mm0; emms" \
+      :                                                                  \
+      : "r"(token)                                                       \
+      : "r8", "r9", "r10", "xmm0", "xmm15", "mm0", "memory")
+#endif
+
+struct register_dump {
+  uint32_t words[256];  // starting with the result
+} __attribute__((aligned(16)));
+
+// Calls shred_call(1, fn, token), and stores the scratch registers as it left them.
+void call_and_dump(void *token, void (*fn)(void *), struct register_dump *dump);
+
+// Has the return from a signal handler go to `landing`, on another stack.
+void redirect_frame(ucontext_t *frame, void (*landing)(void), void *stack_top);
+// Has that return open every key, by PKRU's value or by leaving PKRU out. Nothing on ARM.
+void open_keys_in_frame(ucontext_t *frame, bool by_omission);
+// WRPKRU with 0. Nothing on ARM.
+void open_all_keys(void);
+
+#endif

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: MIT
+"""The stale-entry checker, on a user's module that forgets to invalidate and on correct kernels."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from pinfold import sources
+
+TESTS = Path(__file__).parents[1]
+MODULE = TESTS / "modules/forgetful"
+ORDINARY_TAG = {"cortex-a7": 1, "cascadelake": 0}
+
+pytestmark = pytest.mark.parametrize("machine", list(ORDINARY_TAG))
+
+
+@pytest.fixture
+def revoke(cli, machine):
+    def run(words, *options):
+        options = ["--machine", machine, "--cores", 2, "--module", MODULE, *options]
+        return cli("run", TESTS / "programs/revoke.c", *options, "--", *words.split())
+
+    return run
+
+
+@pytest.mark.parametrize(("words", "writer"), [("retag", 1), ("retag migrate", 0)])
+def test_a_forgotten_invalidation_really_leaks(revoke, machine, words, writer):
+    done = revoke(words, "--json")
+    address, outcome = done.record["stdout"].split()
+    (leak,) = done.record["leaks"]
+
+    assert (done.returncode, done.record["verdict"], outcome) == (1, "leak", "written")
+    assert done.record["regions"] == {}
+    assert (leak["core"], leak["address"], leak["access"]) == (1, int(address, 16), "write")
+    assert (leak["cached"]["tag"], leak["current"]["tag"]) == (ORDINARY_TAG[machine], 15)
+    assert (leak["granted"], leak["changed_on_core"]) == (True, writer)
+    assert re.fullmatch(r"forgetful_retag[\w.]*\+0x\w+ \[forgetful\]", leak["function"])
+
+
+def test_the_report_can_be_read_without_json(revoke):
+    said = " ".join(revoke("protect").stdout.split())
+    assert re.search(
+        r"verdict: leak \(a stale TLB entry on core 1 allows a write of 0x\w+; "
+        r"cached: (domain 1|key 0), rw., at 0x\w+; current: \1, r-., at 0x\w+; "
+        r"changed by forgetful_protect",
+        said,
+    )
+
+
+def test_eviction_does_not_hide_it(revoke):
+    record = revoke("retag evict", "--json").record
+    assert (record["verdict"], record["stdout"].split()[1]) == ("leak", "denied")
+    assert [leak["granted"] for leak in record["leaks"]] == [False]
+
+
+# Linux makes a protected page writable again at the fault, as for copy-on-write.
+@pytest.mark.parametrize(("words", "outcome"), [("retag", "denied"), ("protect", "written")])
+def test_with_the_invalidation_it_passes(revoke, words, outcome):
+    record = revoke(f"{words} invalidate migrate", "--json").record
+    assert (record["verdict"], record["stdout"].split()[1]) == ("pass", outcome)
+
+
+@pytest.mark.full
+def test_stock_qemu_hides_it(revoke):
+    record = revoke("retag", "--json", "--backend", "stock-qemu").record
+    assert (record["verdict"], record["stdout"].split()[1]) == ("pass", "denied")
+
+
+@pytest.mark.parametrize("cores", [1, 4])
+def test_it_is_silent_while_linux_races_with_its_threads(run, machine, cores):
+    assert int(run(TESTS / "programs/races.c", machine=machine, cores=cores).stdout) > 10
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("policy", list(sources.policies()))
+@pytest.mark.parametrize("workload", list(sources.workloads()))
+def test_it_is_silent_on_every_workload(run, machine, workload, policy):
+    assert run(workload, machine=machine, policy=policy).leaks == []
+
+
+def test_it_changes_no_count(run, machine):
+    command = "pools --threads 4 --pools 8 --shreds 100 --preempt 30"
+    on, off = (run(command, machine=machine, domains=2, checker=each) for each in ("on", "off"))
+    assert on.regions == off.regions
+
+
+@pytest.mark.parametrize("policy", list(sources.policies()))
+def test_a_scanner_finds_the_secret_only_without_protection(run, machine, policy):
+    said = run("scanner", machine=machine, policy=policy, cores=2).stdout
+    scans = re.findall(r"(\d+) copies in (\d+) pages", said)
+    assert [int(copies) > 0 for copies, _ in scans] == [policy == "none"] * 2
+    assert all(int(pages) > 100 for _, pages in scans)

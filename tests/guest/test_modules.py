@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+"""--module, with what users bring."""
+
+import pytest
+
+SOURCE = """#include <linux/module.h>
+static int __init start(void) {{ {body} }}
+module_init(start);
+MODULE_LICENSE("GPL");
+"""
+
+
+@pytest.fixture
+def load(cli, tmp_path, program):
+    """Runs a program that exits with 0 if the module my-mod is loaded."""
+    path = program('return access("/sys/module/my_mod", F_OK);')
+    (tmp_path / "my module").mkdir()
+
+    def run(body, given="my module"):
+        (tmp_path / "my module/my-mod.c").write_text(SOURCE.format(body=body))
+        return cli("run", path, "--cores", 1, "--module", given, "--json")
+
+    return run
+
+
+@pytest.mark.parametrize("given", ["my module", "my module/my-mod.c"])
+def test_a_bare_source_file_is_enough(load, given):
+    assert load("return 0;", given).record["verdict"] == "pass"
+
+
+def test_a_makefile_is_used_and_the_folder_is_left_as_it_was(load, tmp_path):
+    folder = tmp_path / "my module"
+    (folder / "Makefile").write_text("obj-m += my-mod.o\nccflags-y += -DANSWER=0\nall:\n\tfalse\n")
+    (folder / "my-mod.o").write_text("built by hand for another kernel")
+    assert load("return ANSWER;").record["verdict"] == "pass"
+    assert sorted(path.name for path in folder.iterdir()) == ["Makefile", "my-mod.c", "my-mod.o"]
+
+
+def test_a_compile_error_is_bad_input(load):
+    done = load("return nothing;")
+    assert done.returncode == 2
+    assert "'nothing' undeclared" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict", "reason"),
+    [("return -ENODEV;", "fail", "my-mod.ko: No such device"), ("BUG();", "panic", "BUG")],
+)
+def test_a_module_that_does_not_load(load, body, verdict, reason):
+    done = load(body)
+    assert (done.returncode, done.record["verdict"]) == (1, verdict)
+    assert reason in done.record["reason"]

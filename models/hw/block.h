@@ -39,18 +39,15 @@ struct Instruction {
 
 // A load or a store in a block. Its address is known only once it has run.
 struct DataAccess {
-  // `size` is a power of two.
+  // `size` is at most a line.
   DataAccess(Access what, unsigned size)
-      : page_and_alignment(~low_bits(kPageShift) | (size - 1)),
-        needs(what == Access::Store ? Caches::kStoreHits : 0),
-        bytes(size) {}
+      : needs(what == Access::Store ? Caches::kStoreHits : 0), last_byte(size - 1) {}
 
   Access kind() const { return needs ? Access::Store : Access::Load; }
 
-  // Masks, so that one test without branches serves every size of load and store.
-  std::uint64_t page_and_alignment;
+  // So that one test without branches serves every size of load and store.
   std::uint32_t needs;
-  std::uint32_t bytes;
+  std::uint32_t last_byte;
 };
 
 // In place of the address of an access that has not run.

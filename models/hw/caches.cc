@@ -53,6 +53,7 @@ Caches::Caches(const Profile& profile, unsigned cores, std::uint64_t ram_bytes, 
   }
   // A guest that misses in the modelled TLB would otherwise miss in the host's too.
   data_.prefer_huge_pages();
+  if (profile.l3) private_l2_holders_.prefer_huge_pages();
   for (unsigned core = 0; core < cores; ++core) {
     l1i_.emplace_back(profile.l1i, Xorshift(seed, core));
     l1d_.emplace_back(profile.l1d, Xorshift(seed, kMaxCores + core));

@@ -79,6 +79,12 @@ class Caches {
     return code_[offset >> code_line_shift_] >> core & 1;
   }
 
+  // Has the host fetch what an access to this line will need. The guest cannot tell.
+  void prefetch(std::uint64_t offset) const {
+    __builtin_prefetch(&data_[offset >> kLineShift]);
+    if (!private_l2_.empty()) __builtin_prefetch(&private_l2_holders_[offset >> kLineShift]);
+  }
+
   // Each returns the stall.
   Cycles load(unsigned core, std::uint64_t offset, Counters& counters);
   Cycles store(unsigned core, std::uint64_t offset, Counters& counters);

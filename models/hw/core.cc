@@ -21,6 +21,8 @@ Core::Core(Machine& machine, unsigned index, std::unique_ptr<Mmu> mmu)
 // Descriptors are read through the data cache. A translation fault is never cached.
 const Translation* Core::walk(Virt address) {
   const Ram& ram = machine_.ram();
+  // A guest that misses here misses in the host's caches too. Let the two waits overlap.
+  caches_.prefetch(frame_hint(address) | (raw(address) & low_bits(kPageShift)));
   const Walk walk = mmu_->walk(address, ram);
 
   ++counters_.tlb_misses;
@@ -28,7 +30,12 @@ const Translation* Core::walk(Virt address) {
     clock_ += machine_.profile().cycles.walk_step;
     if (ram.contains(at)) clock_ += caches_.load(index_, ram.offset(at), counters_);
   }
-  return walk.translation ? main_tlb_.insert(*walk.translation) : nullptr;
+  if (!walk.translation) return nullptr;
+
+  if (const Phys at = (*walk.translation)(address); ram.contains(at)) {
+    frame_hint(address) = ram.offset(at) & ~low_bits(kPageShift);
+  }
+  return main_tlb_.insert(*walk.translation);
 }
 
 const Translation* Core::translate(Virt address, MicroTlb& micro) {
@@ -96,10 +103,10 @@ void Core::collect_from(const DataAccess* each) {
        ++each) {
     const Virt address{std::exchange(*at++, kNoAddress)};
     if (raw(address) == kNoAddress) continue;
-    // Most that come here are aligned, and miss in a micro-TLB and in nothing else.
+    // Most that come here miss in a micro-TLB and in nothing else.
     std::uint64_t offset;
-    if (raw(address) & (each->bytes - 1)) {
-      access(address, each->bytes, each->kind());
+    if ((raw(address) ^ (raw(address) + each->last_byte)) >> kLineShift) {
+      access(address, each->last_byte + 1, each->kind());
     } else if ((dtlb_.recall(address, offset) || locate(address, dtlb_, offset)) &&
                !l1d_.hits(offset, each->needs)) {
       access_ram(offset, each->kind());

@@ -65,6 +65,9 @@ class Core {
   // Null for a translation fault.
   const Translation* translate(Virt address, MicroTlb& micro);
   [[gnu::noinline]] const Translation* walk(Virt address);
+  std::uint32_t& frame_hint(Virt address) {
+    return frame_hints_[(raw(address) >> kPageShift) % frame_hints_.size()];
+  }
   void change_fetch_state() { ++fetch_state_; }
 
   Cycles clock_ = 0;
@@ -81,6 +84,8 @@ class Core {
   Counters counters_;
   MicroTlb dtlb_, itlb_;
   Tlb main_tlb_;
+  // By page number, where in RAM the last walk led. Only a guess, for Caches::prefetch().
+  std::array<std::uint32_t, 8192> frame_hints_{};
   Cycles idle_cycles_ = 0;
   std::unique_ptr<Mmu> mmu_;
   Machine& machine_;
@@ -92,8 +97,8 @@ inline const DataAccess* Core::skip_hits() {
   std::uint64_t* address = addresses_;
   for (const DataAccess& access : block_->accesses) {
     std::uint64_t offset;
-    if (!dtlb_.recall(Virt{*address}, offset, access.page_and_alignment) ||
-        !l1d.hits(offset, access.needs)) [[unlikely]] {
+    if (!dtlb_.recall(Virt{*address}, offset, access.last_byte) || !l1d.hits(offset, access.needs))
+        [[unlikely]] {
       if (*address != kNoAddress) return &access;
     }
     *address++ = kNoAddress;

@@ -14,19 +14,19 @@ namespace pinfold {
 class MicroTlb {
  public:
   struct Answer {
-    std::uint64_t page = ~std::uint64_t{0};
+    std::uint64_t page = std::uint64_t{1} << 63;  // is no architecture's
     std::uint64_t ram_minus_virtual = 0;
   };
 
   explicit MicroTlb(TlbGeometry geometry) : entries_(geometry), answers_of_(geometry.entries) {}
 
-  // If this is true, `address` hits, and its offset in RAM is in `offset`. It is false for an
-  // address that has any of the bits that `mask` has within a page.
-  bool recall(Virt address, std::uint64_t& offset,
-              std::uint64_t mask = ~low_bits(kPageShift)) const {
+  // If this is true, `address` hits, and its offset in RAM is in `offset`. It is false if the
+  // byte that lies `last_byte` further on is in another line.
+  bool recall(Virt address, std::uint64_t& offset, unsigned last_byte = 0) const {
+    constexpr std::uint64_t kLineInPage = low_bits(kPageShift) & ~low_bits(kLineShift);
     const Answer& answer = answers_[index_of(address)];
     offset = raw(address) + answer.ram_minus_virtual;
-    return answer.page == (raw(address) & mask);
+    return ((raw(address) & ~kLineInPage) + last_byte - answer.page) >> kLineShift == 0;
   }
 
   void remember(const Translation* entry, Virt address, std::uint64_t ram_offset) {

@@ -39,29 +39,34 @@ CASE(1, "a pool is closed before entry and after exit") {
 static uint32_t *polled;
 static atomic_int inside, polls;
 
-static void *poll_pool(void *unused) {
-  move_to(1);
+static void *poll_pool(void *core) {
+  move_to((intptr_t)core);
   spin_until(&inside, 1);
   while (polls < 100) {
     CHECK(read_denied(polled));
     CHECK(write_denied(polled));
     polls++;
   }
-  return unused;
+  return NULL;
 }
 
 CASE(2, "a sibling thread never reaches a pool whose shred is running") {
   polled = make_secret(A, 64);
-  pthread_t sibling = start_thread(poll_pool, 0);
 
-  move_to(0);
-  CHECK(shred_enter(A) == 0);
-  while (polls < 100) {
-    CHECK(holds_pattern(A, polled, 64));
-    inside = 1;
+  // On another core, and then on the shred's own.
+  for (int core = 1; core >= 0; core--) {
+    inside = polls = 0;
+    pthread_t sibling = start_thread(poll_pool, core);
+    move_to(0);
+    CHECK(shred_enter(A) == 0);
+    while (polls < 100) {
+      CHECK(holds_pattern(A, polled, 64));
+      inside = 1;
+      if (core == 0) sched_yield();
+    }
+    CHECK(shred_exit() == 0);
+    pthread_join(sibling, NULL);
   }
-  CHECK(shred_exit() == 0);
-  pthread_join(sibling, NULL);
 }
 
 // Runs B after A on one core, with `between` in between, and has B's shred try to read A.

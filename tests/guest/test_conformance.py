@@ -117,12 +117,18 @@ def test_skips_alone_are_no_pass(cli):
 
 
 @pytest.fixture
-def mutant(tmp_path):
+def mutant(tmp_path, monkeypatch):
     """A copy of the driver with one of the patches, to be given as --module."""
 
-    def make(name):
+    def make(name, machine):
         folder = shutil.copytree(source("guest-kernel/shreds"), tmp_path / name)
         subprocess.run(["patch", "-p1", "-i", MUTANTS / f"{name}.patch"], cwd=folder, check=True)
+        if machine == X86 and (in_linux := MUTANTS / f"linux-x86/{name}.patch").exists():
+            tree = shutil.copytree(source("."), tmp_path / "tree")
+            shutil.copy(in_linux, tree / "guest-kernel/patches")
+            with (tree / "guest-kernel/patches/series").open("a") as series:
+                series.write(f"{in_linux.name}\n")
+            monkeypatch.setenv("PINFOLD_TREE", str(tree))
         return str(folder)
 
     return make
@@ -133,10 +139,10 @@ LEAK = r"leak: .* changed by (shred_arch_tag_extent|tag_\w+)\S* \[shreds\]"
 CAUGHT = {
     "skip-invalidation": (3, LEAK),
     "invalidate-locally": (5, LEAK),
-    "invalidate-one-page": (5, LEAK),
+    "invalidate-one-page": (3, LEAK),
     "skip-eviction": (3, "read_denied"),
     "tag-one-half": (25, "denied"),
-    "open-across-switch": (8, "denied|hung"),
+    "open-across-switch": (2, "read_denied"),
     "fork-copies-pool": (15, "unmapped"),
 }
 
@@ -149,7 +155,7 @@ def test_every_mutant_is_tried():
 @pytest.mark.parametrize("name", list(CAUGHT))
 def test_a_mutant_turns_the_suite_red(outcomes, mutant, name, machine):
     case, symptom = CAUGHT[name]
-    found = outcomes([str(case)], machine=machine, cores=2, module=mutant(name))
+    found = outcomes([str(case)], machine=machine, cores=2, module=mutant(name, machine))
     assert re.search(symptom, "\n".join(found.values())), found
 
 
@@ -157,5 +163,5 @@ def test_a_mutant_turns_the_suite_red(outcomes, mutant, name, machine):
 @pytest.mark.parametrize("machine", [ARM, X86])
 @pytest.mark.parametrize("name", [name for name in CAUGHT if CAUGHT[name][1] == LEAK])
 def test_stock_qemu_misses_a_forgotten_invalidation(outcomes, mutant, name, machine):
-    found = outcomes(QUICK, machine=machine, cores=2, backend="stock-qemu", module=mutant(name))
+    found = outcomes(QUICK, machine=machine, cores=2, backend="stock-qemu", module=mutant(name, machine))
     assert set(found.values()) == {"passed", "skipped"}

@@ -44,7 +44,7 @@ def test_spellings(option, typed, value):
         ("domains", 0, "from 1 to 11"),
         ("domains", "many", "integer"),
         ("policy", "lazzy", "Did you mean 'lazy'.*eager, lazy, lru, none, static"),
-        ("machine", "pi", "cortex-a53, cortex-a7; or name a file"),
+        ("machine", "pi", "cortex-a7, zen3; or name a file"),
         ("backend", "bochs", "qemu, stock-qemu"),
         ("workload", "nothing.c", "nothing.c is not one"),
         ("memory", "8M", "64M to 2G"),

@@ -50,12 +50,12 @@ X86 = Architecture(
         *("-machine", "microvm,acpi=off,x-option-roms=off,auto-kernel-cmdline=off,isa-serial=off"),
         *("-device", "isa-serial,chardev=serial0", "-device", "isa-serial,chardev=serial1"),
         # Stock QEMU drops PCID and INVPCID from these, and the kernel does without.
-        *("-cpu", "Nehalem,check=off,+xsave,+xsaveopt,+rdtscp,+pku,+pcid,+invpcid"),
+        *("-cpu", "Nehalem,check=off,+arat,+xsave,+xsaveopt,+rdtscp,+pku,+pcid,+invpcid"),
     ),
-    # QEMU's TSC counts nanoseconds. A triple fault ends a machine that has no ACPI.
+    # QEMU's TSC and APIC timer count nanoseconds. A triple fault ends a machine that has no ACPI.
     kernel_arguments=(
         "console=ttyS0,115200",
-        "tsc=reliable tsc_early_khz=1000000 no_timer_check reboot=t",
+        "tsc=reliable tsc_early_khz=1000000 lapic_timer_khz=1000000 no_timer_check reboot=t",
     ),
     reference_machine="cascadelake",
     tag_name="key",

@@ -85,8 +85,8 @@ class RandomTrace : public testing::TestWithParam<unsigned> {
       for (unsigned i = 0; i < block.accesses.size(); ++i) {
         if (below(10) == 0) continue;  // its condition failed
         const DataAccess& access = block.accesses[i];
-        board.addresses[i] = any_address() & (below(8) ? -access.bytes : ~0u);
-        naive.access(cpu, board.addresses[i], access.bytes, access.kind());
+        board.addresses[i] = any_address() & (below(8) ? ~access.last_byte : ~0u);
+        naive.access(cpu, board.addresses[i], access.last_byte + 1, access.kind());
       }
       return;
     }

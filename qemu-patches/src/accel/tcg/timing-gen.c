@@ -20,19 +20,35 @@ static struct {
     QemuTimingInsn insns[TCG_MAX_INSNS];
     QemuTimingAccess accesses[QEMU_TIMING_MAX_ACCESSES];
     unsigned n_accesses;
-    /* The current instruction's latest run of loads, or of stores. */
+    /* The latest run of loads, or of stores. */
     unsigned run_length;
     unsigned run_bytes;
+    /* Instructions, counted from 1: the current, and the last of two kinds. */
+    int insn;
+    int last_to_access;
+    int last_to_use_stack;
 } tb;
 
 void timing_gen_insn_start(const DisasContextBase *db)
 {
     if (db->num_insns == 1) {
-        tb.n_accesses = 0;
+        tb.n_accesses = tb.run_length = tb.run_bytes = 0;
+        tb.last_to_access = tb.last_to_use_stack = -1;
     }
     tb.pc[db->num_insns - 1] = db->pc_next;
     tb.start_op[db->num_insns - 1] = db->insn_start;
-    tb.run_length = tb.run_bytes = 0;
+    tb.insn = db->num_insns;
+}
+
+void timing_gen_stack_access(void)
+{
+    if (!timing_model) {
+        return;
+    }
+    if (tb.last_to_use_stack == tb.insn - 1 && tb.last_to_access < tb.insn) {
+        tb.last_to_access = tb.insn;
+    }
+    tb.last_to_use_stack = tb.insn;
 }
 
 TCGv_i64 timing_gen_access_start(TCGTemp *addr)
@@ -51,10 +67,12 @@ void timing_gen_access_end(TCGv_i64 addr, MemOpIdx oi, bool store)
 {
     unsigned bytes = memop_size(get_memop(oi));
 
-    if (tb.run_length && (tb.accesses[tb.n_accesses - 1].store != store ||
+    if (tb.run_length && (tb.last_to_access != tb.insn ||
+                          tb.accesses[tb.n_accesses - 1].store != store ||
                           tb.run_bytes + bytes > RUN_BYTES)) {
         tb.run_length = tb.run_bytes = 0;
     }
+    tb.last_to_access = tb.insn;
     tb.run_bytes += bytes;
     /* From the third of a run on, each takes the place of the one before. */
     if (++tb.run_length <= 2) {

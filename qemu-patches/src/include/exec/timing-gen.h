@@ -10,6 +10,13 @@
 void timing_gen_insn_start(const DisasContextBase *db);
 void timing_gen_tb_end(CPUState *cpu, const DisasContextBase *db);
 
+/*
+ * The next access pushes or pops one word. If the instruction before did just
+ * the same, the two are adjacent, and belong to one run. Harmless without a
+ * timing model.
+ */
+void timing_gen_stack_access(void);
+
 /* Around each access. The first returns a copy of @addr for the second. */
 TCGv_i64 timing_gen_access_start(TCGTemp *addr);
 void timing_gen_access_end(TCGv_i64 addr, MemOpIdx oi, bool store);

@@ -62,7 +62,7 @@ typedef struct QemuTimingInsn {
 } QemuTimingInsn;
 
 /*
- * An instruction that makes a run of like accesses, as a load multiple does,
+ * A run of like accesses, as a load multiple or a series of pushes makes,
  * shows only the first and the last of each 64 bytes.
  */
 typedef struct QemuTimingAccess {

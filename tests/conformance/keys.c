@@ -54,6 +54,8 @@ static void check_own_key(int key, char *page) {
   CHECK(read_denied(page));
 }
 
+static void take_the_core(void) {}
+
 CASE(26, "a program's keys work beside pools, and only a raw WRPKRU opens a reserved one") {
   if (!HAS_KEYS) skip("ARM has no protection keys");
   char *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -82,6 +84,6 @@ CASE(26, "a program's keys work beside pools, and only a raw WRPKRU opens a rese
   // The documented failure: the instruction is not privileged. A switch closes the keys again.
   int tries = 0;
   for (open_all_keys(); read_denied(secret); open_all_keys()) CHECK(++tries < 3);
-  usleep(100);
+  CHECK(status_of(take_the_core) == 0);
   CHECK(read_denied(secret) && secret_intact(A, secret, 64));
 }

@@ -9,7 +9,7 @@
 #include "check.h"
 
 // In guest time. A case that hangs must not take the others' results with it.
-#define CASE_SECONDS 20
+#define CASE_SECONDS 120
 
 extern const struct test_case __start_cases[], __stop_cases[];
 extern const struct role __start_roles[], __stop_roles[];

@@ -90,7 +90,7 @@ CASE(12, "/proc/self/mem, process_vm_readv, vmsplice, ptrace, /dev/mem and modul
   check_ptrace();
 
   // These work until the first pool, and again now that the tracee's is gone.
-  physical = need(open("/dev/mem", O_RDONLY), "no /dev/mem");
+  physical = need(open("/dev/mem", O_RDWR), "no /dev/mem");
   physical_page = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, physical, RAM_ADDRESS);
   CHECK(pread64(physical, ordinary, 4, RAM_ADDRESS) == 4);
   CHECK(!kernel_read_denied((void *)physical_page) && !module_refused());

@@ -181,6 +181,7 @@ CASE(103, "a pool's pages are pinned, and cannot be paged out") {
 
 CASE(25, "the pages that a pool grows by are as closed as the old") {
   need_pools(2);
+  move_to(0);
   uint32_t *old = make_secret(A, 64), *b = make_secret(B, 64);
   char *grown[3];
 

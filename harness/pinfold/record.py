@@ -56,7 +56,7 @@ class Region(Counters):
     per_core: list[Counters]
 
 
-class Mapping(BaseModel):
+class Translation(BaseModel):
     """What a TLB entry or the page tables say of an address."""
 
     # Its domain or key.
@@ -73,9 +73,9 @@ class Leak(BaseModel):
     address: int
     # "read", "write" or "fetch".
     access: str
-    cached: Mapping
+    cached: Translation
     # None if it is no longer mapped.
-    current: Mapping | None
+    current: Translation | None
     # False if the modelled TLB had evicted the entry, so that the guest did not get the access.
     granted: bool
     changed_on_core: int
@@ -83,10 +83,10 @@ class Leak(BaseModel):
     function: str
 
     def describe(self, tag_name: str) -> str:
-        def side(mapping: Mapping | None) -> str:
-            if not mapping:
+        def side(entry: Translation | None) -> str:
+            if not entry:
                 return "unmapped"
-            return f"{tag_name} {mapping.tag}, {mapping.rights}, at {mapping.physical:#x}"
+            return f"{tag_name} {entry.tag}, {entry.rights}, at {entry.physical:#x}"
 
         return (
             f"a stale TLB entry on core {self.core} allows a {self.access} of {self.address:#x}"

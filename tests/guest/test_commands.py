@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import pinfold
-from pinfold.spec.architecture import ARM
+from pinfold.spec.architecture import ARM, X86
 
 
 def test_arguments_streams_and_the_environment(cli, program):
@@ -31,10 +31,11 @@ def test_arguments_streams_and_the_environment(cli, program):
 
 
 @pytest.mark.parametrize("link", [[], ["-static"]])
-def test_a_prebuilt_executable(cli, tmp_path, link):
+@pytest.mark.parametrize("guest", [ARM, X86], ids=lambda guest: guest.name)
+def test_a_prebuilt_executable(cli, tmp_path, guest, link):
     (tmp_path / "a.c").write_text('int puts(const char *); int main() { puts("hi"); return 7; }')
-    subprocess.run([ARM.cc, *link, "a.c"], cwd=tmp_path, check=True)
-    done = cli("run", "a.out", "--cores", 1, "--json")
+    subprocess.run([guest.cc, *link, "a.c"], cwd=tmp_path, check=True)
+    done = cli("run", "a.out", "--machine", guest.reference_machine, "--cores", 1, "--json")
     assert (done.returncode, done.record["verdict"]) == (1, "fail")
     assert (done.record["exit_code"], done.record["stdout"], done.record["regions"]) == (
         7,

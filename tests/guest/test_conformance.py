@@ -163,5 +163,7 @@ def test_a_mutant_turns_the_suite_red(outcomes, mutant, name, machine):
 @pytest.mark.parametrize("machine", [ARM, X86])
 @pytest.mark.parametrize("name", [name for name in CAUGHT if CAUGHT[name][1] == LEAK])
 def test_stock_qemu_misses_a_forgotten_invalidation(outcomes, mutant, name, machine):
-    found = outcomes(QUICK, machine=machine, cores=2, backend="stock-qemu", module=mutant(name, machine))
+    found = outcomes(
+        QUICK, machine=machine, cores=2, backend="stock-qemu", module=mutant(name, machine)
+    )
     assert set(found.values()) == {"passed", "skipped"}

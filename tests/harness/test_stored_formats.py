@@ -17,6 +17,11 @@ def test_profile_1():
     assert (values["core.clock_mhz"], values["cycles.memory"]) == (900, 145)
 
 
+def test_profile_1_of_x86():
+    values = load_profile(SAMPLES / "profile-1-x86.toml").values()
+    assert (values["core.clock_mhz"], values["l3.ways"]) == (2100, 16)
+
+
 def test_experiment_1():
     points = [point for _, point in load_experiment(SAMPLES / "experiment-1.toml").points]
     assert [(point.policy, point.domains) for point in points] == [("eager", 2), ("static", 2)]
@@ -37,7 +42,7 @@ def test_results_1():
 def test_records_1():
     paths = list(SAMPLES.glob("results-1/points/*/record.json"))
     assert len(paths) == 2
-    for path in paths:
+    for path in [*paths, SAMPLES / "record-1-leak.json"]:
         stored = json.loads(path.read_text())
         opened = Record.model_validate(stored).model_dump(mode="json", exclude_unset=True)
         assert opened == stored

@@ -28,6 +28,8 @@ def write_initramfs(guest: Guest, scratch: Path) -> Path:
 
     # The list cannot quote a path, so it names links.
     entries = [f"dir /{folder} 755 0 0" for folder in _FOLDERS]
+    # Where an x86-64 executable looks for its loader.
+    entries.append("slink /lib64 lib 777 0 0")
     for index, (name, path) in enumerate(files.items()):
         (scratch / f"file{index}").symlink_to(path)
         entries.append(f"file /{name} file{index} 755 0 0")

@@ -156,12 +156,13 @@ def check(
     from pinfold.junit import write_junit
 
     points = conformance.points(options, whole_matrix=whole_matrix)
+    names = conformance.chosen_names(only or ())
     if junit:
-        # A path that cannot be written is refused now, and no earlier result outlives this run.
+        # A path that cannot be written is refused now, and not after the run.
         junit.parent.mkdir(parents=True, exist_ok=True)
-        junit.write_bytes(b"")
+        junit.open("a").close()
     folder = _log_folder(logs)
-    results = conformance.run_tests(points, only or (), folder)
+    results = conformance.run_tests(points, names, folder)
 
     show.show_tests(results)
     if junit:

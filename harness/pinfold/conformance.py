@@ -55,8 +55,13 @@ def cases() -> dict[int, str]:
     return dict(sorted((int(n), title) for n, title in re.findall(r'CASE\((\d+), "(.*)"\)', text)))
 
 
-def known_names() -> list[str]:
-    return [*map(str, cases()), *(test.name for test in SELFTESTS)]
+def chosen_names(given: Sequence[str]) -> list[str]:
+    """Cases and selftests, from lists as users type them. No name means all."""
+    known = [*map(str, cases()), *(test.name for test in SELFTESTS)]
+    names = [name.lower() for each in given for name in re.split(r"[,\s]+", each) if name]
+    if strange := [name for name in names if name not in known]:
+        raise InputError(unknown("case", strange[0], known))
+    return names or known
 
 
 def points(options: Mapping[str, object], *, whole_matrix: bool) -> list[Point]:
@@ -136,18 +141,11 @@ def _jobs(guest: Guest, names: Collection[str], logs: Path) -> Iterator[partial[
             yield partial(_run_selftest, guest, test, logs)
 
 
-def run_tests(chosen: Sequence[Point], only: Sequence[str], logs: Path) -> list[Result]:
-    """`only` has numbers of cases and names of selftests. If it is empty, all run."""
-    names = [name.lower() for given in only for name in re.split(r"[,\s]+", given) if name]
-    if strange := [name for name in names if name not in known_names()]:
-        raise InputError(unknown("case", strange[0], known_names()))
-
+def run_tests(chosen: Sequence[Point], names: Collection[str], logs: Path) -> list[Result]:
     jobs = [
         job
         for guest in build_guests(chosen, debug=True)
-        for job in _jobs(
-            guest, names or known_names(), logs / _label(guest.point).replace(" ", "_")
-        )
+        for job in _jobs(guest, names, logs / _label(guest.point).replace(" ", "_"))
     ]
     results: list[Result] = []
     with console.progress("Testing") as update, processes.workers(processes.cpu_count()) as pool:

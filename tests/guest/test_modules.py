@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """--module, with what users bring."""
 
+import re
+
 import pytest
 
 SOURCE = """#include <linux/module.h>
@@ -39,7 +41,7 @@ def test_a_makefile_is_used_and_the_folder_is_left_as_it_was(load, tmp_path):
 def test_a_compile_error_is_bad_input(load):
     done = load("return nothing;")
     assert done.returncode == 2
-    assert "'nothing' undeclared" in done.stderr
+    assert re.search("my-mod.c:2:.* .nothing. undeclared", done.stderr)
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,12 @@ def test_a_sweep_spares_files_that_are_not_its_own(refused, tmp_path):
     assert (tmp_path / "results.csv").read_text() == "mine"
 
 
+def test_a_refused_test_keeps_earlier_results(refused, tmp_path):
+    (tmp_path / "r.xml").write_text("earlier")
+    refused("test", "--case", "nothing", "--junit", "r.xml")
+    assert (tmp_path / "r.xml").read_text() == "earlier"
+
+
 def test_doctor_names_what_is_missing(cli, tmp_path):
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/bison").write_text("#!/bin/sh\nexit 127\n")

@@ -27,6 +27,8 @@ WORKLOADS = {
     "switch-heavy": "pools --threads 4 --pools 8 --shreds 20000 --work 20 --preempt 50",
 }
 SCALING_ROUNDS = 4000
+# About what each kernel leaves of 256M on 16 cores.
+FREE_MIB = {"arm": 232, "x86": 220}
 
 _SIMULATORS: dict[str, dict[str, str]] = {
     "stock": {"backend": "stock-qemu"},
@@ -110,8 +112,10 @@ def _scaling(machine: str, repeats: int) -> Iterator[Figure]:
 
 
 def _memory(machine: str) -> Iterator[Figure]:
+    architecture = Point.parse({"workload": "empty", "machine": machine}).profile.architecture
+    fill = f"chase --size {FREE_MIB[architecture.name]}M"
     with console.progress("Measuring memory"):
-        for what, command in (("an empty run", "empty"), ("RAM full", "chase --size 232M")):
+        for what, command in (("an empty run", "empty"), ("RAM full", fill)):
             peak = _run(machine, command, "pinfold", 16).provenance["host"]["peak_bytes"]
             yield Figure(f"simulator's memory, 16 cores, {what}", peak / 1e6, "MB", at_most=400)
 

@@ -42,21 +42,36 @@ static void *run_thread(void *argument) {
   return NULL;
 }
 
-void run_threads(const char *region, int threads, void (*body)(int thread)) {
+static void *run_freely(void *argument) {
+  team.body((intptr_t)argument);
+  return NULL;
+}
+
+static void create_and_join(int threads, void *(*start)(void *)) {
   pthread_t *ids = calloc(threads, sizeof *ids);
   pthread_attr_t small_stack;
-
-  team.region = region;
-  team.body = body;
-  team.threads = threads;
-  team.ready = team.done = team.go = 0;
 
   REQUIRE(ids);
   pthread_attr_init(&small_stack);
   pthread_attr_setstacksize(&small_stack, 128 << 10);
   for (intptr_t i = 0; i < threads; i++) {
-    REQUIRE(pthread_create(&ids[i], &small_stack, run_thread, (void *)i) == 0);
+    REQUIRE(pthread_create(&ids[i], &small_stack, start, (void *)i) == 0);
   }
   for (int i = 0; i < threads; i++) pthread_join(ids[i], NULL);
   free(ids);
+}
+
+void run_threads(const char *region, int threads, void (*body)(int thread)) {
+  team.region = region;
+  team.body = body;
+  team.threads = threads;
+  team.ready = team.done = team.go = 0;
+  create_and_join(threads, run_thread);
+}
+
+void fork_join(const char *region, int threads, void (*body)(int thread)) {
+  team.body = body;
+  pinfold_region_begin(region);
+  create_and_join(threads, run_freely);
+  pinfold_region_end(region);
 }

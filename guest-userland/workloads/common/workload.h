@@ -14,7 +14,12 @@ struct option_row {
   long *value;
   long min, max;
   const char *help;
+  // Optional, and ends with NULL. The option then takes one of these, in any case, and its value
+  // is the index. `min` and `max` do not apply.
+  const char *const *names;
 };
+// So that a row can leave `names` out.
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 // On a bad option, prints the table and exits with status 2. A workload calls this first: the
 // harness builds it for the host with ONLY_CHECK_OPTIONS, to refuse bad options before a boot.
@@ -34,6 +39,10 @@ void pin_to_core(int core);
 // Runs body(0) to body(threads - 1), dealt out over the cores. `region` spans from the moment
 // that all are ready until the last is done.
 void run_threads(const char *region, int threads, void (*body)(int thread));
+
+// The same as an ordinary program does it: the kernel places the threads, and `region` includes
+// their creation and their end.
+void fork_join(const char *region, int threads, void (*body)(int thread));
 
 // A generator's first state, from the run's --seed. Streams are independent.
 uint32_t random_stream(int stream);

@@ -70,7 +70,7 @@ class Archive:
         return sorted(found, key=lambda v: [int(n) for n in re.findall(r"\d+", v)], reverse=True)
 
     def download(self, package: str, version: str, title: str) -> Path:
-        """A binary package's file, or a source package's upstream tarball."""
-        verb = ["download"] if self.kind == "deb" else ["source", "--download-only"]
+        """A binary package's file, or a source package's main upstream tarball (gz, xz or bz2)."""
+        verb = ["download"] if self.kind == "deb" else ["source", "--download-only", "--tar-only"]
         self._apt("apt-get", *verb, f"{package}={version}", title=title)
-        return next(self.state.glob("*.deb" if self.kind == "deb" else "*.orig.tar.*z"))
+        return next(self.state.glob("*.deb" if self.kind == "deb" else "*.orig.tar.*[z2]"))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The sources of QEMU and Linux: which versions, and how to get them."""
+"""Other projects' sources: how to get them, and which versions of QEMU and Linux."""
 
 import json
 import os
@@ -31,7 +31,7 @@ class Upstream:
     @property
     def variable(self) -> str:
         """Names a release tarball, by path or URL, to use instead."""
-        return f"PINFOLD_{self.name.upper()}_SOURCE"
+        return f"PINFOLD_{self.name.upper().replace('-', '_')}_SOURCE"
 
 
 QEMU = Upstream(

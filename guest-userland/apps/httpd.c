@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: MIT
+// The real Apache httpd, with the worker MPM, serves one page to four clients.
+// Needs the kernel fragment network.
+#include <fcntl.h>
+#include <linux/random.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "http.h"
+#include "workload.h"
+
+#define PORT 8080
+#define CLIENTS 4
+#define CONFIGURATION "/tmp/httpd.conf"
+#define PAGE "/page"
+
+static long size = 8 << 10, threads = 8, requests = 2500;
+
+// Neither is reaped before the end, so a signal cannot reach another process with the same id.
+static pid_t server, clients;
+
+static char *write_page(void) {
+  uint32_t random = random_stream(0);
+  char *page = malloc(size);
+  FILE *file = fopen("/tmp" PAGE, "w");
+
+  REQUIRE(page && file);
+  for (long i = 0; i < size; i++) page[i] = 'a' + random_below(&random, 26);
+  REQUIRE(fwrite(page, size, 1, file) == 1 && fclose(file) == 0);
+  return page;
+}
+
+static void write_configuration(void) {
+  FILE *file = fopen(CONFIGURATION, "w");
+
+  REQUIRE(file);
+  fprintf(file, "Listen 127.0.0.1:%d\n", PORT);
+  fprintf(file, "ThreadLimit %1$ld\nThreadsPerChild %1$ld\nMaxRequestWorkers %1$ld\n", threads);
+  fputs(
+      "ServerLimit 1\n"
+      "StartServers 1\n"
+      "MinSpareThreads 1\n"
+      "ThreadStackSize 262144\n"
+      "ServerName localhost\n"
+      "User #65534\n"
+      "Group #65534\n"
+      "DocumentRoot /tmp\n"
+      "DefaultRuntimeDir /tmp\n"
+      "PidFile httpd.pid\n"
+      "ErrorLog /proc/self/fd/2\n"
+      "ErrorLogFormat \"httpd %l: %M% (%E)\"\n",
+      file);
+  REQUIRE(fclose(file) == 0);
+}
+
+// httpd starts with getrandom. A guest that had no seed would spin there for seconds, to collect
+// timing jitter that a deterministic machine does not have.
+static void declare_entropy(void) {
+  int bits = 256;
+  char byte;
+
+  if (getrandom(&byte, 1, GRND_NONBLOCK) == 1) return;
+  int device = open("/dev/urandom", O_WRONLY);
+  REQUIRE(device >= 0 && ioctl(device, RNDADDTOENTCNT, &bits) == 0);
+  close(device);
+}
+
+// Returns its error log. The server leads a process group of its own.
+static FILE *start_server(void) {
+  char *arguments[] = {"httpd", "-DFOREGROUND", "-d", "/tmp", "-f", CONFIGURATION, NULL};
+  posix_spawn_file_actions_t actions;
+  posix_spawnattr_t attributes;
+  int log[2];
+
+  // The child's first thread starts the workers, so it stays in the master's view.
+  REQUIRE(setenv("SMV_MASTERS", "1", true) == 0);
+  REQUIRE(pipe2(log, O_CLOEXEC) == 0);
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, log[1], STDERR_FILENO);
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  REQUIRE(posix_spawn(&server, "/bin/httpd", &actions, &attributes, arguments, environ) == 0);
+  posix_spawn_file_actions_destroy(&actions);
+  close(log[1]);
+  return fdopen(log[0], "r");
+}
+
+// They get a process, so that when one fails, the driver lives to show the server's reason.
+static void start_clients(const char *page) {
+  REQUIRE((clients = fork()) >= 0);
+  if (clients) return;
+
+  http_await(PORT);
+  // The port opens before the child has its threads.
+  http_load(PORT, PAGE, CLIENTS, CLIENTS + 2 * threads, page, size);
+  pinfold_region_begin("requests");
+  http_load(PORT, PAGE, CLIENTS, requests, page, size);
+  pinfold_region_end("requests");
+  exit(0);
+}
+
+static void await_end(pid_t process) {
+  siginfo_t end;
+
+  REQUIRE(waitid(P_PID, process, &end, WEXITED | WNOWAIT) == 0);
+}
+
+static void *stop_server_after_clients(void *unused) {
+  await_end(clients);
+  kill(server, SIGTERM);
+  await_end(server);
+  // If it crashed, its child would hold the log open.
+  kill(-server, SIGKILL);
+  return NULL;
+}
+
+// httpd replaces a child that dies, and only its log tells.
+static bool is_fatal(const char *line) {
+  static const char *const signs[] = {"exit signal", "did not exit",
+                                      "httpd emerg:", "httpd alert:", "httpd crit:"};
+
+  for (size_t i = 0; i < sizeof signs / sizeof *signs; i++) {
+    if (strstr(line, signs[i])) return true;
+  }
+  return false;
+}
+
+// Shows all but routine notices until the server is gone. Returns false if its child failed.
+static bool watch_log(FILE *log) {
+  bool healthy = true;
+  char line[1024];
+
+  while (fgets(line, sizeof line, log)) {
+    bool fatal = is_fatal(line);
+
+    if (fatal || !strstr(line, "httpd notice:")) fputs(line, stderr);
+    if (fatal) kill(clients, SIGKILL);
+    healthy &= !fatal;
+  }
+  kill(clients, SIGKILL);
+  return healthy;
+}
+
+int main(int argc, char **argv) {
+  int server_status, clients_status;
+  pthread_t stopper;
+
+  parse_options(argv, (struct option_row[]){{"size", &size, 1, 16 << 20, "bytes in the page"},
+                                            {"threads", &threads, 1, 1024, "worker threads"},
+                                            {"requests", &requests, 1, 1 << 30, "requests in all"},
+                                            {0}});
+  // The child reads the page as nobody.
+  umask(022);
+  char *page = write_page();
+  write_configuration();
+  declare_entropy();
+
+  FILE *log = start_server();
+  REQUIRE(log);
+  start_clients(page);
+  REQUIRE(pthread_create(&stopper, NULL, stop_server_after_clients, NULL) == 0);
+  bool child_healthy = watch_log(log);
+  pthread_join(stopper, NULL);
+
+  REQUIRE(waitpid(server, &server_status, 0) == server);
+  REQUIRE(waitpid(clients, &clients_status, 0) == clients);
+  if (WIFSIGNALED(server_status))
+    fprintf(stderr, "httpd: %s\n", strsignal(WTERMSIG(server_status)));
+  REQUIRE(child_healthy);
+  REQUIRE(server_status == 0);
+  REQUIRE(clients_status == 0);
+  printf("served %ld requests for %ld bytes\n", requests, size);
+  return 0;
+}

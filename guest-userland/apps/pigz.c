@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT
+// The real pigz, a parallel gzip, compresses a file of text.
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "workload.h"
+
+#define TEXT "/tmp/text"
+#define PACKED "/tmp/text.gz"
+#define RESTORED "/tmp/restored"
+#define VOCABULARY 4096
+
+// Words whose letters follow from their numbers. Low numbers are the most frequent.
+static char *make_text(long bytes) {
+  uint32_t random = random_stream(0);
+  char *text = malloc(bytes);
+
+  REQUIRE(text);
+  for (long at = 0; at < bytes;) {
+    uint32_t word = 1 + random_below(&random, 1 + random_below(&random, VOCABULARY));
+
+    for (int left = 2 + word % 8; left && at < bytes; left--) {
+      text[at++] = 'a' + random_below(&word, 26);
+    }
+    if (at < bytes) text[at++] = ' ';
+  }
+  return text;
+}
+
+static void write_text(const char *text, size_t bytes) {
+  FILE *file = fopen(TEXT, "w");
+
+  REQUIRE(file && fwrite(text, 1, bytes, file) == bytes && fclose(file) == 0);
+}
+
+// Returns the size of the output.
+static long run_pigz(char **arguments, const char *output) {
+  int file = open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644), status;
+  posix_spawn_file_actions_t actions;
+  pid_t pigz;
+
+  REQUIRE(file >= 0);
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, file, STDOUT_FILENO);
+  REQUIRE(posix_spawn(&pigz, "/bin/pigz", &actions, NULL, arguments, environ) == 0);
+  posix_spawn_file_actions_destroy(&actions);
+
+  REQUIRE(waitpid(pigz, &status, 0) == pigz);
+  if (WIFSIGNALED(status)) fprintf(stderr, "pigz: %s\n", strsignal(WTERMSIG(status)));
+  REQUIRE(status == 0);
+  long bytes = lseek(file, 0, SEEK_END);
+  close(file);
+  return bytes;
+}
+
+static void check_restored(const char *text, size_t bytes) {
+  FILE *file = fopen(RESTORED, "r");
+  char piece[16 << 10];
+
+  REQUIRE(file);
+  for (size_t length; (length = fread(piece, 1, sizeof piece, file)); text += length) {
+    REQUIRE(length <= bytes && memcmp(piece, text, length) == 0);
+    bytes -= length;
+  }
+  REQUIRE(bytes == 0);
+  fclose(file);
+}
+
+int main(int argc, char **argv) {
+  long size = 1 << 20, threads = 4;
+  char count[24];
+
+  parse_options(argv, (struct option_row[]){
+                          {"size", &size, 1, 32 << 20, "bytes of text"},
+                          {"threads", &threads, 1, 256, "compressing threads, for blocks of 128K"},
+                          {0}});
+  char *text = make_text(size);
+  write_text(text, size);
+  snprintf(count, sizeof count, "%ld", threads);
+
+  pinfold_region_begin("compress");
+  long packed = run_pigz((char *[]){"pigz", "-cn", "-p", count, TEXT, NULL}, PACKED);
+  pinfold_region_end("compress");
+
+  run_pigz((char *[]){"pigz", "-cd", "-p", count, PACKED, NULL}, RESTORED);
+  check_restored(text, size);
+  printf("compressed %ld bytes to %ld\n", size, packed);
+  return 0;
+}

@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: MIT
+"""Real applications, built from upstream's unmodified sources. guest-userland/apps drives them.
+
+An executable is linked dynamically against glibc, so that a library can be preloaded into it,
+and statically against everything else.
+"""
+
+import inspect
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pinfold import console
+from pinfold.build import cache, httpd, pigz, upstream
+from pinfold.build.cross import CrossBuild
+from pinfold.build.steps import tool_version
+from pinfold.errors import InputError
+from pinfold.spec.architecture import Architecture
+
+
+@dataclass(frozen=True)
+class Application:
+    sources: tuple[upstream.Upstream, ...]
+    # Returns the files that it made, by path in the guest.
+    build: Callable[[CrossBuild], dict[str, Path]]
+
+
+APPLICATIONS = {
+    "httpd": Application(httpd.SOURCES, httpd.build),
+    "pigz": Application(pigz.SOURCES, pigz.build),
+}
+
+
+def _application(name: str) -> Application:
+    if name not in APPLICATIONS:
+        raise InputError(f"there is no application {name!r}. Choose from {', '.join(APPLICATIONS)}")
+    return APPLICATIONS[name]
+
+
+def application_sources(name: str) -> dict[str, dict[str, str]]:
+    """The version and hash of each tarball, by its project's name."""
+    sources = _application(name).sources
+    return {source.name.lower(): upstream.fetch(source).provenance() for source in sources}
+
+
+def application_files(architecture: Architecture, name: str) -> dict[str, Path]:
+    """By path in the guest. The toolchain's shared libraries are not among them."""
+    application = _application(name)
+
+    def build(into: Path) -> None:
+        with (
+            console.progress(f"Building {name} for {architecture.name}"),
+            tempfile.TemporaryDirectory(dir=into) as work,
+        ):
+            for place, file in application.build(CrossBuild(architecture, Path(work))).items():
+                (into / place).parent.mkdir(parents=True, exist_ok=True)
+                file.rename(into / place)
+
+    recipes = [Path(inspect.getfile(code)) for code in (application.build, CrossBuild)]
+    key = cache.digest(application_sources(name), tool_version(architecture.cc), *recipes)
+    folder = cache.artefact(f"{name}-{architecture.name}", key, build)
+    return {str(place): file for place, file in cache.files_under(folder).items()}

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: MIT
+"""Apache httpd with the worker MPM, and only the modules that it needs to serve a file."""
+
+from pathlib import Path
+
+from pinfold import processes
+from pinfold.build.cross import CrossBuild
+from pinfold.build.upstream import Upstream
+
+HTTPD = Upstream(
+    name="httpd",
+    package="apache2",
+    kind="deb-src",
+    suites=("trixie-security", "trixie"),
+    series="2.4.",
+    locked_version="2.4.72-1~deb13u1",
+    locked_sha256="4eafe4aeb1066a1b070c50752524be8ab2a4fad82958148035bc0d05fcce1eb9",
+    release_url="https://archive.apache.org/dist/httpd/httpd-2.4.72.tar.gz",
+)
+APR = Upstream(
+    name="APR",
+    package="apr",
+    kind="deb-src",
+    suites=("trixie",),
+    series="1.7.",
+    locked_version="1.7.5-1",
+    locked_sha256="cd0f5d52b9ab1704c72160c5ee3ed5d3d4ca2df4a7f8ab564e3cb352b67232f2",
+    release_url="https://archive.apache.org/dist/apr/apr-1.7.5.tar.bz2",
+)
+APR_UTIL = Upstream(
+    name="APR-util",
+    package="apr-util",
+    kind="deb-src",
+    suites=("trixie",),
+    series="1.6.",
+    locked_version="1.6.3-3+deb13u1",
+    locked_sha256="a41076e3710746326c3945042994ad9a4fcac0ce0277dd8fea076fec3c9772b5",
+    release_url="https://archive.apache.org/dist/apr/apr-util-1.6.3.tar.bz2",
+)
+PCRE2 = Upstream(
+    name="PCRE2",
+    package="pcre2",
+    kind="deb-src",
+    suites=("trixie",),
+    series="10.",
+    locked_version="10.46-1~deb13u3",
+    locked_sha256="8d28d7f2c3b970c3a4bf3776bcbb5adfc923183ce74bc8df1ebaad8c1985bd07",
+    release_url="https://github.com/PCRE2Project/pcre2/releases/download/"
+    "pcre2-10.46/pcre2-10.46.tar.gz",
+)
+SOURCES = (HTTPD, APR, APR_UTIL, PCRE2)
+
+# What configure finds on Linux by running programs, where a cross build would fail or guess wrong.
+_LINUX = {
+    "ac_cv_file__dev_zero": "yes",
+    "ac_cv_mmap__dev_zero": "yes",
+    "ac_cv_negative_eai": "yes",
+    "ac_cv_o_nonblock_inherited": "no",
+    "ac_cv_struct_rlimit": "yes",
+    "ap_cv__atomic_builtins": "yes",
+    "ap_cv__atomic_builtins64": "yes",
+    "ap_cv_atomic_builtins": "yes",
+    "ap_cv_atomic_builtins64": "yes",
+    "ap_cv_void_ptr_lt_long": "no",
+    "apr_cv_accept4": "yes",
+    "apr_cv_dup3": "yes",
+    "apr_cv_epoll": "yes",
+    "apr_cv_epoll_create1": "yes",
+    "apr_cv_epoll_wait_has_reliable_timeout": "yes",
+    "apr_cv_mutex_recursive": "yes",
+    "apr_cv_mutex_robust_shared": "yes",
+    "apr_cv_process_shared_works": "yes",
+    "apr_cv_pthreads_cflags": "-pthread",
+    "apr_cv_pthreads_lib": "-lpthread",
+    "apr_cv_sock_cloexec": "yes",
+    "apr_cv_tcp_nodelay_with_cork": "yes",
+    "apu_cv_explicit_bzero": "yes",
+    "apu_cv_weak_symbols": "yes",
+}
+# On an x86 host, the x86 toolchain also sees the host's own libraries.
+_HOST_ONLY = [
+    "ac_cv_header_systemd_sd_daemon_h",
+    "ac_cv_header_uuid_uuid_h",
+    "ac_cv_search_crypt",
+    "ac_cv_search_uuid_create",
+    "ac_cv_search_uuid_generate",
+    *(f"apu_cv_expat_{place}" for place in ("system", "debian", "freebsd", "1011", "usrlocal")),
+]
+_ANSWERS = _LINUX | dict.fromkeys(_HOST_ONLY, "no")
+
+_APR_OPTIONS = [f"--disable-{feature}" for feature in ("shared", "dso", "ipv6", "lfs")]
+_APR_UTIL_OPTIONS = [f"--without-{name}" for name in ("pgsql", "sqlite2", "sqlite3", "odbc")]
+_HTTPD_OPTIONS = [
+    "--with-mpm=worker",
+    "--enable-modules=none",
+    "--enable-unixd=static",
+    "--enable-authz-core=static",
+]
+
+# Parts of APR-util that these modules never call. The first two would need expat and libcrypt.
+# httpd's table of exports names them, but --gc-sections drops it.
+_UNUSED = "xml/% crypto/apr_passwd.lo dbd/% dbm/% ldap/% memcache/% redis/%"
+
+# glibc loads libgcc_s in pthread_exit. As a dependency, it is put in the guest with the others.
+_NEED_LIBGCC = "HTTPD_LDFLAGS=-Wl,--push-state,--no-as-needed,-lgcc_s,--pop-state"
+
+# The child process refuses to run as root, and looks up even a numeric user.
+_ACCOUNTS = {"passwd": "nobody:x:65534:65534::/:/\n", "group": "nogroup:x:65534:\n"}
+
+
+def _build_pcre2(cross: CrossBuild, tree: Path) -> Path:
+    """Returns the script that tells httpd how to use it."""
+    prefix = tree.with_name("installed")
+    options = ["--disable-shared", "--disable-unicode", "--disable-dependency-tracking"]
+    cross.autoconf(tree, f"--prefix={prefix}", *options)
+    cross.make(tree, "install-libLTLIBRARIES", "install-nodist_includeHEADERS")
+    return tree / "pcre2-config"
+
+
+def _make_apr(cross: CrossBuild, apr: Path, apr_util: Path) -> None:
+    cross.make(apr)
+    cross.make(apr_util, f"OBJECTS_unix=$(filter-out {_UNUSED},$(OBJECTS_all))")
+
+
+def _make_httpd(cross: CrossBuild, tree: Path) -> None:
+    # The makefile would build this generator for the guest, unless it is there and needs nothing.
+    cross.run(tree / "server", "cc", "-DCROSS_COMPILE", "-o", "gen_test_char", "gen_test_char.c")
+    for folder in ("os", "server", "modules"):
+        cross.make(tree / folder, "gen_test_char_OBJECTS=")
+    cross.make(tree, "httpd", _NEED_LIBGCC)
+
+
+def build(cross: CrossBuild) -> dict[str, Path]:
+    with processes.workers(len(SOURCES)) as pool:
+        httpd, apr, apr_util, pcre2 = pool.map(cross.unpack, SOURCES)
+        # Each script needs the one before it, so the libraries compile beside them.
+        pcre2_config = pool.submit(_build_pcre2, cross, pcre2)
+        # Outside its bindir, a cross build's apr-1-config takes APR to be installed in a sysroot.
+        cross.autoconf(apr, f"--bindir={apr}", *_APR_OPTIONS, "CC_FOR_BUILD=cc", answers=_ANSWERS)
+        cross.autoconf(apr_util, f"--with-apr={apr}", *_APR_UTIL_OPTIONS, answers=_ANSWERS)
+        libraries = pool.submit(_make_apr, cross, apr, apr_util)
+        places = [f"--with-apr={apr}", f"--with-apr-util={apr_util}"]
+        places.append(f"PCRE_CONFIG={pcre2_config.result()}")
+        cross.autoconf(httpd, *places, *_HTTPD_OPTIONS, answers=_ANSWERS)
+        libraries.result()
+    _make_httpd(cross, httpd)
+
+    for name, text in _ACCOUNTS.items():
+        (cross.work / name).write_text(text)
+    return {"bin/httpd": httpd / "httpd", **{f"etc/{n}": cross.work / n for n in _ACCOUNTS}}

@@ -9,6 +9,9 @@
 namespace pinfold {
 namespace {
 
+// Makes a change that is overdue at once.
+constexpr std::uint64_t kNoThread = ~std::uint64_t{0};
+
 // Where the access goes, if it is allowed.
 std::optional<Phys> outcome(const Translation* entry, const Mmu& mmu, Virt address, Access access) {
   if (!entry || !(entry->user_rights & right_to(access)) || !mmu.opens(entry->tag, access)) {
@@ -36,12 +39,24 @@ Checker::Answer Checker::look_up(unsigned core, Virt address, Access access) {
   if (!mmu.enabled()) return {Answer::Tables};
 
   Shadow::Entry* entry = shadow_.find(core, address, mmu.asid());
-  if (entry && entry->root == mmu.root()) {
-    return entry->stale ? look_up_stale(*entry, address, access) : Answer{Answer::Tables};
+  if (!entry) {
+    admit(core, address);
+    return {Answer::Tables};
   }
-  if (entry) shadow_.invalidate(1u << core, Invalidation::of_page(address, mmu.asid()));
-  admit(core, address);
-  return {Answer::Tables};
+  follow_root(core);
+  return entry->stale ? look_up_stale(*entry, address, access) : Answer{Answer::Tables};
+}
+
+// Not at the write itself: ARM passes through pairs of ASID and root that it never uses.
+void Checker::follow_root(unsigned core) {
+  const Mmu& mmu = machine_.cores()[core].mmu();
+  if (!shadow_.change_root(core, mmu.asid(), mmu.root())) return;
+
+  shadow_.for_each(Virt{0}, ~std::uint64_t{0}, [&](Shadow::Entry& entry) {
+    if (entry.core != core || entry.cached.asid != mmu.asid()) return;
+    entry.root = mmu.root();
+    revisit(entry, {core, context_writers_[core], kNoThread, 0});
+  });
 }
 
 void Checker::admit(unsigned core, Virt address) {
@@ -49,6 +64,7 @@ void Checker::admit(unsigned core, Virt address) {
   const Walk walk = mmu.walk(address, machine_.ram());
 
   if (walk.translation && walk.translation->user_rights && !walk.translation->global) {
+    follow_root(core);
     follow(shadow_.insert({.cached = *walk.translation, .root = mmu.root(), .core = core}), walk);
   }
 }
@@ -100,6 +116,7 @@ void Checker::judge(const Leak& leak, std::span<const Change> changes) {
 }
 
 void Checker::note_user_return(unsigned core) {
+  follow_root(core);
   if (debts_.empty()) return;
   last_user_return_[core] = ++order_;
   debts_.erase(host_.thread());
@@ -122,12 +139,14 @@ void Checker::follow(Shadow::Entry& entry, const Walk& walk) {
 void Checker::note_store(unsigned core, std::uint64_t offset, Virt code) {
   for (const auto& changed : watch_.changes_in_line(offset)) {
     shadow_.for_each(changed.start, changed.bytes, [&](Shadow::Entry& entry) {
-      if (std::ranges::count(entry.descriptors, changed.offset)) revisit(entry, core, code);
+      if (std::ranges::count(entry.descriptors, changed.offset)) {
+        revisit(entry, {core, code, host_.thread(), 0});
+      }
     });
   }
 }
 
-void Checker::revisit(Shadow::Entry& entry, unsigned writer, Virt code) {
+void Checker::revisit(Shadow::Entry& entry, Change change) {
   const Mmu& mmu = machine_.cores()[entry.core].mmu();
   Walk walk = mmu.walk_from(entry.root, entry.cached.page, machine_.ram());
   auto& current = walk.translation;
@@ -151,8 +170,9 @@ void Checker::revisit(Shadow::Entry& entry, unsigned writer, Virt code) {
 
   auto& changes = entry.stale->changes;
   std::erase_if(changes, std::bind_front(&Checker::overdue, this));
-  changes.push_back({writer, code, host_.thread(), ++order_});
-  debts_.try_emplace(changes.back().thread, Debt{order_, {}});
+  change.order = ++order_;
+  changes.push_back(change);
+  if (change.thread != kNoThread) debts_.try_emplace(change.thread, Debt{order_, {}});
 }
 
 void Checker::note_invalidation(std::uint32_t cores, const Invalidation& what) {

@@ -4,6 +4,7 @@
 // An entry is stale from the store that changes its descriptor until it is invalidated. Every
 // kernel leaves a window between the two, so an access is a leak only if the stale entry allows
 // it, the page tables do not, and each thread that changed it has been back in user mode.
+// To load other tables under an ASID changes all of its entries, and leaves no such window.
 //
 // The modelled TLBs decide what the guest gets, as a board's would. The shadow, which evicts
 // nothing, decides what is reported. Only pages that user mode can reach are followed.
@@ -60,6 +61,7 @@ class Checker {
 
   // From the cores. `cores` has a bit for each.
   [[gnu::noinline]] void note_store(unsigned core, std::uint64_t offset, Virt code);
+  void note_context_write(unsigned core, Virt code) { context_writers_[core] = code; }
   void note_invalidation(std::uint32_t cores, const Invalidation& what);
   void note_faulted_page(unsigned core, const Invalidation& what);
 
@@ -67,7 +69,8 @@ class Checker {
   void admit(unsigned core, Virt address);
   Answer look_up_stale(Shadow::Entry& entry, Virt address, Access access);
   void follow(Shadow::Entry& entry, const Walk& walk);
-  void revisit(Shadow::Entry& entry, unsigned writer, Virt code);
+  void follow_root(unsigned core);
+  void revisit(Shadow::Entry& entry, Change change);
   bool overdue(const Change& change) const;
   void judge(const Leak& leak, std::span<const Change> changes);
 
@@ -78,6 +81,7 @@ class Checker {
 
   std::uint64_t order_ = 0;
   std::array<std::uint64_t, kMaxCores> last_user_return_{};
+  std::array<Virt, kMaxCores> context_writers_{};
 
   struct Debt {
     std::uint64_t since;  // its first change

@@ -178,6 +178,9 @@ void Core::write_register(std::uint32_t reg, std::uint64_t value) {
     dtlb_.forget_answers();
     itlb_.forget_answers();
     change_fetch_state();
+    if (Checker* checker = machine_.checker(); checker && block_) {
+      checker->note_context_write(index_, block_->start);
+    }
   }
   if (const auto& what = effect.invalidation) {
     ++counters_.tlb_invalidations;

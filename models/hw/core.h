@@ -38,6 +38,8 @@ class Core {
   void take_system_call();
   void write_register(std::uint32_t reg, std::uint64_t value);
   void count_retag() { ++counters_.retags; }
+  void count_view_switch() { ++counters_.view_switches; }
+  void count_view_fault() { ++counters_.view_faults; }
   void idle_until(Cycles time);
 
   // From this core or another.

@@ -24,6 +24,8 @@ struct Counters {
   std::uint64_t coherence_misses = 0;
   std::uint64_t mispredictions = 0;
   std::uint64_t exceptions = 0;
+  std::uint64_t view_switches = 0;
+  std::uint64_t view_faults = 0;
 
   bool operator==(const Counters&) const = default;
 };
@@ -44,6 +46,8 @@ inline constexpr auto kCounterFields =
         {"coherence_misses", &Counters::coherence_misses},
         {"mispredictions", &Counters::mispredictions},
         {"exceptions", &Counters::exceptions},
+        {"view_switches", &Counters::view_switches},
+        {"view_faults", &Counters::view_faults},
     });
 
 static_assert(sizeof(Counters) == kCounterFields.size() * sizeof(std::uint64_t));

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "hw/shadow.h"
 
+#include <utility>
+
 namespace pinfold {
 
 Shadow::Entry* Shadow::find(unsigned core, Virt address, Asid asid) {
@@ -15,9 +17,14 @@ Shadow::Entry* Shadow::find(unsigned core, Virt address, Asid asid) {
 }
 
 Shadow::Entry& Shadow::insert(Entry entry) {
-  entry.born = ++births_;
+  entry.born = uses_[entry.core][entry.cached.asid].last_birth = ++births_;
   size_shifts_ |= std::uint64_t{1} << entry.cached.size_shift;
   return entries_.emplace(raw(entry.cached.page), std::move(entry))->second;
+}
+
+bool Shadow::change_root(unsigned core, Asid asid, Phys root) {
+  Use& use = uses_[core][asid];
+  return std::exchange(use.root, root) != root && !flushes_[core].since(use.last_birth, asid);
 }
 
 // No entry is global, so the scopes that differ only in sparing those are alike here.

@@ -37,13 +37,16 @@ class Shadow {
     std::uint64_t born = 0;
   };
 
-  explicit Shadow(unsigned cores) : flushes_(cores) {}
+  explicit Shadow(unsigned cores) : flushes_(cores), uses_(cores) {}
 
   // Null for a miss.
   Entry* find(unsigned core, Virt address, Asid asid);
   Entry& insert(Entry entry);
   // `cores` has a bit for each.
   void invalidate(std::uint32_t cores, const Invalidation& what);
+
+  // Notes that the core now uses `root` under `asid`. True if it may have entries from another.
+  bool change_root(unsigned core, Asid asid, Phys root);
 
   // Visits every core's entries for pages that start in the range.
   template <typename Visit>
@@ -58,11 +61,19 @@ class Shadow {
   struct Flushes {
     std::uint64_t of_all = 0;
     std::array<std::uint64_t, kAsids> of_asid{};
+
+    bool since(std::uint64_t birth, Asid asid) const {
+      return birth <= of_all || birth <= of_asid[asid];
+    }
+  };
+
+  struct Use {
+    Phys root;
+    std::uint64_t last_birth;
   };
 
   bool flushed(const Entry& entry) const {
-    const Flushes& last = flushes_[entry.core];
-    return entry.born <= last.of_all || entry.born <= last.of_asid[entry.cached.asid];
+    return flushes_[entry.core].since(entry.born, entry.cached.asid);
   }
 
   // Erases what was flushed, and the entries for which `erases` is true.
@@ -84,6 +95,7 @@ class Shadow {
   std::multimap<std::uint64_t, Entry> entries_;  // by page
   std::uint64_t size_shifts_ = 0;                // a bit for each page size that was ever seen
   std::vector<Flushes> flushes_;
+  std::vector<std::array<Use, kAsids>> uses_;
   std::uint64_t births_ = 0;
 };
 

@@ -61,8 +61,11 @@ void end_program() {
 }
 
 void on_kernel_marker(void*) {
-  if (Marker::read(target->marker_registers).operation == PINFOLD_MARK_RETAG)
-    current().count_retag();
+  switch (Marker::read(target->marker_registers).operation) {
+    case PINFOLD_MARK_RETAG: return current().count_retag();
+    case PINFOLD_MARK_VIEW_SWITCH: return current().count_view_switch();
+    case PINFOLD_MARK_VIEW_FAULT: return current().count_view_fault();
+  }
 }
 
 void on_user_marker(void*) {

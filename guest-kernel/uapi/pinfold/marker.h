@@ -16,6 +16,10 @@
 #define PINFOLD_MARK_PROGRAM_END	0x70660004
 /* The driver moved a pool. No name. Ignored in user mode. */
 #define PINFOLD_MARK_RETAG		0x70660005
+/* A core loaded a view's tables. Likewise. */
+#define PINFOLD_MARK_VIEW_SWITCH	0x70660006
+/* A fault added to a view's tables, or was refused by the view. Likewise. */
+#define PINFOLD_MARK_VIEW_FAULT		0x70660007
 
 #define PINFOLD_NAME_MAX		255
 

@@ -69,6 +69,32 @@ struct Checking : testing::Test, Checker::Host {
   }();
 };
 
+TEST_F(Checking, OtherTablesUnderTheSameAsidLeakAtOnce) {
+  use(0);
+  board.core().execute(block);
+  board.core().write_register(arm::TTBR0, Board::table_of(2));
+  return_to_user();
+  EXPECT_EQ(forgotten, (decltype(forgotten){{0, Virt{kPage}}}));
+
+  EXPECT_EQ(use(0), kGranted);
+  ASSERT_EQ(leaks.size(), 1u);
+  EXPECT_EQ(std::tuple(leaks[0].current, leaks[0].change.code), std::tuple(std::nullopt, kWriter));
+}
+
+TEST_F(Checking, OtherTablesAreNoLeakAfterAFlushOrUnderTheirOwnAsid) {
+  use(0);
+  use(1);
+  board.core(0).write_register(arm::TTBR0, Board::table_of(2));
+  invalidate(arm::TLBIASID);
+  Board::switch_to(board.core(1), 2);
+
+  for (unsigned core : {0, 1}) {
+    return_to_user(1, core);
+    EXPECT_EQ(use(core), kTables);
+  }
+  EXPECT_TRUE(leaks.empty());
+}
+
 TEST_F(Checking, ARetagWithoutAnInvalidationLeaks) {
   EXPECT_EQ(use(1), kTables);
   retag(kClosed);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include <linux/slab.h>
+#include <linux/smv.h>
 #include <linux/string_helpers.h>
 
 #include "domain.h"
@@ -37,9 +38,14 @@ static void wake_waiter(struct irq_work *work)
 /* Replacing mm->exe_file takes the mmap lock, which the caller holds. */
 static struct shred_space *create_space(struct mm_struct *mm)
 {
-	struct shred_space *space = kzalloc(sizeof(*space), GFP_KERNEL);
+	struct shred_space *space;
 	int count;
 
+	/* A view's copy of a first-level entry would miss a retag. */
+	if (mm_has_views(mm))
+		return ERR_PTR(-EBUSY);
+
+	space = kzalloc(sizeof(*space), GFP_KERNEL);
 	if (!space)
 		return ERR_PTR(-ENOMEM);
 

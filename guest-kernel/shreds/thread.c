@@ -76,14 +76,16 @@ static bool reaches(struct isolation_task *hook, unsigned long addr)
 static bool rights_fault(struct isolation_task *hook, unsigned long addr, struct pt_regs *regs)
 {
 	struct shred_thread *thread = container_of(hook, struct shred_thread, hook);
+	struct shred_extent *extent;
 	int err;
 
-	if (!in_task() || !reaches(hook, addr))
+	extent = in_task() && thread->pool ? shred_pool_extent(thread->pool, addr) : NULL;
+	if (!extent)
 		return false;
 
 	/* The thread that is mapping this page may be unable to finish while this one runs. */
 	if (thread->open != PF_NO_DOMAIN)
-		shred_pool_tag_new_page(shred_pool_extent(thread->pool, addr), addr);
+		shred_pool_tag_new_page(extent, addr);
 
 	/* If this fails, the caller faults the page in and tries again: see extent_admit(). */
 	if (faulthandler_disabled() || irqs_disabled())

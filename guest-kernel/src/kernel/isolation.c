@@ -4,6 +4,7 @@
 #include <linux/export.h>
 #include <linux/isolation.h>
 #include <linux/sched/task.h>
+#include <linux/smv.h>
 
 const struct isolation_guard *isolation_guard __read_mostly;
 EXPORT_SYMBOL_GPL(isolation_guard);
@@ -11,5 +12,5 @@ EXPORT_SYMBOL_GPL(isolation_guard);
 bool isolation_guards(struct task_struct *task)
 {
 	guard(task_lock)(task);
-	return task->mm && READ_ONCE(task->mm->isolation);
+	return task->mm && (READ_ONCE(task->mm->isolation) || mm_has_views(task->mm));
 }

@@ -81,7 +81,7 @@ struct isolation_guard {
 /* Set at most once, by a driver that is never unloaded. */
 extern const struct isolation_guard *isolation_guard;
 
-/* True if @task's mm has a driver, which puts it out of ptrace's reach. */
+/* True if @task's mm has a driver or views, which puts it out of ptrace's reach. */
 bool isolation_guards(struct task_struct *task);
 
 static inline int isolation_load_module(void)

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Domains, and the address space that they own. All under mmap_lock for writing. */
+
+#include <linux/mman.h>
+#include <linux/slab.h>
+
+#include "arch.h"
+
+static_assert(SMV_SLOT_BYTES == PMD_SIZE);
+
+/* VM_DONTEXPAND also rules out merging, huge pages, KSM, mlock and userfaultfd. */
+#define DOMAIN_VM_FLAGS	(VM_DONTEXPAND | VM_DONTDUMP)
+
+static int add(struct smv_space *space, const struct smv_domain *like, struct xa_limit ids)
+{
+	struct smv_domain *domain = kmemdup(like, sizeof(*like), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!domain)
+		return -ENOMEM;
+
+	err = xa_alloc(&space->domains, &domain->id, domain, ids, GFP_KERNEL_ACCOUNT);
+	if (!err)
+		return domain->id;
+	kfree(domain);
+	return err == -EBUSY ? -ENOSPC : err;
+}
+
+int smv_domain_create(struct smv_space *space, unsigned int common)
+{
+	struct smv_domain empty = { .common = common ? common | SMV_MEMBER : 0, .low = TASK_SIZE };
+
+	return add(space, &empty, XA_LIMIT(0, SMV_MAX_DOMAINS - 1));
+}
+
+int smv_domain_copy(struct smv_space *space, const struct smv_domain *from)
+{
+	return add(space, from, XA_LIMIT(from->id, from->id));
+}
+
+/* @vmi starts at domain->low. Not for domain 0. */
+struct vm_area_struct *smv_domain_next_vma(struct smv_domain *domain, struct vma_iterator *vmi)
+{
+	struct vm_area_struct *vma;
+
+	if (domain->low >= domain->high)
+		return NULL;
+	for_each_vma_range(*vmi, vma, domain->high)
+		if (vma->smv_domain == domain->id)
+			return vma;
+	return NULL;
+}
+
+static int unmap(struct smv_space *space, unsigned long start, unsigned long bytes)
+{
+	int err;
+
+	space->unmapping = true;
+	err = do_munmap(space->mm, start, bytes, NULL);
+	space->unmapping = false;
+	return err;
+}
+
+int smv_domain_kill(struct smv_space *space, struct smv_domain *domain)
+{
+	VMA_ITERATOR(vmi, space->mm, domain->low);
+	struct vm_area_struct *vma;
+	struct smv_view *view;
+
+	while ((vma = smv_domain_next_vma(domain, &vmi))) {
+		/* Whole slots, even if the next call fails: a link covers no less. */
+		unsigned long start = ALIGN_DOWN(vma->vm_start, SMV_SLOT_BYTES);
+		unsigned long end = ALIGN(vma->vm_end, SMV_SLOT_BYTES);
+		int err = unmap(space, start, end - start);
+
+		if (err)
+			return err;
+		vma_iter_set(&vmi, end);
+	}
+
+	list_for_each_entry(view, &space->all, in_all)
+		xa_erase(&view->rights, domain->id);
+	kfree(xa_erase(&space->domains, domain->id));
+	return 0;
+}
+
+/* Asked for alignment, vm_unmapped_area() would pass over each hole that fits exactly. */
+static unsigned long find_slots(struct mm_struct *mm, unsigned long bytes)
+{
+	struct vm_unmapped_area_info info = {
+		.flags = VM_UNMAPPED_AREA_TOPDOWN,
+		.length = bytes,
+		.low_limit = max(SMV_ARENA_START, SMV_SLOT_BYTES),
+		.high_limit = SMV_ARENA_END,
+	};
+
+	/* Where the arena is all there is, leave the main stack its room to grow. */
+	if (SMV_ARENA_END >= TASK_SIZE)
+		info.high_limit = test_bit(MMF_TOPDOWN, &mm->flags) ? mm->mmap_base :
+				  TASK_SIZE - SZ_128M;
+
+	for (;;) {
+		unsigned long addr = vm_unmapped_area(&info);
+
+		if (IS_ERR_VALUE(addr) || IS_ALIGNED(addr, SMV_SLOT_BYTES))
+			return addr;
+		info.high_limit = ALIGN_DOWN(addr + bytes, SMV_SLOT_BYTES);
+		if (info.high_limit < info.low_limit + bytes)
+			return -ENOMEM;
+	}
+}
+
+static int map(struct smv_space *space, struct smv_domain *domain, unsigned long start,
+	       unsigned long bytes, unsigned long prot)
+{
+	const unsigned long flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+	struct vm_area_struct *vma;
+	unsigned long addr, unused;
+
+	addr = do_mmap(NULL, start, bytes, prot, flags, DOMAIN_VM_FLAGS, 0, &unused, NULL);
+	if (IS_ERR_VALUE(addr))
+		return addr;
+
+	/* No fault has seen it: a new VMA stays locked until mmap_lock is released. */
+	vma = vma_lookup(space->mm, start);
+	vma_assert_write_locked(vma);
+	vma->smv_domain = domain->id;
+	vma->vm_page_prot = smv_arch_domain_prot(vma->vm_flags);
+	return 0;
+}
+
+/* A guard takes the lowest SMV_GUARD_BYTES of the slots. */
+long smv_domain_map(struct smv_space *space, struct smv_domain *domain, unsigned long bytes,
+		    bool guarded)
+{
+	unsigned long start, guard = guarded ? SMV_GUARD_BYTES : 0;
+	int err;
+
+	if (!bytes || !IS_ALIGNED(bytes, SMV_SLOT_BYTES))
+		return -EINVAL;
+	if (bytes > SMV_ARENA_END - SMV_ARENA_START)
+		return -ENOMEM;
+	start = find_slots(space->mm, bytes);
+	if (IS_ERR_VALUE(start))
+		return start;
+
+	domain->low = min(domain->low, start);
+	domain->high = max(domain->high, start + bytes);
+	err = map(space, domain, start + guard, bytes - guard, PROT_READ | PROT_WRITE | PROT_EXEC);
+	if (!err && guard) {
+		err = map(space, domain, start, guard, PROT_NONE);
+		if (err)
+			unmap(space, start, bytes);
+	}
+	return err ?: start;
+}
+
+int smv_domain_unmap(struct smv_space *space, unsigned int id, unsigned long start,
+		     unsigned long bytes)
+{
+	VMA_ITERATOR(vmi, space->mm, start);
+	struct vm_area_struct *vma;
+
+	if (!bytes || !IS_ALIGNED(start | bytes, SMV_SLOT_BYTES) || bytes > TASK_SIZE - start)
+		return -EINVAL;
+	for_each_vma_range(vmi, vma, start + bytes)
+		if (vma->smv_domain != id)
+			return -EINVAL;
+	return unmap(space, start, bytes);
+}

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* prctl(PR_SMV): checks a request of <pinfold/smv.h>, and hands it on. */
+
+#include <linux/nospec.h>
+
+#include "smv.h"
+
+/* What its arguments name, once they have been looked up. */
+struct request {
+	struct smv_space *space;
+	struct smv_view *caller;
+	struct smv_view *view;
+	struct smv_domain *domain;
+	unsigned long a, b, c;
+};
+
+static long which_view(struct request *r)
+{
+	return r->caller->is_killed ? -ESRCH : (long)r->caller->id;
+}
+
+static long which_domain(struct request *r)
+{
+	struct vm_area_struct *vma = vma_lookup(r->space->mm, r->a);
+
+	return vma ? vma->smv_domain : SMV_ORDINARY;
+}
+
+static long get(struct request *r)
+{
+	return smv_rights(r->view, r->domain->id);
+}
+
+static int require(struct request *r, unsigned int domain, unsigned int rights)
+{
+	if (domain == SMV_ORDINARY)
+		return -EINVAL;
+	return rights & ~smv_rights(r->caller, domain) ? -EPERM : 0;
+}
+
+static long map(struct request *r)
+{
+	if (r->c > 1)
+		return -EINVAL;
+	return require(r, r->domain->id, SMV_ALLOCATE) ?:
+	       smv_domain_map(r->space, r->domain, r->b, r->c);
+}
+
+/* It destroys data, and whoever maps that place next gets the writes that are meant for it. */
+static long unmap(struct request *r)
+{
+	unsigned int domain = which_domain(r);
+
+	return require(r, domain, SMV_ALLOCATE | SMV_WRITE) ?:
+	       smv_domain_unmap(r->space, domain, r->a, r->b);
+}
+
+static long create_view(struct request *r)
+{
+	return smv_view_create(r->space);
+}
+
+static long kill_view(struct request *r)
+{
+	if (r->view->id == SMV_MASTER)
+		return -EINVAL;
+	smv_view_kill(r->view);
+	return 0;
+}
+
+static long bind(struct request *r)
+{
+	int err = smv_tables_prepare(r->view);
+
+	if (!err)
+		smv_bind_next(r->view);
+	return err;
+}
+
+static long create_domain(struct request *r)
+{
+	return r->a & ~SMV_RIGHTS ? -EINVAL : smv_domain_create(r->space, r->a);
+}
+
+static long kill_domain(struct request *r)
+{
+	return r->domain->id == SMV_ORDINARY ? -EINVAL : smv_domain_kill(r->space, r->domain);
+}
+
+static long join(struct request *r)
+{
+	if (r->c & ~(SMV_RIGHTS | SMV_KEEP))
+		return -EINVAL;
+	return smv_view_set(r->view, r->domain, get(r) | SMV_MEMBER | r->c);
+}
+
+static long leave(struct request *r)
+{
+	return get(r) & SMV_MEMBER ? smv_view_set(r->view, r->domain, 0) : -EINVAL;
+}
+
+static long change(struct request *r)
+{
+	unsigned int rights = (get(r) & ~(r->c >> 8)) | (r->c & SMV_RIGHTS);
+
+	if (r->c & ~SMV_EDIT(SMV_RIGHTS, SMV_RIGHTS) || !(rights & SMV_MEMBER))
+		return -EINVAL;
+	return smv_view_set(r->view, r->domain, rights) ?: (int)(rights & SMV_RIGHTS);
+}
+
+static long open_range(struct request *r)
+{
+	return smv_space_open(r->space, r->a, r->b);
+}
+
+enum authority { QUERY, ALLOCATOR, MASTER };
+
+static const struct {
+	long (*handle)(struct request *r);
+	enum authority authority;
+	/* A letter for each: d is a domain, v a view, and n any other number. */
+	char arguments[4];
+} requests[] = {
+	[SMV_WHICH_VIEW]	= { which_view,		QUERY,		"" },
+	[SMV_WHICH_DOMAIN]	= { which_domain,	QUERY,		"n" },
+	[SMV_GET]		= { get,		QUERY,		"dv" },
+	[SMV_MAP]		= { map,		ALLOCATOR,	"dnn" },
+	[SMV_UNMAP]		= { unmap,		ALLOCATOR,	"nn" },
+	[SMV_CREATE_VIEW]	= { create_view,	MASTER,		"" },
+	[SMV_KILL_VIEW]		= { kill_view,		MASTER,		"v" },
+	[SMV_BIND]		= { bind,		MASTER,		"v" },
+	[SMV_CREATE_DOMAIN]	= { create_domain,	MASTER,		"n" },
+	[SMV_KILL_DOMAIN]	= { kill_domain,	MASTER,		"d" },
+	[SMV_JOIN]		= { join,		MASTER,		"dvn" },
+	[SMV_LEAVE]		= { leave,		MASTER,		"dv" },
+	[SMV_CHANGE]		= { change,		MASTER,		"dvn" },
+	[SMV_OPEN]		= { open_range,		MASTER,		"nn" },
+};
+
+static bool look_up(struct request *r, char kind, unsigned long value, bool self_allowed)
+{
+	switch (kind) {
+	case 'd':
+		r->domain = xa_load(&r->space->domains, value);
+		return r->domain;
+	case 'v':
+		r->view = self_allowed && value == SMV_SELF ? r->caller :
+			  xa_load(&r->space->views, value);
+		return r->view;
+	default:
+		return kind == 'n' || !value;
+	}
+}
+
+static long perform(unsigned long number, struct request *r)
+{
+	const unsigned long values[] = { r->a, r->b, r->c };
+
+	for (int i = 0; i < ARRAY_SIZE(values); i++)
+		if (!look_up(r, requests[number].arguments[i], values[i], number == SMV_GET))
+			return -EINVAL;
+	return requests[number].handle(r);
+}
+
+long smv_prctl(unsigned long number, unsigned long a, unsigned long b, unsigned long c)
+{
+	struct mm_struct *mm = current->mm;
+	struct request r = { .space = mm->smv, .a = a, .b = b, .c = c };
+	long result;
+
+	if (number == SMV_INIT) {
+		if (a & ~SMV_RIGHTS || b || c)
+			return -EINVAL;
+		mmap_write_lock(mm);
+		result = smv_space_init(a);
+		mmap_write_unlock(mm);
+		return result;
+	}
+
+	if (number >= ARRAY_SIZE(requests) || !task_has_view(current))
+		return -EINVAL;
+	number = array_index_nospec(number, ARRAY_SIZE(requests));
+	r.caller = smv_view_of(current->smv_root);
+	if (requests[number].authority == MASTER && r.caller->id != SMV_MASTER)
+		return -EPERM;
+
+	if (requests[number].authority == QUERY) {
+		if (mmap_read_lock_killable(mm))
+			return -EINTR;
+		result = perform(number, &r);
+		mmap_read_unlock(mm);
+	} else {
+		if (mmap_write_lock_killable(mm))
+			return -EINTR;
+		result = perform(number, &r);
+		smv_views_reap(r.space);
+		mmap_write_unlock(mm);
+	}
+	return result;
+}

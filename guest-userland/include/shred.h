@@ -14,10 +14,10 @@ extern "C" {
 #endif
 
 /*
- * These return 0 or a negative errno. EBUSY: the thread is in a shred already, or tries to exit
- * from within shred_call(). EPERM: it is in none. EINVAL: the number is negative. ENOSPC: the
- * policy has no domain for another pool, or the program has left the driver no protection keys.
- * ENODEV: there is no driver.
+ * These return 0 or a negative errno. EBUSY: the thread is in a shred already, tries to exit
+ * from within shred_call(), or has a memory view. EPERM: it is in none. EINVAL: the number is
+ * negative. ENOSPC: the policy has no domain for another pool, or the program has left the driver
+ * no protection keys. ENODEV: there is no driver.
  */
 int shred_enter(int pool);
 int shred_exit(void);

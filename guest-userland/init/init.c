@@ -2,6 +2,7 @@
 // Process 1: loads the modules, runs /program, reports how it ended, and powers off.
 // /pinfold holds its settings, each file a list of strings that end in NUL.
 #include <fcntl.h>
+#include <net/if.h>
 #include <pinfold/marker.h>
 #include <poll.h>
 #include <signal.h>
@@ -9,8 +10,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -51,6 +54,15 @@ static char **read_strings(const char *path) {
   return strings;
 }
 
+// Most kernels here have no network.
+static void raise_loopback(void) {
+  const int any = socket(AF_INET, SOCK_DGRAM, 0);
+
+  if (any < 0) return;
+  must(ioctl(any, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP}), "lo");
+  close(any);
+}
+
 static void prepare_system(void) {
   // The program gets no way to write to the kernel's log or to the host.
   static const char *const private_devices[] = {"/dev/console", "/dev/kmsg", SERIAL "0",
@@ -64,6 +76,7 @@ static void prepare_system(void) {
   must(mount("proc", "/proc", "proc", 0, NULL), "mount /proc");
   must(mount("sys", "/sys", "sysfs", 0, NULL), "mount /sys");
   must(mount("tmp", "/tmp", "tmpfs", 0, NULL), "mount /tmp");
+  raise_loopback();
 }
 
 // Lets the boot's deferred work finish, and starts every run at the same phase of the tick.
@@ -126,6 +139,13 @@ static int supervise(pid_t program, int deaths, struct stream *streams) {
   }
 }
 
+static void forward_privacy(void) {
+  char text[4096];
+  ssize_t length = read(open("/pinfold/private", O_RDONLY), text, sizeof text);
+
+  if (length > 0) channel_send(FRAME_PRIVATE, text, length);
+}
+
 // The number after `label` at the start of a line, or `absent`.
 static long read_number(const char *path, const char *label, long absent) {
   FILE *file = fopen(path, "r");
@@ -174,6 +194,7 @@ int main(void) {
   for (int i = 0; i < 2; i++) {
     while (forward(&streams[i])) continue;
   }
+  forward_privacy();
   channel_print(FRAME_ENDED, "%d %d", status, kernel_complained());
   channel_power_off();
 }

@@ -147,13 +147,17 @@ def _cold(scratch: Path) -> Iterator[Figure]:
 
 
 def bench(repeats: int, *, cold: bool, machine: str = ARM.reference_machine) -> list[Figure]:
+    return list(figures(repeats, cold=cold, machine=machine))
+
+
+def figures(repeats: int, *, cold: bool, machine: str) -> Iterator[Figure]:
+    """Each as soon as it is known."""
     empty = {"workload": "empty", "machine": machine}
     build_guests([Point.parse(empty | options) for options in _SIMULATORS.values()])
     with tempfile.TemporaryDirectory(prefix="pinfold-") as scratch:
-        return [
-            *_overhead(machine, repeats),
-            *_scaling(machine, repeats),
-            *_memory(machine),
-            *_turnaround(machine, repeats, Path(scratch)),
-            *(_cold(Path(scratch)) if cold else ()),
-        ]
+        yield from _overhead(machine, repeats)
+        yield from _scaling(machine, repeats)
+        yield from _memory(machine)
+        yield from _turnaround(machine, repeats, Path(scratch))
+        if cold:
+            yield from _cold(Path(scratch))

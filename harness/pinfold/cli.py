@@ -4,6 +4,7 @@
 import errno
 import inspect
 import json
+import shlex
 import shutil
 import signal
 import sys
@@ -18,11 +19,11 @@ from typer import Argument, Option
 
 from pinfold import conformance, console, processes, show, sources
 from pinfold.backends.qemu import run_guest
-from pinfold.build import cache
+from pinfold.build import cache, libsmv
 from pinfold.build.guest import build_guests, build_programs
 from pinfold.build.module import DRIVER
 from pinfold.build.userland import Userland
-from pinfold.errors import InputError, PinfoldError, SetupError
+from pinfold.errors import InputError, PinfoldError, SetupError, unknown
 from pinfold.record import Verdict
 from pinfold.spec.experiment import describe, load_experiment
 from pinfold.spec.point import Point
@@ -48,6 +49,9 @@ _POINT_OPTIONS = {
     "kernel_config": ("FILE", "A Kconfig fragment to add, or 'debug'."),
     "module": ("DIR", "A kernel module's folder or .c file, to build and load."),
     "checker": ("on|off", "The stale-entry checker."),
+    "thread_views": ("on|off", "Give each thread of an unchanged program a memory view."),
+    "share": ("LIST", "What views share: main, heaps, stacks, malloc; or none."),
+    "view_switch": ("tagged|flush", "Whether TLB entries outlive a switch of views."),
 }
 
 
@@ -197,6 +201,24 @@ def plot(
     console.err.print(f"The figure: {output}")
 
 
+@app.command()
+def reproduce(
+    paper: Annotated[str, Argument(help="smv")],
+    machine: Annotated[str, Option(metavar="NAME", help="The machine to run on.")] = "cortex-a7",
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="DIR", help="[default: PAPER-results]")
+    ] = None,
+    seeds: Annotated[int, Option(min=1, max=100, help="Runs of each point.")] = 3,
+) -> None:
+    """Set a paper's results beside fresh runs."""
+    from pinfold.reproduce import smv
+
+    papers = {"smv": smv.reproduce}
+    if (name := paper.strip().lower()) not in papers:
+        raise InputError(unknown("paper", paper, papers))
+    raise typer.Exit(papers[name](machine, output or Path(f"{name}-results"), seeds))
+
+
 @app.command("list")
 def list_names(kind: Annotated[str | None, Argument(help="Such as 'policies'.")] = None) -> None:
     """List the built-in machines, policies, workloads and experiments."""
@@ -207,7 +229,8 @@ def list_names(kind: Annotated[str | None, Argument(help="Such as 'policies'.")]
 @takes_point_options
 def build(*, options: dict[str, str]) -> None:
     """Build the simulator, the kernel and the workloads ahead of time."""
-    points = [Point.parse({**options, "workload": name}) for name in sources.workloads()]
+    names = [name for name in sources.workloads() if not sources.fragments_needed(name)]
+    points = [Point.parse({**options, "workload": name}) for name in names]
     guest = build_guests(points)[0]
     made = {
         "qemu": guest.qemu.binary(guest.kernel.architecture),
@@ -215,6 +238,9 @@ def build(*, options: dict[str, str]) -> None:
         "kernel": guest.kernel.folder / "image",
         "driver": guest.modules[DRIVER],
         "libshred": Userland(guest.kernel.architecture).libshred,
+        "libsmv": shlex.join(map(str, libsmv.link_arguments(guest.kernel.architecture))),
+        "automatic views": libsmv.folder(guest.kernel.architecture) / libsmv.AUTOMATIC,
+        "preload": libsmv.folder(guest.kernel.architecture) / libsmv.PRELOAD,
     }
     print(*(f"{name}: {path}" for name, path in made.items() if path), sep="\n")
 
@@ -226,10 +252,17 @@ def bench(
     machine: Annotated[str, Option(metavar="NAME", help="The machine to measure.")] = "cortex-a7",
 ) -> None:
     """Measure pinfold's own speed and memory, beside stock QEMU."""
-    from pinfold.bench import bench as measure
+    from pinfold.bench import Figure
+    from pinfold.bench import figures as measure
 
-    figures = measure(repeats, cold=cold, machine=machine)
-    console.print_table(["figure", "value", "", "target", ""], [each.row() for each in figures])
+    # An error or an interruption must not lose a quarter of an hour's measurements.
+    figures: list[Figure] = []
+    try:
+        figures += measure(repeats, cold=cold, machine=machine)
+    finally:
+        if figures:
+            rows = [each.row() for each in figures]
+            console.print_table(["figure", "value", "", "target", ""], rows)
     raise typer.Exit(0 if all(each.met for each in figures) else 1)
 
 

@@ -3,6 +3,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -22,8 +23,9 @@ from pinfold.spec.point import Point
 # For each boot. The debug kernel is slow.
 TIMEOUT_SECONDS = 900
 # Cases that take long enough to be worth a boot, and a host core, of their own.
-_SLOW = (24, 104)
+_SLOW = (24, 32, 37, 104)
 _RESULT = re.compile(r"(?m)^(not )?ok (\d+) - .*?(?: # (SKIP )?(.*))?$")
+_PASSED = re.compile(r"(?m)^ok (?:\d+ )?(?!.*# SKIP)(.*)$")
 
 
 class Outcome(StrEnum):
@@ -45,14 +47,24 @@ class Result:
     logs: str | None = None
 
 
-def _sources() -> list[Path]:
-    return sorted(sources.source("conformance").glob("*.c"))
+# What the program of the views' cases takes from that of the shreds'.
+_SHARED = ("check.c", "machine.c", "main.c")
+
+
+def _sources(*, views: bool) -> list[Path]:
+    folder = sources.source("conformance")
+    if views:
+        return [*(folder / name for name in _SHARED), *sorted(folder.glob("views/*.c"))]
+    return sorted(folder.glob("*.c"))
 
 
 @cache
-def cases() -> dict[int, str]:
-    text = "".join(path.read_text() for path in _sources())
-    return dict(sorted((int(n), title) for n, title in re.findall(r'CASE\((\d+), "(.*)"\)', text)))
+def cases(*, views: bool | None = None) -> dict[int, str]:
+    """Those of views, those of shreds, or by default all."""
+    kinds = (False, True) if views is None else (views,)
+    text = "".join(path.read_text() for kind in kinds for path in _sources(views=kind))
+    found = re.findall(r'CASE\((\d+),\s+"(.*)"\)', text)
+    return dict(sorted((int(number), title) for number, title in found))
 
 
 def chosen_names(given: Sequence[str]) -> list[str]:
@@ -94,7 +106,8 @@ def _bad_run(guest: Guest, name: str, title: str, record: Record) -> Result:
 def _run_cases(guest: Guest, numbers: list[int], logs: Path) -> list[Result]:
     """In one boot; but a case that brings the machine down does not take the rest with it."""
     point = guest.point.model_copy(update={"args": tuple(map(str, numbers))})
-    program = Userland(guest.kernel.architecture).own_program(_sources())
+    files = _sources(views=numbers[0] in cases(views=True))
+    program = Userland(guest.kernel.architecture).own_program(files)
     prepared = replace(guest, point=point, files=guest.files | {"program": program})
     record = run_guest(prepared, logs / f"cases-from-{numbers[0]}")
 
@@ -106,6 +119,10 @@ def _run_cases(guest: Guest, numbers: list[int], logs: Path) -> list[Result]:
 
     if unfinished := numbers[len(results) :]:
         first, *rest = unfinished
+        if results and record.leaks:
+            # Any case so far may have leaked. Alone in a boot, this one answers only for itself.
+            results.append(_bad_run(guest, "machine", f"no leak up to case {first}", record))
+            return results + _run_cases(guest, unfinished, logs)
         results.append(_bad_run(guest, str(first), cases()[first], record))
         if rest and record.verdict is not Verdict.ERROR:
             results += _run_cases(guest, rest, logs)
@@ -121,31 +138,57 @@ def _run_selftest(guest: Guest, test: Selftest, logs: Path) -> list[Result]:
     if guest.kernel.architecture.name not in test.architectures:
         return [result(Outcome.SKIPPED, f"only for {', '.join(test.architectures)}")]
 
-    files = guest.files | build_selftest(guest.kernel, test)
-    record = run_guest(replace(guest, files=files), logs / test.name)
-    if record.verdict is not Verdict.PASS:
+    def run(*, thread_views: bool) -> Record:
+        files = build_selftest(guest.kernel, test, thread_views)
+        programs = [Path(name).name for name in files if name.startswith("selftests/")]
+        point = guest.point.model_copy(update={"args": (*programs, *test.commands)})
+        prepared = replace(guest, point=point, files=guest.files | files)
+        return run_guest(prepared, logs / (f"{test.name}-views" if thread_views else test.name))
+
+    record = run(thread_views=False)
+    if test.success is None and record.verdict in (Verdict.PASS, Verdict.FAIL):
+        plain, record = record, run(thread_views=True)
+        if record.verdict in (Verdict.PASS, Verdict.FAIL):
+            return [result(*compare_selftests(plain.stdout, record.stdout), record.logs)]
+    if record.verdict is not Verdict.PASS or test.success is None:
         return [_bad_run(guest, test.name, title, record)]
     if not re.search(test.success, record.stdout):
         return [result(Outcome.FAILED, "it exited with 0, but did not run its tests", record.logs)]
     return [result(Outcome.PASSED, "", record.logs)]
 
 
-def _jobs(guest: Guest, names: Collection[str], logs: Path) -> Iterator[partial[list[Result]]]:
-    numbers = [number for number in cases() if str(number) in names]
+def compare_selftests(plain: str, with_views: str) -> tuple[Outcome, str]:
+    """By what they printed."""
+    before, after = (Counter(_PASSED.findall(text)) for text in (plain, with_views))
+    if lost := before - after:
+        return Outcome.FAILED, f"passes only without views: {next(iter(lost))}"
+    if not before:
+        return Outcome.FAILED, "nothing passes, even without views"
+    return Outcome.PASSED, f"all {before.total()} that pass without views"
+
+
+def _jobs(
+    guest: Guest, names: Collection[str], logs: Path, *, views: bool
+) -> Iterator[partial[list[Result]]]:
+    numbers = [number for number in cases(views=views) if str(number) in names]
     quick = [number for number in numbers if number not in _SLOW]
     for batch in [quick, *([number] for number in numbers if number in _SLOW)]:
         if batch:
             yield partial(_run_cases, guest, batch, logs)
     for test in SELFTESTS:
-        if test.name in names:
+        if test.name in names and views == (test.success is None):
             yield partial(_run_selftest, guest, test, logs)
 
 
 def run_tests(chosen: Sequence[Point], names: Collection[str], logs: Path) -> list[Result]:
+    guests = build_guests(chosen, debug=True)
+    # Views know nothing of policies and hardware domains.
+    for_views = {(g.point.machine, g.point.cores, g.point.view_switch): g for g in guests}
     jobs = [
         job
-        for guest in build_guests(chosen, debug=True)
-        for job in _jobs(guest, names, logs / _label(guest.point).replace(" ", "_"))
+        for views, some in ((False, guests), (True, for_views.values()))
+        for guest in some
+        for job in _jobs(guest, names, logs / _label(guest.point).replace(" ", "_"), views=views)
     ]
     results: list[Result] = []
     with console.progress("Testing") as update, processes.workers(processes.cpu_count()) as pool:

@@ -47,6 +47,8 @@ class Counters(BaseModel):
     mispredictions: int
     exceptions: int
     busy_cycles: int
+    view_switches: int = 0
+    view_faults: int = 0
 
 
 METRICS = list(Counters.model_fields)
@@ -109,7 +111,14 @@ class Record(BaseModel):
     regions: dict[str, Region] = {}
     # The first for each core and page, up to 16.
     leaks: list[Leak] = []
+    # Which of "main", "heaps" and "stacks" other views could not reach. None without views.
+    private: list[str] | None = None
     warnings: list[str] = []
     # The folder that holds the raw logs, if they were kept.
     logs: str | None = None
     provenance: dict[str, Any] = {}
+
+    @property
+    def privacy(self) -> str:
+        """`private`, for a table."""
+        return "" if self.private is None else " ".join(self.private) or "nothing"

@@ -2,7 +2,7 @@
 """Results and built-in names, as a person reads them."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pinfold import sources
 from pinfold.conformance import Outcome, Result
@@ -11,9 +11,21 @@ from pinfold.errors import InputError, unknown
 from pinfold.record import METRICS, Record, default_region
 from pinfold.spec.point import BACKENDS
 from pinfold.spec.profile import load_profile
+from pinfold.table import PRIVACY
 
 # The rest are in the JSON and the CSV.
 _HEADLINE = METRICS[:7]
+_OF_SHREDS = ["rights_writes", "domain_faults", "retags"]
+_OF_VIEWS = ["view_switches", "view_faults"]
+
+
+def _headline(records: Iterable[Record]) -> list[str]:
+    """The counters of views stand in for those of shreds, unless both have something to say."""
+    regions = [region for record in records for region in record.regions.values()]
+    if not any(region.view_switches for region in regions):
+        return _HEADLINE
+    idle = [] if any(region.retags for region in regions) else _OF_SHREDS
+    return [name for name in _HEADLINE if name not in idle] + _OF_VIEWS
 
 
 def show_record(record: Record) -> None:
@@ -23,9 +35,11 @@ def show_record(record: Record) -> None:
             lines = text.removesuffix("\n").split("\n")
             out.out("\n".join(f"{stream} | {printable(line)}" for line in lines))
     if record.regions:
-        regions = record.regions.items()
-        rows = [[name, *(getattr(region, m) for m in _HEADLINE)] for name, region in regions]
-        print_table(["region", *_HEADLINE], rows)
+        regions, metrics = record.regions.items(), _headline([record])
+        rows = [[name, *(getattr(region, m) for m in metrics)] for name, region in regions]
+        print_table(["region", *metrics], rows)
+    if record.privacy:
+        out.print(f"kept private: {record.privacy}")
     for warning in record.warnings:
         out.print(f"warning: {printable(warning)}")
     if len(record.leaks) > 1:
@@ -37,12 +51,15 @@ def show_record(record: Record) -> None:
 
 def show_sweep(axes: list[str], results: Sequence[tuple[Mapping[str, object], Record]]) -> None:
     name = default_region({name for _, record in results for name in record.regions})
+    metrics = _headline(record for _, record in results)
+    private = [PRIVACY] if any(record.privacy for _, record in results) else []
     rows = []
     for labels, record in results:
         region = record.regions.get(name)
-        counters = [getattr(region, metric) if region else "" for metric in _HEADLINE]
-        rows.append([*labels.values(), record.verdict.value, name, *counters])
-    print_table([*axes, "verdict", "region", *_HEADLINE], rows)
+        counters = [getattr(region, metric) if region else "" for metric in metrics]
+        outcome = [record.verdict.value, *(record.privacy for _ in private)]
+        rows.append([*labels.values(), *outcome, name, *counters])
+    print_table([*axes, "verdict", *private, "region", *metrics], rows)
 
 
 def show_tests(results: Sequence[Result]) -> None:
@@ -76,6 +93,7 @@ def show_names(kind: str | None) -> None:
             for title, files in (
                 ("policies", sources.policies()),
                 ("workloads", sources.workloads()),
+                ("applications", sources.applications()),
                 ("experiments", sources.experiments()),
                 ("kernel-configs", sources.kernel_fragments()),
             )

@@ -2,6 +2,7 @@
 """The project's own source files, which the harness compiles and reads."""
 
 import os
+import re
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -20,6 +21,23 @@ def named_files(folder: str, suffix: str) -> dict[str, Path]:
 
 def workloads() -> dict[str, Path]:
     return named_files("guest-userland/workloads", ".c")
+
+
+def applications() -> dict[str, Path]:
+    """The program that drives each."""
+    return named_files("guest-userland/apps", ".c")
+
+
+def programs() -> dict[str, Path]:
+    return workloads() | applications()
+
+
+@cache
+def fragments_needed(program: str) -> tuple[Path, ...]:
+    """As a built-in program's source asks for them."""
+    text = programs()[program].read_text() if program in programs() else ""
+    names = re.findall(r"(?m)^// Needs the kernel fragment ([\w-]+)\.", text)
+    return tuple(kernel_fragments()[name] for name in names)
 
 
 def policies() -> dict[str, Path]:

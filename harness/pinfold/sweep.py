@@ -40,7 +40,7 @@ def _run_point(guest: Guest, folder: Path, name: Path) -> Record:
 def sweep(experiment: Experiment, folder: Path, jobs: int) -> Results:
     """Writes the table of what has finished even if it is interrupted."""
     check_folder(folder)
-    text = read_text(experiment.path)
+    text = experiment.path and read_text(experiment.path)
     folder.mkdir(parents=True, exist_ok=True)
     guests = build_guests([point for _, point in experiment.points])
     labels = [each for each, _ in experiment.points]

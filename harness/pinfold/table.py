@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from pinfold.record import Record
 
 FILE_NAME = "results.csv"
+# A column between verdict and region, if some point had views.
+PRIVACY = "kept_private"
 
 # A spreadsheet would run text that starts like a formula, so such text gets an apostrophe.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -30,13 +32,17 @@ def write(
     from pinfold.record import METRICS, PROGRAM_REGION
 
     partial = folder / f"{FILE_NAME}.partial"
+    results = list(results)
+    private = [PRIVACY] if any(record.privacy for _, record in results) else []
+    columns = [*axes, "verdict", *private, "region", *METRICS]
     with partial.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, [*axes, "verdict", "region", *METRICS], extrasaction="ignore")
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
         writer.writeheader()
         for labels, record in results:
             regions = {name: region.model_dump() for name, region in record.regions.items()}
             for name, counters in (regions or {PROGRAM_REGION: {}}).items():
-                row = {**counters, **labels, "verdict": record.verdict.value, "region": name}
+                row = {**counters, PRIVACY: record.privacy, **labels}
+                row |= {"verdict": record.verdict.value, "region": name}
                 writer.writerow({column: _as_text(value) for column, value in row.items()})
     partial.replace(folder / FILE_NAME)
 

@@ -5,6 +5,8 @@ import struct
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from pinfold.spec.sharing import PARTS
+
 _HEADER = struct.Struct("<cH")
 
 
@@ -20,6 +22,13 @@ class Transcript:
     module_error: str = ""
     # The address of each section of code, by a module's file name and the section's.
     sections: dict[tuple[str, str], int] = field(default_factory=dict)
+    # What every process with views kept private. None if no thread had a view of its own.
+    private: list[str] | None = None
+
+
+def _private(text: bytes) -> list[str] | None:
+    lines = [line.split() for line in text.decode(errors="replace").split("\n")[:-1]]
+    return [part for part in PARTS if all(part in line for line in lines)] if lines else None
 
 
 def parse_channel(data: bytes) -> Transcript:
@@ -44,4 +53,5 @@ def parse_channel(data: bytes) -> Transcript:
         init_error=frames[b"!"].decode(errors="replace"),
         module_error=frames[b"m"].decode(errors="replace"),
         sections={(module, name): int(address, 16) for module, name, address in sections},
+        private=_private(bytes(frames[b"p"])),
     )

@@ -16,6 +16,7 @@ _COMPLAINT = re.compile(
     r"|rcu: INFO:|Oops).*?)\r?$",
     re.MULTILINE,
 )
+_VIOLATION = re.compile(r"^\[ *\d+\.\d+\] smv: (thread \d+ in view .*?)\r?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,13 @@ def _verdict(evidence: Evidence) -> tuple[Verdict, str]:
         if said.cores_online is None:
             return Verdict.ERROR, "the machine stopped before init ran"
         return Verdict.FAIL, "the machine was switched off before the program ended"
+    violations = _VIOLATION.findall(evidence.kernel_log)
+    hint = f"; last refusal: {violations[-1]}" if violations else ""
     if os.WIFSIGNALED(status):
         number = os.WTERMSIG(status)
-        return Verdict.FAIL, f"killed by signal {number} ({signal.strsignal(number)})"
+        return Verdict.FAIL, f"killed by signal {number} ({signal.strsignal(number)}){hint}"
     if status:
-        return Verdict.FAIL, f"exit status {os.WEXITSTATUS(status)}"
+        return Verdict.FAIL, f"exit status {os.WEXITSTATUS(status)}{hint}"
     if evidence.expects_report and not report:
         return Verdict.ERROR, "the models wrote no report"
     return Verdict.PASS, ""
@@ -105,6 +108,7 @@ def judge(evidence: Evidence) -> Record:
         stdout=said.stdout.decode(errors="replace"),
         stderr=said.stderr.decode(errors="replace"),
         leaks=list(evidence.leaks),
+        private=said.private,
     )
     if said.wait_status is not None:
         code = os.waitstatus_to_exitcode(said.wait_status)

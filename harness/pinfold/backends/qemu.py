@@ -25,6 +25,9 @@ def _escaped(path: Path) -> str:
 def _command(guest: Guest, initramfs: Path, other_plugin: str | None) -> list[str]:
     point, profile = guest.point, guest.point.profile
     architecture = profile.architecture
+    arguments = [*architecture.kernel_arguments, _KERNEL_ARGUMENTS]
+    if point.view_switch == "flush":
+        arguments.append("smv.flush=1")
     options = [
         ("-smp", point.cores),
         ("-m", point.memory),
@@ -34,7 +37,7 @@ def _command(guest: Guest, initramfs: Path, other_plugin: str | None) -> list[st
         ("-display", "none"),
         ("-kernel", guest.kernel.folder / "image"),
         ("-initrd", initramfs),
-        ("-append", " ".join([*architecture.kernel_arguments, _KERNEL_ARGUMENTS])),
+        ("-append", " ".join(arguments)),
         ("-serial", "file:kernel.log"),
         ("-serial", "file:channel"),
     ]

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from pinfold import processes, sources
+from pinfold.build import libsmv
+from pinfold.build.apps import application_files, application_sources
 from pinfold.build.cache import file_hash
 from pinfold.build.kernel import Kernel
 from pinfold.build.module import build_modules, module_sources
@@ -37,7 +39,7 @@ class Guest:
         return {name: path for name, path in self.files.items() if name.endswith(".ko")}
 
     def provenance(self) -> dict[str, Any]:
-        point, profile = self.point, self.point.profile
+        point, profile, name = self.point, self.point.profile, self.point.workload
         firmware = profile.architecture.firmware
         return {
             "pinfold": version("pinfold"),
@@ -47,42 +49,71 @@ class Guest:
             "linux": {**self.kernel.tarball.provenance(), "build": self.kernel.folder.name},
             "compiler": tool_version(profile.architecture.cc),
             **({"firmware": file_hash(firmware)} if firmware else {}),
+            **(
+                {"application": application_sources(name)} if name in sources.applications() else {}
+            ),
             "sha256": {name: file_hash(path) for name, path in self.files.items()},
             "profile": profile.values(),
             "estimates": [name for name, each in profile.constants.items() if each.estimate],
         }
 
 
-def _fragment(point: Point) -> Path | None:
+def _kernel(point: Point, debug: bool = False) -> Kernel:
     name = point.kernel_config
-    return sources.kernel_fragments().get(name, Path(name)) if name else None
+    fragment = sources.kernel_fragments().get(name, Path(name)) if name else None
+    return Kernel(
+        point.profile.architecture, fragment, debug, sources.fragments_needed(point.workload)
+    )
+
+
+def _userland(point: Point) -> Userland:
+    return Userland(point.profile.architecture, thread_views=point.thread_views == "on")
 
 
 def build_programs(points: Sequence[Point]) -> list[dict[str, Path]]:
-    """Checks all that the user supplied, and builds nothing slow."""
+    """Checks all that the user supplied, and builds nothing slow: no application, for one."""
 
     @cache
-    def files(userland: Userland, workload: str, memory: str) -> dict[str, Path]:
-        found = {**userland.program_files(workload), "init": userland.init}
+    def files(userland: Userland, workload: str) -> dict[str, Path]:
+        return {**userland.program_files(workload), "init": Userland(userland.architecture).init}
+
+    def checked(point: Point) -> dict[str, Path]:
+        found = files(_userland(point), point.workload)
         # The kernel holds the archive and its unpacked files at once.
-        if sum(path.stat().st_size for path in found.values()) > int(memory[:-1]) << 18:
-            raise InputError(f"{workload} takes over a quarter of {memory}. Raise --memory")
+        if sum(path.stat().st_size for path in found.values()) > int(point.memory[:-1]) << 18:
+            raise InputError(
+                f"{point.workload} takes over a quarter of {point.memory}. Raise --memory"
+            )
+        if f"lib/{libsmv.PRELOAD}" in found and "main" not in point.share:
+            raise InputError(
+                f"share: {point.workload} is linked dynamically, and the loader's data is in the "
+                "main thread's domain. Add main to the list"
+            )
         return found
 
     for workload, args in dict.fromkeys((point.workload, point.args) for point in points):
         check_arguments(workload, args)
-    for kernel in {Kernel(point.profile.architecture, _fragment(point)) for point in points}:
+    for kernel in set(map(_kernel, points)):
         _ = kernel.settings
     for module in {point.module for point in points if point.module}:
         module_sources(Path(module))
-    return [files(Userland(p.profile.architecture), p.workload, p.memory) for p in points]
+    return list(map(checked, points))
 
 
 def build_guests(points: Sequence[Point], *, debug: bool = False) -> list[Guest]:
     """`debug` adds the debug options to every kernel."""
     programs = build_programs(points)
-    kernel_of = cache(Kernel)
-    kernels = [kernel_of(point.profile.architecture, _fragment(point), debug) for point in points]
+    # One object for equal kernels, since each remembers its hashes.
+    distinct: dict[Kernel, Kernel] = {}
+    kernels = [distinct.setdefault(each := _kernel(point, debug), each) for point in points]
+
+    @cache
+    def application(architecture: Architecture, name: str) -> dict[str, Path]:
+        if name not in sources.applications():
+            return {}
+        own = application_files(architecture, name)
+        executables = [path for place, path in own.items() if place.startswith("bin/")]
+        return own | Userland(architecture).shared_libraries(*executables)
 
     @cache
     def modules(kernel: Kernel, users: str | None) -> dict[str, Path]:
@@ -110,7 +141,9 @@ def build_guests(points: Sequence[Point], *, debug: bool = False) -> list[Guest]
             point,
             *simulators[point.backend, kernel.architecture].result(),
             kernel,
-            files | modules(kernel, point.module),
+            files
+            | application(kernel.architecture, point.workload)
+            | modules(kernel, point.module),
         )
         for point, kernel, files in zip(points, kernels, programs, strict=True)
     ]

@@ -5,8 +5,10 @@ import os
 import subprocess
 from pathlib import Path
 
+from pinfold.build import libsmv
 from pinfold.build.guest import Guest
 from pinfold.build.module import DRIVER
+from pinfold.spec.point import Point
 
 _FOLDERS = ["dev", "etc", "lib", "pinfold", "proc", "sys", "tmp"]
 
@@ -14,9 +16,16 @@ _FOLDERS = ["dev", "etc", "lib", "pinfold", "proc", "sys", "tmp"]
 def write_initramfs(guest: Guest, scratch: Path) -> Path:
     point = guest.point
     parameters = f"policy={point.policy} domains={point.domain_count}"
+    environment = ["HOME=/tmp", f"PINFOLD_SEED={point.seed}"]
+    if point.share != Point.model_fields["share"].default:
+        environment.append(f"SMV_SHARE={point.share}")
+    if (preload := f"lib/{libsmv.PRELOAD}") in guest.files:
+        environment.append(f"LD_PRELOAD=/{preload}")
     settings = {
         "arguments": ["/program", *point.args],
-        "environment": ["HOME=/tmp", f"PINFOLD_SEED={point.seed}"],
+        "environment": environment,
+        # For libsmv to add to.
+        "private": [],
         "modules": [
             word for name in guest.modules for word in (name, parameters if name == DRIVER else "")
         ],
@@ -26,13 +35,14 @@ def write_initramfs(guest: Guest, scratch: Path) -> Path:
         files[f"pinfold/{name}"] = scratch / name
         (scratch / name).write_bytes(b"".join(os.fsencode(text) + b"\0" for text in strings))
 
+    folders = {*_FOLDERS, *(str(each) for name in files for each in Path(name).parents[:-1])}
     # The list cannot quote a path, so it names links.
-    entries = [f"dir /{folder} 755 0 0" for folder in _FOLDERS]
+    entries = [f"dir /{folder} 755 0 0" for folder in sorted(folders)]
     # Where an x86-64 executable looks for its loader.
     entries.append("slink /lib64 lib 777 0 0")
     for index, (name, path) in enumerate(files.items()):
         (scratch / f"file{index}").symlink_to(path)
-        entries.append(f"file /{name} file{index} 755 0 0")
+        entries.append(f"file /{name} file{index} {777 if name == 'pinfold/private' else 755} 0 0")
 
     archive = scratch / "initramfs.cpio"
     with archive.open("wb") as output:

@@ -23,16 +23,29 @@ _REPRODUCIBLE = {
 }
 
 
+def _overlay() -> dict[Path, Path]:
+    """Our own files, by their place in the kernel's tree."""
+    views = cache.files_under(source("guest-kernel/smv"))
+    headers = [Path("uapi/pinfold", name) for name in ("marker.h", "smv.h")]
+    return (
+        cache.files_under(source("guest-kernel/src"))
+        | {"mm/smv" / name: path for name, path in views.items()}
+        | {"include" / name: source("guest-kernel") / name for name in headers}
+    )
+
+
 @dataclass(frozen=True)
 class Kernel:
     architecture: Architecture
     fragment: Path | None = None
     # Lay the fragment over the built-in "debug", and not just over the base.
     debug: bool = False
+    # Fragments that the program cannot run without.
+    needs: tuple[Path, ...] = ()
 
     @property
     def fragments(self) -> list[Path]:
-        wanted = [kernel_fragments()["debug"] if self.debug else None, self.fragment]
+        wanted = [kernel_fragments()["debug"] if self.debug else None, *self.needs, self.fragment]
         return [path for path in dict.fromkeys(wanted) if path]
 
     @cached_property
@@ -46,11 +59,11 @@ class Kernel:
     @cached_property
     def key(self) -> str:
         return cache.digest(
-            self.settings,
+            sorted(self.settings.items()),
             self.tarball.sha256,
             tool_version(self.architecture.cc),
             source("guest-kernel/patches"),
-            source("guest-kernel/src"),
+            *(item for name, path in _overlay().items() for item in (str(name), path)),
         )
 
     @cached_property
@@ -72,17 +85,25 @@ class Kernel:
         with cache.work_folder(f"linux-{self.tarball.sha256[:16]}") as work:
             tree = worktree.unpack(self.tarball, work, "Unpacking Linux")
             patches = worktree.series(source("guest-kernel/patches"))
-            worktree.lay_over(tree, patches, cache.files_under(source("guest-kernel/src")))
+            worktree.lay_over(tree, patches, _overlay())
             yield tree
 
     @contextmanager
     def objects(self) -> Iterator[Path]:
         """Sole use of a build folder that holds this very kernel."""
         with self.source_tree() as tree:
-            variant = cache.digest(*self.fragments) if self.fragments else "default"
-            objects = tree.with_name(f"{self.architecture.name}-{variant}")
+            extra = sorted(self.settings.items() - kconfig.wanted(self.architecture).items())
+            default = tree.with_name(f"{self.architecture.name}-default")
+            objects = (
+                default.with_name(f"{default.name}-{cache.digest(extra)}") if extra else default
+            )
             stamp = objects / "holds"
             if not stamp.exists() or stamp.read_text() != self.key:
+                # A few more options then rebuild only what depends on them.
+                if not objects.exists() and default.exists():
+                    partial = objects.with_suffix(".partial")
+                    shutil.rmtree(partial, ignore_errors=True)
+                    shutil.copytree(default, partial, symlinks=True).rename(objects)
                 objects.mkdir(exist_ok=True)
                 stamp.unlink(missing_ok=True)
                 self._configure(objects)

@@ -39,7 +39,9 @@ def module_sources(given: Path) -> dict[Path, Path]:
     return files
 
 
-def _build(kernel: Kernel, own: Mapping[Path, Path], blame: type[PinfoldError]) -> dict[str, Path]:
+def _build(
+    kernel: Kernel, own: Mapping[Path, Path], title: str, blame: type[PinfoldError]
+) -> dict[str, Path]:
     """By file name, in the order in which they are to be loaded."""
     files = _with_headers(own)
     names = cache.digest(list(map(str, files)))
@@ -51,7 +53,6 @@ def _build(kernel: Kernel, own: Mapping[Path, Path], blame: type[PinfoldError]) 
             if not {Path("Kbuild"), Path("Makefile")} & set(own):
                 goals = [f"{name.stem}.o" for name in own if str(name) == f"{name.stem}.c"]
                 (work / "Kbuild").write_text(f"obj-m := {' '.join(goals)}\n")
-            title = "Building the module" if blame is InputError else "Building the driver"
             kernel.make(objects, f"M={work}", "modules", title=title, blame=blame)
 
             order = (work / "modules.order").read_text().splitlines()
@@ -68,5 +69,8 @@ def _build(kernel: Kernel, own: Mapping[Path, Path], blame: type[PinfoldError]) 
 
 def build_modules(kernel: Kernel, users: Path | None = None) -> dict[str, Path]:
     """The driver, and then the user's. One of theirs that has its name takes its place."""
-    driver = _build(kernel, cache.files_under(source("guest-kernel/shreds")), SetupError)
-    return driver | (_build(kernel, module_sources(users), InputError) if users else {})
+    own = cache.files_under(source("guest-kernel/shreds"))
+    modules = _build(kernel, own, "Building the driver", SetupError)
+    if users:
+        modules |= _build(kernel, module_sources(users), "Building the module", InputError)
+    return modules

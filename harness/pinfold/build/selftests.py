@@ -4,26 +4,32 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinfold.build import cache
+from pinfold.build import cache, libsmv
 from pinfold.build.kernel import Kernel
 from pinfold.build.steps import step, tool_version
 from pinfold.build.userland import Userland
 from pinfold.sources import source
 from pinfold.spec.architecture import ARCHITECTURES, X86
 
-_FLAGS = ["-O2", "-static", "-pthread", "-D_GNU_SOURCE=", "-w"]
+_FLAGS = ["-O2", "-pthread", "-D_GNU_SOURCE=", "-w"]
 
 
 @dataclass(frozen=True)
 class Selftest:
+    # A program's, without ".c"; or a folder's, which stands for each program in it.
     path: str
-    # What it prints only if it ran and passed: some exit with 0 where they test nothing.
-    success: str
+    # What it prints only if it ran and passed: some exit with 0 where they test nothing. None for
+    # a test of views, which must pass with a view for each thread whatever it passes without.
+    success: str | None
     architectures: tuple[str, ...] = tuple(ARCHITECTURES)
+    # Further sources beside it.
+    helpers: tuple[str, ...] = ()
+    # Besides each program once, without arguments.
+    commands: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
-        return Path(self.path).name
+        return Path(self.path.removesuffix("/functional")).name
 
 
 _ALL_PASSED = r"Totals: pass:[1-9]\d* fail:0 xfail:0 xpass:0 skip:0 error:0"
@@ -33,24 +39,54 @@ SELFTESTS = [
     Selftest("mm/pkey_sighandler_tests", _ALL_PASSED, (X86.name,)),
     Selftest("sigaltstack/sas", _ALL_PASSED),
     Selftest("mm/mremap_dontunmap", _ALL_PASSED),
+    Selftest(
+        "futex/functional",
+        None,
+        commands=tuple(
+            f"futex_requeue_pi {flags}"
+            for flags in ("-b", "-l", "-o", "-b -l", "-b -o", "-b -t 500000", "-l -t 5000")
+        ),
+    ),
+    Selftest("mm/cow", None, helpers=("vm_util.c", "thp_settings.c")),
+    Selftest("mm/mremap_test", None),
 ]
 
 
-def build_selftest(kernel: Kernel, test: Selftest) -> dict[str, Path]:
-    """All that the guest needs to run it, by path there."""
+def _objects(kernel: Kernel, test: Selftest) -> Path:
+    """A relocatable object for each of its programs."""
     cc = kernel.architecture.cc
 
     def build(into: Path) -> None:
+        # What its Makefile would generate, for a host without liburing.
+        (into / "local_config.h").touch()
         with kernel.source_tree() as tree:
             tests = tree / "tools/testing/selftests"
-            includes = [f"-I{tests}", f"-I{tree / 'tools/include'}"]
+            includes = [tests, tests / "futex/include", tree / "tools/include", into]
             # protection_keys saves its state with XSAVE.
             machine = ["-mxsave"] if kernel.architecture is X86 else []
-            inputs: list[str | Path] = [*includes, *machine, tests / f"{test.path}.c"]
-            step([cc, *_FLAGS, "-o", into / "program", *inputs], title=f"Building {test.name}")
-        (into / "passwd").write_text("root:x:0:0:root:/:/bin/sh\n")
+            flags = [*_FLAGS, *machine, *(f"-I{folder}" for folder in includes), "-r"]
+            for main in sorted((tests / test.path).glob("*.c")) or [tests / f"{test.path}.c"]:
+                files = [main, *map(main.with_name, test.helpers)]
+                target = into / f"{main.stem}.o"
+                step([cc, *flags, "-o", target, *files], title=f"Building {main.stem}")
 
-    key = cache.digest(kernel.tarball.sha256, tool_version(cc), _FLAGS, test.path)
-    folder = cache.artefact("selftest", key, build)
-    reaper = Userland(kernel.architecture).own_program([source("guest-userland/reaper/reaper.c")])
-    return {"program": reaper, "selftest": folder / "program", "etc/passwd": folder / "passwd"}
+    key = cache.digest(kernel.tarball.sha256, tool_version(cc), _FLAGS, test.path, test.helpers)
+    return cache.artefact("selftest-objects", key, build)
+
+
+def build_selftest(kernel: Kernel, test: Selftest, thread_views: bool = False) -> dict[str, Path]:
+    """All that the guest needs to run it, by path there. Its programs are in selftests/."""
+    architecture, objects = kernel.architecture, _objects(kernel, test)
+    libraries = libsmv.link_arguments(architecture, automatic=True) if thread_views else []
+
+    def build(into: Path) -> None:
+        for folder in ("selftests", "etc"):
+            (into / folder).mkdir()
+        for file in objects.glob("*.o"):
+            target = into / "selftests" / file.stem
+            step([architecture.cc, "-static", "-s", "-pthread", "-o", target, file, *libraries])
+        (into / "etc/passwd").write_text("root:x:0:0:root:/:/bin/sh\n")
+
+    folder = cache.artefact("selftest", cache.digest(objects.name, *libraries), build)
+    reaper = Userland(architecture).own_program([source("guest-userland/reaper/reaper.c")])
+    return {"program": reaper} | {str(n): path for n, path in cache.files_under(folder).items()}

@@ -14,6 +14,7 @@ from pinfold.errors import InputError, unknown
 from pinfold.record import METRICS
 from pinfold.spec.point import Point
 from pinfold.spec.reading import check_format, read_toml
+from pinfold.table import PRIVACY
 
 FORMAT = 1
 MAX_POINTS = 100_000
@@ -23,12 +24,13 @@ Value = str | int | float
 # "{name}" in an argument. "{{name}}" stands for those characters with single braces.
 _PLACEHOLDER = re.compile(r"\{(\{[A-Za-z_][\w-]*\})\}|\{([A-Za-z_][\w-]*)\}")
 _OPTIONS = [name for name in Point.model_fields if name != "args"]
-_COLUMNS = {"verdict", "region", *METRICS}
+_COLUMNS = {"verdict", PRIVACY, "region", *METRICS}
 
 
 @dataclass(frozen=True)
 class Experiment:
-    path: Path
+    # None if a program made it.
+    path: Path | None
     axes: list[str]
     # Each point, with its value on each axis.
     points: list[tuple[dict[str, Value], Point]]
@@ -125,10 +127,11 @@ def describe(labels: Mapping[str, Value]) -> str:
     return " ".join(f"{axis}={value}" for axis, value in labels.items())
 
 
-def load_experiment(path: Path) -> Experiment:
+def load_experiment(path: Path, **options: Value) -> Experiment:
+    """`options` take the place of the file's own."""
     data = read_toml(path)
     check_format(path, data.pop("format", FORMAT), FORMAT)
     try:
-        return _expand(path, _by_key(data))
+        return _expand(path, _by_key(data) | _by_key(options))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

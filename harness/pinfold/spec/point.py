@@ -18,6 +18,7 @@ from pydantic import (
 
 from pinfold import sources
 from pinfold.errors import unknown
+from pinfold.spec import sharing
 from pinfold.spec.profile import Profile, load_profile
 from pinfold.spec.reading import validate
 
@@ -75,6 +76,9 @@ class Point(BaseModel):
     kernel_config: str | None = None
     module: str | None = None
     checker: str = "on"
+    thread_views: str = "off"
+    share: str = "main"
+    view_switch: str = "tagged"
 
     @classmethod
     def parse(cls, options: Mapping[str, object], base: Path = Path()) -> "Point":
@@ -92,7 +96,7 @@ class Point(BaseModel):
     @field_validator("workload")
     @classmethod
     def _workload(cls, given: str, info: ValidationInfo) -> str:
-        return _name_or_file("workload", given, sources.workloads(), info)
+        return _name_or_file("workload", given, sources.programs(), info)
 
     @field_validator("machine")
     @classmethod
@@ -114,10 +118,20 @@ class Point(BaseModel):
             raise ValueError(f"there is no folder or file {given and str(path)!r}")
         return str(path.resolve())
 
-    @field_validator("checker")
+    @field_validator("checker", "thread_views")
     @classmethod
-    def _checker(cls, given: str) -> str:
+    def _on_or_off(cls, given: str) -> str:
         return _choose("setting", given, ("on", "off"))
+
+    @field_validator("share")
+    @classmethod
+    def _share(cls, given: str) -> str:
+        return sharing.normalise(given)
+
+    @field_validator("view_switch")
+    @classmethod
+    def _view_switch(cls, given: str) -> str:
+        return _choose("setting", given, ("tagged", "flush"))
 
     @field_validator("backend")
     @classmethod

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""pinfold reproduce: one module for each paper."""

@@ -1,0 +1,221 @@
+# SPDX-License-Identifier: MIT
+"""Hsu et al., "Enforcing Least Privilege Memory Views for Multithreaded Applications", CCS 2016."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import geometric_mean
+
+import pandas as pd
+
+from pinfold import console, plot, processes, sources, table
+from pinfold.record import PROGRAM_REGION, Verdict
+from pinfold.selection import VALUE, Selection
+from pinfold.spec.experiment import Experiment, Value, load_experiment
+from pinfold.spec.point import Point
+from pinfold.sweep import check_folder, sweep
+
+# In percent. The first is the geometric mean of Figure 6's twelve percentages; that of its time
+# ratios, which is what we compute, is the second.
+PARSEC_MEAN, PARSEC_MEAN_OF_RATIOS = 2.07, 3.04
+# Our own bound on what the kernel's hooks cost a program without views.
+UNUSED_AT_MOST = 0.4
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    nature: str
+    # The paper's overhead for what it stands in for, in percent.
+    paper: float | None = None
+    share: str = "main"
+    # For one that calls the library itself: its arguments without views, and with.
+    arguments: tuple[str, str] | None = None
+    server: bool = False
+
+
+WORKLOADS = [
+    Workload("dedup", "stand-in for PARSEC's dedup", 8.24, share="main,heaps"),
+    Workload("montecarlo", "stand-in for PARSEC: allocation"),
+    Workload("frames", "stand-in for PARSEC: page faults"),
+    Workload("stencil", "stand-in for PARSEC: barriers"),
+    Workload("handoff", "the paper's Figure 2", arguments=("--protect 0", "--protect 1")),
+    Workload("pigz", "real; not in the paper", share="main,heaps,stacks"),
+    Workload(
+        "server",
+        "stand-in for Cherokee",
+        0.69,
+        arguments=("--isolation none", "--isolation views"),
+        server=True,
+    ),
+    Workload("httpd", "real Apache httpd", 0.93, share="main,heaps", server=True),
+]
+
+
+@dataclass(frozen=True)
+class Mode:
+    name: str
+    views: bool
+    options: Mapping[str, str] = field(default_factory=dict)
+    # Whether libc's allocator stays, so that the kernel's part shows alone.
+    malloc: bool = False
+
+
+BASELINE, TAGGED, FLUSH, MALLOC, NO_HOOKS = MODES = (
+    Mode("baseline", False),
+    Mode("tagged", True),
+    Mode("flush", True, {"view_switch": "flush"}),
+    Mode("tagged, libc malloc", True, malloc=True),
+    Mode("kernel without views", False, {"kernel_config": "no-views"}),
+)
+
+
+def _points(machine: str, seeds: int) -> Iterator[tuple[dict[str, Value], Point]]:
+    for workload in WORKLOADS:
+        for mode in MODES:
+            # That would take a fourth kernel.
+            if mode is NO_HOOKS and workload.server:
+                continue
+            options: dict[str, object] = {"workload": workload.name, "machine": machine}
+            if mode.views:
+                options["share"] = workload.share + (",malloc" if mode.malloc else "")
+            if workload.arguments:
+                options["args"] = workload.arguments[mode.views].split()
+            elif mode.views:
+                options["thread_views"] = "on"
+            for seed in range(1, seeds + 1):
+                labels: dict[str, Value] = {"workload": workload.name, "mode": mode.name}
+                yield (
+                    labels | {"seed": seed},
+                    Point.parse({**options, **mode.options, "seed": seed}),
+                )
+
+
+def _percent(ratio: float) -> str:
+    return "" if pd.isna(ratio) else f"{100 * (ratio - 1):+.2f}%"
+
+
+def _own_regions(folder: Path) -> pd.DataFrame:
+    rows = table.load(folder)
+    return rows[rows.region != PROGRAM_REGION]
+
+
+def _show_overheads(rows: pd.DataFrame, ratios: pd.DataFrame) -> None:
+    modes = [mode.name for mode in (TAGGED, FLUSH, MALLOC)]
+    private = rows[rows["mode"] == TAGGED.name].groupby("workload")[table.PRIVACY].first()
+    cycles = rows[rows["mode"] == BASELINE.name].groupby("workload").cycles
+    spread = (cycles.max() - cycles.min()) / cycles.mean()
+    lines: list[Sequence[object]] = [
+        [
+            each.name,
+            each.nature,
+            private[each.name],
+            f"+{each.paper:.2f}%" if each.paper else "",
+            *(_percent(ratios[mode][each.name]) for mode in modes),
+            f"{100 * spread[each.name]:.2f}%",
+        ]
+        for each in WORKLOADS
+    ]
+    means = [_percent(geometric_mean(ratios[mode])) for mode in modes]
+    lines.append(["geometric mean", "", "", f"+{PARSEC_MEAN_OF_RATIOS:.2f}%", *means, ""])
+    console.out.print("Time added by views. The paper flushes, and its mean is of PARSEC alone.")
+    header = ["workload", "what it is", "kept private", "paper", *modes, "baseline's spread"]
+    console.print_table(header, lines)
+
+
+def _show_causes(rows: pd.DataFrame) -> None:
+    metrics = ["busy_cycles", "instructions", "view_switches", "view_faults", "tlb_misses"]
+    means = rows.groupby(["mode", "workload"])[metrics].mean()
+    added = (means.loc[TAGGED.name] - means.loc[BASELINE.name]).round()
+    console.out.print("\nWhat tagged views add, over all cores:")
+    lines = [[each.name, *(int(added[name][each.name]) for name in metrics)] for each in WORKLOADS]
+    console.print_table(["workload", *metrics], lines)
+
+
+def claims(ratios: pd.DataFrame) -> list[tuple[str, str, str, bool]]:
+    """Each with the paper's figure, ours, and whether it holds. `ratios` is workload by mode."""
+    servers = [each.name for each in WORKLOADS if each.server]
+    kernels = ratios[FLUSH.name][[each.name for each in WORKLOADS if "PARSEC" in each.nature]]
+    tagged, flush = (geometric_mean(ratios[mode.name]) for mode in (TAGGED, FLUSH))
+    serving, computing = geometric_mean(ratios[FLUSH.name][servers]), geometric_mean(kernels)
+    unused = geometric_mean(1 / ratios[NO_HOOKS.name].dropna())
+    return [
+        (
+            f"tagged views add at most {PARSEC_MEAN}%",
+            f"+{PARSEC_MEAN}%",
+            _percent(tagged),
+            tagged <= 1 + PARSEC_MEAN / 100,
+        ),
+        ("dedup pays most of PARSEC", "dedup", str(kernels.idxmax()), kernels.idxmax() == "dedup"),
+        (
+            "servers pay less than PARSEC",
+            "+0.81% < +3.04%",
+            f"{_percent(serving)} against {_percent(computing)}",
+            serving < computing,
+        ),
+        (
+            "tagged entries cost less than a flush",
+            "expected, not measured",
+            f"{_percent(tagged)} against {_percent(flush)}",
+            tagged < flush,
+        ),
+        (
+            f"a program without views pays at most {UNUSED_AT_MOST}%",
+            "not measured",
+            _percent(unused),
+            unused <= 1 + UNUSED_AT_MOST / 100,
+        ),
+    ]
+
+
+def _draw(ratios: pd.DataFrame, path: Path) -> None:
+    shown = ratios[[TAGGED.name, FLUSH.name, MALLOC.name]].loc[[each.name for each in WORKLOADS]]
+    rows = shown.reset_index().melt("workload", var_name="mode", value_name=VALUE)
+    plot.save(Selection(rows, "workload", "mode", [], "cycles / baseline", normalised=True), path)
+
+
+def _show_isolation(folder: Path) -> None:
+    rows = _own_regions(folder).set_index("isolation")
+    console.out.print("\nOne key-holding server, four ways:")
+    console.print_table(
+        ["isolation", "cycles", "over none"],
+        [[name, n, _percent(n / rows.cycles["none"])] for name, n in rows.cycles.items()],
+    )
+
+
+def reproduce(machine: str, folder: Path, seeds: int) -> int:
+    """Returns the exit status: a claim that does not hold is a finding, and no failure."""
+    experiments = {
+        "overhead": Experiment(None, ["workload", "mode", "seed"], list(_points(machine, seeds))),
+        "isolation": load_experiment(sources.experiments()["isolation"], machine=_name(machine)),
+    }
+    for name in experiments:
+        check_folder(folder / name)
+    records = [
+        record
+        for name, experiment in experiments.items()
+        for _, record in sweep(experiment, folder / name, processes.cpu_count())
+    ]
+    if failed := [record for record in records if record.verdict is not Verdict.PASS]:
+        console.err.print(f"{len(failed)} points did not pass, so there is nothing to compare")
+        return max(record.verdict.exit_status for record in failed)
+
+    rows = _own_regions(folder / "overhead")
+    cycles = rows.pivot_table("cycles", "workload", "mode")
+    ratios = cycles.div(cycles[BASELINE.name], axis=0)
+    _show_overheads(rows, ratios)
+    _show_causes(rows)
+    console.out.print("")
+    console.print_table(
+        ["claim", "paper", "ours", ""],
+        [[*text, "holds" if holds else "DOES NOT HOLD"] for *text, holds in claims(ratios)],
+    )
+    _show_isolation(folder / "isolation")
+    _draw(ratios, folder / "figure.png")
+    console.err.print(f"The tables and the figure: {folder}")
+    return 0
+
+
+def _name(machine: str) -> str:
+    """As an experiment in another folder can find it."""
+    return Point.parse({"workload": "empty", "machine": machine}).machine

@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 
+from pinfold import conformance
 from pinfold.backends.qemu import run_guest
 from pinfold.build.guest import build_guests
 from pinfold.spec.point import Point
@@ -58,3 +59,17 @@ def program(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def outcomes(tmp_path):
+    """By name: "passed", "skipped", or what went wrong."""
+
+    def run(only, **options):
+        points = conformance.points(options, whole_matrix=False)
+        return {
+            each.name: each.outcome if each.outcome in ("passed", "skipped") else each.detail
+            for each in conformance.run_tests(points, only, tmp_path / "logs")
+        }
+
+    return run

@@ -39,6 +39,11 @@ def test_the_manuals_experiment(cli, tmp_path):
     assert cli("sweep", "e.toml", "--dry-run").stdout.endswith("policy=lru pools=16\n4 points\n")
 
 
+def test_the_manuals_program_with_views(run, tmp_path):
+    (tmp_path / "key.c").write_text(blocks("docs/views.md", "c")[0])
+    assert run(tmp_path / "key.c").private == ["heaps", "stacks"]
+
+
 def test_every_counter_is_defined():
     text = (ROOT / "docs/results.md").read_text()
     assert [name for name in METRICS if f"`{name}`" not in text] == []

@@ -12,7 +12,9 @@
 #define CASE_SECONDS 120
 
 extern const struct test_case __start_cases[], __stop_cases[];
-extern const struct role __start_roles[], __stop_roles[];
+// A program may have none.
+extern const struct role __start_roles[] __attribute__((weak)),
+    __stop_roles[] __attribute__((weak));
 
 // Shared with the case's processes.
 static struct {

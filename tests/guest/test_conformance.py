@@ -15,7 +15,7 @@ from pinfold.sources import source
 ARM, X86 = "cortex-a7", "cascadelake"
 MUTANTS = Path(__file__).parents[1] / "mutants"
 # A thousand processes take long on the debug kernel.
-QUICK = [str(number) for number in conformance.cases() if number != 24]
+QUICK = [str(number) for number in conformance.cases(views=False) if number != 24]
 
 MATRIX = [
     (machine, policy, cores, domains)
@@ -37,22 +37,8 @@ COVERING = [
 ]
 
 
-@pytest.fixture
-def outcomes(tmp_path):
-    """By name: "passed", "skipped", or what went wrong."""
-
-    def run(only, **options):
-        points = conformance.points(options, whole_matrix=False)
-        return {
-            each.name: each.outcome if each.outcome in ("passed", "skipped") else each.detail
-            for each in conformance.run_tests(points, only, tmp_path / "logs")
-        }
-
-    return run
-
-
-def test_there_is_a_case_for_each_of_1_to_26():
-    assert list(conformance.cases())[:26] == list(range(1, 27))
+def test_there_is_a_case_for_each_of_1_to_37():
+    assert list(conformance.cases())[:37] == list(range(1, 38))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,193 @@
+# SPDX-License-Identifier: MIT
+"""Secure memory views: the cases, their mutants, and unchanged programs."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import pinfold
+from pinfold import conformance
+from pinfold.reproduce.smv import WORKLOADS
+from pinfold.sources import source
+from pinfold.spec.architecture import ARM as ARM_GUEST
+
+ARM, X86 = MACHINES = "cortex-a7", "cascadelake"
+TESTS = Path(__file__).parents[1]
+PEEK = TESTS / "programs/peek.c"
+ALL = [str(number) for number in conformance.cases(views=True)]
+# Hundreds of threads take long on the debug kernel.
+QUICK = [name for name in ALL if name not in ("32", "37", "109")]
+full = pytest.mark.full
+
+
+@pytest.mark.parametrize(("machine", "cores"), [(ARM, 4), (X86, 2)])
+def test_views_hold(outcomes, machine, cores):
+    assert outcomes(QUICK, machine=machine, cores=cores) == dict.fromkeys(QUICK, "passed")
+
+
+@full
+@pytest.mark.parametrize("machine", MACHINES)
+@pytest.mark.parametrize(
+    ("cores", "switch"), [(1, "tagged"), (4, "tagged"), (16, "tagged"), (2, "flush")]
+)
+def test_views_hold_everywhere(outcomes, machine, cores, switch):
+    found = outcomes(ALL, machine=machine, cores=cores, view_switch=switch)
+    assert found == dict.fromkeys(ALL, "passed")
+
+
+@full
+@pytest.mark.parametrize("machine", MACHINES)
+def test_views_hold_on_stock_qemu_with_truly_parallel_cores(outcomes, machine):
+    assert outcomes(QUICK, machine=machine, backend="stock-qemu") == dict.fromkeys(QUICK, "passed")
+
+
+@full
+@pytest.mark.parametrize("machine", MACHINES)
+def test_the_kernels_selftests_pass_as_far_as_without_views(outcomes, machine):
+    names = ["futex", "cow", "mremap_test"]
+    assert outcomes(names, machine=machine, cores=2) == dict.fromkeys(names, "passed")
+
+
+# The case that catches each, and the function that the checker blames.
+CAUGHT = {
+    "one-asid": ("28", "cpu_v7_switch_mm|switch_mm_irqs_off"),
+    "revoke-without-flush": ("29", "smv_arch_unlink"),
+}
+
+
+def test_every_mutant_is_tried_and_applies():
+    patches = sorted((TESTS / "mutants/views").glob("*.patch"))
+    assert [patch.stem for patch in patches] == list(CAUGHT)
+    for patch in patches:
+        command = ["patch", "--dry-run", "-p1", "-i", patch]
+        subprocess.run(command, cwd=source("guest-kernel/smv"), check=True)
+
+
+@full
+@pytest.mark.parametrize("machine", MACHINES)
+@pytest.mark.parametrize("name", list(CAUGHT))
+def test_a_mutant_turns_the_suite_red(outcomes, tmp_path, monkeypatch, name, machine):
+    tree = shutil.copytree(source("."), tmp_path / "tree")
+    patch = TESTS / f"mutants/views/{name}.patch"
+    subprocess.run(["patch", "-p1", "-i", patch], cwd=tree / "guest-kernel/smv", check=True)
+    monkeypatch.setenv("PINFOLD_TREE", str(tree))
+
+    case, culprit = CAUGHT[name]
+    found = outcomes([case], machine=machine, cores=2)
+    assert found[case] != "passed"
+    assert re.search(f"leak: .* changed by ({culprit})", "\n".join(found.values())), found
+
+
+def reached(record):
+    return record.stdout.split()
+
+
+def test_without_views_a_thread_reaches_everything(run):
+    record = run(PEEK)
+    assert (reached(record), record.private) == (["main", "heaps", "stacks"], None)
+    assert record.regions["program"].view_switches == record.regions["program"].view_faults == 0
+
+
+@pytest.mark.parametrize(
+    ("machine", "share"),
+    [
+        (ARM, "main"),
+        (ARM, "none"),
+        (ARM, "main,heaps"),
+        (ARM, "stacks"),
+        (X86, "none"),
+        (X86, "main,heaps,stacks"),
+    ],
+)
+def test_a_thread_reaches_what_is_shared_and_the_result_names_the_rest(run, machine, share):
+    record = run(PEEK, machine=machine, thread_views="on", share=share)
+    shared = [] if share == "none" else share.split(",")
+    assert reached(record) == shared
+    assert record.private == [part for part in ("main", "heaps", "stacks") if part not in shared]
+
+
+def test_libcs_malloc_is_reported_as_shared(run):
+    record = run(PEEK, thread_views="on", share="main,malloc")
+    assert (reached(record), record.private) == (["main", "heaps"], ["stacks"])
+
+
+def test_two_lines_give_a_program_views(run, tmp_path):
+    text = PEEK.read_text().replace("int main(void) {", "int main(void) {\nsmv_main_init(1);")
+    (tmp_path / "two.c").write_text(f"#include <smv_lib.h>\n{text}")
+    assert reached(run(tmp_path / "two.c")) == ["main"]
+
+
+def test_an_executable_gets_them_by_preloading_or_is_refused(cli, tmp_path):
+    for name, flags in (("dynamic", []), ("static", ["-static"])):
+        subprocess.run([ARM_GUEST.cc, *flags, "-o", tmp_path / name, PEEK], check=True)
+
+    done = cli("run", "dynamic", "--thread-views", "on")
+    assert "stdout | main\n" in done.stdout
+    assert "kept private: heaps stacks\n" in done.stdout
+    for arguments, cause in ((["static"], "is static"), (["dynamic", "--share", "none"], "main")):
+        done = cli("run", *arguments, "--thread-views", "on")
+        assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+def test_a_program_that_needs_more_sharing_is_told_where(cli):
+    record = cli("run", "dedup", "--thread-views", "on", "--json", "--", "--size", "64K").record
+    assert record["verdict"] == "fail"
+    assert re.search(r"signal 11.*thread \d+ in view \d+ may not read domain \d+", record["reason"])
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_a_flush_at_each_switch_costs_tlb_misses(run, machine):
+    command = "handoff --items 300 --consumers 2 --depth 1"
+    tagged, flush = (
+        run(command, machine=machine, cores=1, view_switch=how).regions["handoff"]
+        for how in ("tagged", "flush")
+    )
+    assert min(tagged.view_switches, flush.view_switches) >= 300
+    assert flush.tlb_invalidations >= flush.view_switches > 5 * tagged.tlb_invalidations
+    assert flush.tlb_misses > 2 * tagged.tlb_misses
+    assert tagged.view_faults > 0
+
+
+@pytest.mark.parametrize(
+    ("command", "share"),
+    [
+        ("dedup --size 128K", "main,heaps"),
+        ("montecarlo --swaptions 4 --trials 100", "main"),
+        ("frames --frames 4 --side-bits 7", "main"),
+        ("stencil --side 128", "main"),
+    ],
+)
+def test_views_do_not_change_what_a_workload_computes(run, command, share):
+    plain, viewed = run(command, cores=2), run(command, cores=2, thread_views="on", share=share)
+    assert "checksum" in plain.stdout
+    assert viewed.stdout == plain.stdout
+    assert viewed.regions["parallel"].view_switches >= 4
+
+
+def test_only_the_unprotected_server_leaks_its_key(cli, tmp_path):
+    # The debug kernel has a network, so this builds no other.
+    text = source("experiments/isolation.toml").read_text()
+    text = text.replace('"]\n', '", "--requests", "20"]\nkernel_config = "debug"\ncores = 2\n', 1)
+    (tmp_path / "e.toml").write_text(text)
+    assert cli("sweep", "e.toml").returncode == 0
+
+    outputs = sorted(tmp_path.glob("e-results/points/*/stdout"))
+    assert ["key leaked" in path.read_text() for path in outputs] == [True, False, False, False]
+    rows = pinfold.load(tmp_path / "e-results").query("region == 'requests'")
+    assert list(rows.kept_private) == ["", "", "heaps stacks", ""]
+
+
+@full
+@pytest.mark.parametrize("machine", MACHINES)
+def test_reproduce_runs_every_workload(cli, tmp_path, machine):
+    done = cli("reproduce", "SMV", "--machine", machine, "--seeds", 1, "-o", "out")
+    rows = pinfold.load(tmp_path / "out/overhead").query("region != 'program'")
+
+    assert done.returncode == 0, done.stderr
+    assert all(each.nature in done.stdout for each in WORKLOADS)
+    assert len(re.findall("holds|DOES NOT HOLD", done.stdout)) == 5
+    assert list(rows.view_switches > 0) == list(rows["mode"].str.match("tagged|flush"))
+    assert (tmp_path / "out/figure.png").stat().st_size > 1000

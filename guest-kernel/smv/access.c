@@ -24,12 +24,17 @@ unsigned int smv_rights(struct smv_view *view, unsigned int domain)
 	return rights;
 }
 
+unsigned int smv_access_of(unsigned int rights)
+{
+	return rights & SMV_ACCESS ? (rights & SMV_ACCESS) | SMV_READ : 0;
+}
+
 /* What its page tables allow throughout the domain. */
 unsigned int smv_access(struct smv_view *view, unsigned int domain)
 {
-	unsigned int access = smv_rights(view, domain) & SMV_ACCESS;
-
-	return access ? access | SMV_READ : 0;
+	if (domain == SMV_ORDINARY)
+		return READ_ONCE(view->ordinary);
+	return smv_access_of(smv_rights(view, domain));
 }
 
 /* Code, constants and the vDSO, without which no thread could run. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Domains, and the address space that they own. All under mmap_lock for writing. */
+/* Domains, and the address space that they own. All under smv_space.lock. */
 
 #include <linux/mman.h>
 #include <linux/slab.h>

@@ -87,11 +87,14 @@ static long kill_domain(struct request *r)
 	return r->domain->id == SMV_ORDINARY ? -EINVAL : smv_domain_kill(r->space, r->domain);
 }
 
+/* It can give a view its first access to a domain. To change that is for SMV_CHANGE. */
 static long join(struct request *r)
 {
-	if (r->c & ~(SMV_RIGHTS | SMV_KEEP))
+	unsigned int rights = get(r) | SMV_MEMBER | r->c;
+
+	if (r->c & ~(SMV_RIGHTS | SMV_KEEP) || smv_view_must_forget(r->view, r->domain->id, rights))
 		return -EINVAL;
-	return smv_view_set(r->view, r->domain, get(r) | SMV_MEMBER | r->c);
+	return smv_view_set(r->view, r->domain, rights);
 }
 
 static long leave(struct request *r)
@@ -113,28 +116,29 @@ static long open_range(struct request *r)
 	return smv_space_open(r->space, r->a, r->b);
 }
 
-enum authority { QUERY, ALLOCATOR, MASTER };
+/* A request needs view 0, or mmap_lock for writing. */
+enum { MASTER = 1, VMAS = 2 };
 
 static const struct {
 	long (*handle)(struct request *r);
-	enum authority authority;
 	/* A letter for each: d is a domain, v a view, and n any other number. */
 	char arguments[4];
+	unsigned int needs;
 } requests[] = {
-	[SMV_WHICH_VIEW]	= { which_view,		QUERY,		"" },
-	[SMV_WHICH_DOMAIN]	= { which_domain,	QUERY,		"n" },
-	[SMV_GET]		= { get,		QUERY,		"dv" },
-	[SMV_MAP]		= { map,		ALLOCATOR,	"dnn" },
-	[SMV_UNMAP]		= { unmap,		ALLOCATOR,	"nn" },
-	[SMV_CREATE_VIEW]	= { create_view,	MASTER,		"" },
-	[SMV_KILL_VIEW]		= { kill_view,		MASTER,		"v" },
-	[SMV_BIND]		= { bind,		MASTER,		"v" },
-	[SMV_CREATE_DOMAIN]	= { create_domain,	MASTER,		"n" },
-	[SMV_KILL_DOMAIN]	= { kill_domain,	MASTER,		"d" },
-	[SMV_JOIN]		= { join,		MASTER,		"dvn" },
-	[SMV_LEAVE]		= { leave,		MASTER,		"dv" },
-	[SMV_CHANGE]		= { change,		MASTER,		"dvn" },
-	[SMV_OPEN]		= { open_range,		MASTER,		"nn" },
+	[SMV_WHICH_VIEW]	= { which_view,		"",	0 },
+	[SMV_WHICH_DOMAIN]	= { which_domain,	"n",	VMAS },
+	[SMV_GET]		= { get,		"dv",	0 },
+	[SMV_MAP]		= { map,		"dnn",	VMAS },
+	[SMV_UNMAP]		= { unmap,		"nn",	VMAS },
+	[SMV_CREATE_VIEW]	= { create_view,	"",	MASTER },
+	[SMV_KILL_VIEW]		= { kill_view,		"v",	MASTER | VMAS },
+	[SMV_BIND]		= { bind,		"v",	MASTER },
+	[SMV_CREATE_DOMAIN]	= { create_domain,	"n",	MASTER },
+	[SMV_KILL_DOMAIN]	= { kill_domain,	"d",	MASTER | VMAS },
+	[SMV_JOIN]		= { join,		"dvn",	MASTER },
+	[SMV_LEAVE]		= { leave,		"dv",	MASTER | VMAS },
+	[SMV_CHANGE]		= { change,		"dvn",	MASTER | VMAS },
+	[SMV_OPEN]		= { open_range,		"nn",	MASTER },
 };
 
 static bool look_up(struct request *r, char kind, unsigned long value, bool self_allowed)
@@ -156,6 +160,8 @@ static long perform(unsigned long number, struct request *r)
 {
 	const unsigned long values[] = { r->a, r->b, r->c };
 
+	guard(mutex)(&r->space->lock);
+	smv_views_reap(r->space);
 	for (int i = 0; i < ARRAY_SIZE(values); i++)
 		if (!look_up(r, requests[number].arguments[i], values[i], number == SMV_GET))
 			return -EINVAL;
@@ -181,20 +187,14 @@ long smv_prctl(unsigned long number, unsigned long a, unsigned long b, unsigned 
 		return -EINVAL;
 	number = array_index_nospec(number, ARRAY_SIZE(requests));
 	r.caller = smv_view_of(current->smv_root);
-	if (requests[number].authority == MASTER && r.caller->id != SMV_MASTER)
+	if (requests[number].needs & MASTER && r.caller->id != SMV_MASTER)
 		return -EPERM;
+	if (!(requests[number].needs & VMAS))
+		return perform(number, &r);
 
-	if (requests[number].authority == QUERY) {
-		if (mmap_read_lock_killable(mm))
-			return -EINTR;
-		result = perform(number, &r);
-		mmap_read_unlock(mm);
-	} else {
-		if (mmap_write_lock_killable(mm))
-			return -EINTR;
-		result = perform(number, &r);
-		smv_views_reap(r.space);
-		mmap_write_unlock(mm);
-	}
+	if (mmap_write_lock_killable(mm))
+		return -EINTR;
+	result = perform(number, &r);
+	mmap_write_unlock(mm);
 	return result;
 }

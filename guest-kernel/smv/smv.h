@@ -13,8 +13,10 @@
  *
  * Each TLB flush of the mm covers all of its views.
  *
- * Lock order: mmap_lock, a VMA's lock, smv_view.lock, smv_space.shadow_lock.
- * Every request that changes something holds mmap_lock for writing.
+ * Lock order: mmap_lock, smv_space.lock, a VMA's lock, smv_space.list_lock,
+ * smv_view.lock, smv_space.shadow_lock. Only a request that needs the VMAs
+ * takes mmap_lock: a new thread's first faults queue for it, and a reader that
+ * is granted it while its core is busy stalls the master for a whole tick.
  */
 #ifndef _MM_SMV_SMV_H
 #define _MM_SMV_SMV_H
@@ -30,10 +32,12 @@
 #define SMV_ACCESS	(SMV_READ | SMV_WRITE | SMV_EXECUTE)
 
 /**
- * struct smv_space - the views and domains of one mm, under its mmap_lock
+ * struct smv_space - the views and domains of one mm
  * @mm: The owner.
+ * @lock: Held by each request, and by fork.
  * @views: Those that are not killed, by id.
- * @all: Every view, until it is freed.
+ * @all: Every view, until it is freed. To change it takes @list_lock as well.
+ * @list_lock: For walking @all inside munmap, which a request may have called.
  * @killed: Views that wait for their last thread.
  * @domains: By id. A locked VMA keeps its domain alive.
  * @heir: After fork, the view of the thread that is to come.
@@ -47,8 +51,10 @@
  */
 struct smv_space {
 	struct mm_struct *mm;
+	struct mutex lock;	/* see above */
 	struct xarray views;
 	struct list_head all;
+	struct mutex list_lock;	/* see above */
 	struct list_head killed;
 	struct xarray domains;
 	struct smv_view *heir;
@@ -73,6 +79,7 @@ struct smv_space {
  * @lock: Held to change @rights, @is_killed or any table above the last level.
  *	Faults do not hold mmap_lock.
  * @rights: By domain, as values. Where there is none, see smv_rights().
+ * @ordinary: Its access to domain 0, which nearly every fault asks for.
  * @is_killed: Only domain 0 and rights with SMV_KEEP are left.
  * @tables: Its own lower tables. A shadow's key is its address >> PMD_SHIFT, and
  *	keys from SMV_ARCH_KEYS are the back end's. None is freed before the view.
@@ -88,6 +95,7 @@ struct smv_view {
 
 	struct mutex lock;	/* see above */
 	struct xarray rights;
+	unsigned int ordinary;
 	bool is_killed;
 	struct xarray tables;
 
@@ -118,6 +126,7 @@ static inline struct smv_view *smv_view_of(struct smv_root *root)
 
 /* access.c */
 unsigned int smv_rights(struct smv_view *view, unsigned int domain);
+unsigned int smv_access_of(unsigned int rights);
 unsigned int smv_access(struct smv_view *view, unsigned int domain);
 unsigned int smv_access_at(struct smv_view *view, struct vm_area_struct *vma, unsigned long addr);
 
@@ -150,6 +159,7 @@ void smv_tables_free(struct smv_view *view);
 /* view.c */
 int smv_view_create(struct smv_space *space);
 struct smv_view *smv_view_copy(struct smv_space *space, struct smv_view *from);
+bool smv_view_must_forget(struct smv_view *view, unsigned int domain, unsigned int rights);
 int smv_view_set(struct smv_view *view, struct smv_domain *domain, unsigned int rights);
 void smv_view_kill(struct smv_view *view);
 void smv_view_free(struct smv_view *view);

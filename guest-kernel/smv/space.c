@@ -18,6 +18,8 @@ static int attach(struct mm_struct *mm)
 		return -ENOMEM;
 
 	space->mm = mm;
+	mutex_init(&space->lock);
+	mutex_init(&space->list_lock);
 	xa_init_flags(&space->views, XA_FLAGS_ALLOC);
 	xa_init_flags(&space->domains, XA_FLAGS_ALLOC);
 	INIT_LIST_HEAD(&space->all);
@@ -113,6 +115,8 @@ int __smv_dup_mm(struct mm_struct *mm, struct mm_struct *old)
 	if (err)
 		return err;
 	space = mm->smv;
+
+	guard(mutex)(&from->lock);
 	memcpy(space->open, from->open, sizeof(space->open));
 	space->open_count = from->open_count;
 

@@ -27,6 +27,7 @@ static void flush(struct mm_struct *mm, unsigned long start, unsigned long end)
 
 int smv_tables_prepare(struct smv_view *view)
 {
+	guard(mutex)(&view->lock);
 	return view->root.pgd ? 0 : smv_arch_root_alloc(&view->root);
 }
 
@@ -130,6 +131,7 @@ void smv_tables_forget(struct smv_view *view, struct smv_domain *domain)
 	VMA_ITERATOR(vmi, view->root.mm, domain->low);
 	struct vm_area_struct *vma;
 
+	mmap_assert_write_locked(view->root.mm);
 	lockdep_assert_held(&view->lock);
 	if (!view->root.pgd)
 		return;
@@ -151,8 +153,10 @@ void __smv_table_freed(struct mm_struct *mm, unsigned long addr, unsigned int sh
 	if (shift != smv_arch_link_shift(addr))
 		return;
 
+	guard(mutex)(&mm->smv->list_lock);
 	list_for_each_entry(view, &mm->smv->all, in_all) {
-		if (view->root.pgd) {
+		/* A table that is new since this test cannot have the link. */
+		if (READ_ONCE(view->root.pgd)) {
 			guard(mutex)(&view->lock);
 			smv_arch_unlink(view, addr);
 		}

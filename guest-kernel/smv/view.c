@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Views, and changes to their rights. All under mmap_lock for writing. */
+/* Views, and changes to their rights. All under smv_space.lock. */
 
 #include <linux/slab.h>
 
@@ -23,9 +23,11 @@ static struct smv_view *add(struct smv_space *space, struct xa_limit ids)
 	mutex_init(&view->lock);
 	xa_init(&view->rights);
 	xa_init(&view->tables);
+	view->ordinary = smv_access_of(smv_rights(view, SMV_ORDINARY));
 	INIT_LIST_HEAD(&view->in_killed);
 	INIT_LIST_HEAD(&view->in_shadowing);
-	list_add(&view->in_all, &space->all);
+	scoped_guard(mutex, &space->list_lock)
+		list_add(&view->in_all, &space->all);
 	return view;
 }
 
@@ -55,6 +57,7 @@ struct smv_view *smv_view_copy(struct smv_space *space, struct smv_view *from)
 	if (from->is_killed)
 		retire(view);
 
+	view->ordinary = from->ordinary;
 	xa_for_each(&from->rights, domain, rights)
 		if (xa_load(&space->domains, domain) &&
 		    xa_insert(&view->rights, domain, rights, GFP_KERNEL_ACCOUNT))
@@ -62,20 +65,29 @@ struct smv_view *smv_view_copy(struct smv_space *space, struct smv_view *from)
 	return view;
 }
 
-/* When this returns, no core has a translation that the old rights allowed. */
+/* Without access it has no entries, except for the constants and open ranges of domain 0. */
+bool smv_view_must_forget(struct smv_view *view, unsigned int domain, unsigned int rights)
+{
+	unsigned int before = smv_access(view, domain);
+
+	return smv_access_of(rights) != before && (before || domain == SMV_ORDINARY);
+}
+
+/* When this returns, no core has a translation that only the old rights allowed. */
 int smv_view_set(struct smv_view *view, struct smv_domain *domain, unsigned int rights)
 {
-	unsigned int before;
+	bool forget = smv_view_must_forget(view, domain->id, rights);
 	int err;
 
 	guard(mutex)(&view->lock);
-	before = smv_access(view, domain->id);
 	err = xa_err(xa_store(&view->rights, domain->id, xa_mk_value(rights), GFP_KERNEL_ACCOUNT));
+	if (err || !forget)
+		return err;
 
-	/* Without rights it has no entries, except for the constants and open ranges of domain 0. */
-	if (smv_access(view, domain->id) != before && (before || domain->id == SMV_ORDINARY))
-		smv_tables_forget(view, domain);
-	return err;
+	if (domain->id == SMV_ORDINARY)
+		WRITE_ONCE(view->ordinary, smv_access_of(rights));
+	smv_tables_forget(view, domain);
+	return 0;
 }
 
 void smv_view_kill(struct smv_view *view)
@@ -95,10 +107,11 @@ void smv_view_kill(struct smv_view *view)
 void smv_view_free(struct smv_view *view)
 {
 	smv_unload(view);
+	scoped_guard(mutex, &view->space->list_lock)
+		list_del(&view->in_all);
 	smv_tables_free(view);
 	xa_destroy(&view->rights);
 	list_del(&view->in_killed);
-	list_del(&view->in_all);
 	kfree(view);
 }
 

@@ -89,7 +89,9 @@ static bool take_small(struct heap *heap, unsigned size_class, struct cached *ta
     span->size_class = size_class;
     span->block_bytes = bytes_of(size_class);
     span->inverse = UINT32_MAX / span->block_bytes + 1;
-    span->capacity = MIN(SPAN_BYTES / span->block_bytes, SPAN_BLOCKS_MAX);
+    // If each span began at its start, the busy blocks of all would share a few cache sets.
+    span->first = (span - span_table) % 16 * 256 / span->block_bytes;
+    span->capacity = MIN(SPAN_BYTES / span->block_bytes, SPAN_BLOCKS_MAX) - span->first;
     span->used = span->fresh = 0;
     span->first_free = NO_BLOCK;
     span->kind = SPAN_SMALL;
@@ -98,7 +100,7 @@ static bool take_small(struct heap *heap, unsigned size_class, struct cached *ta
 
   unsigned index = span->first_free;
   if (index == NO_BLOCK) {
-    index = span->fresh++;
+    index = span->first + span->fresh++;
   } else {
     span->first_free = span->blocks[index];
   }
@@ -133,7 +135,7 @@ static inline uint16_t *state_of(struct span *span, const void *block) {
   const uint32_t offset = (uintptr_t)block % SPAN_BYTES;
   const uint32_t index = (uint64_t)offset * span->inverse >> 32;
 
-  if (span->kind != SPAN_SMALL || index >= span->fresh) return NULL;
+  if (span->kind != SPAN_SMALL || index - span->first >= span->fresh) return NULL;
   if (index * span->block_bytes != offset || span->blocks[index] != BLOCK_LIVE) return NULL;
   return &span->blocks[index];
 }

@@ -29,8 +29,8 @@ enum span_kind { SPAN_INSIDE, SPAN_FREE, SPAN_SMALL, SPAN_LARGE, SPAN_OWN_SLOTS 
 // Spans form runs. The first has a kind and a length, and so has the last if the run is free.
 struct span {
   uint8_t kind, size_class;
-  // For a span of small blocks. `fresh` of them were ever handed out.
-  uint16_t capacity, used, fresh, first_free;
+  // For a span of small blocks. From the index `first`, `fresh` of them were ever handed out.
+  uint16_t first, capacity, used, fresh, first_free;
   uint32_t block_bytes, inverse;
   uint32_t length;
   struct span *next, **link;

@@ -28,6 +28,7 @@ static long threads, size = 4 << 20, chunk_size = 512, repeats = 40;
 
 static const struct option_row options[] = {
     {"threads", &threads, 0, 256, "threads, or 0 for two on each core; at least 3 are used"},
+    PIN_OPTION,
     {"size", &size, 1, 64 << 20, "bytes of text"},
     {"chunk-size", &chunk_size, 64, 8 << 10, "bytes in an average chunk"},
     {"repeats", &repeats, 0, 100, "percentage of passages that repeat earlier text"},

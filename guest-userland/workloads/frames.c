@@ -14,6 +14,7 @@ static long threads, frames = 32, side_bits = 9;
 
 static const struct option_row options[] = {
     {"threads", &threads, 0, 256, "threads, or 0 for two on each core"},
+    PIN_OPTION,
     {"frames", &frames, 1, 1 << 15, "frames in all"},
     {"side-bits", &side_bits, 1, 12, "a frame is 2^N pixels square, with 4 bytes to a pixel"},
     {0},

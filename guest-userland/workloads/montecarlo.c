@@ -14,10 +14,11 @@
 #define SLOPE_VOLATILITY 0.006
 #define SLOPE_DECAY 0.3
 
-static long threads, swaptions = 32, trials = 1000;
+static long threads, swaptions = 128, trials = 250;
 
 static const struct option_row options[] = {
     {"threads", &threads, 0, 256, "threads, or 0 for two on each core"},
+    PIN_OPTION,
     {"swaptions", &swaptions, 1, 1 << 15, "options to price"},
     {"trials", &trials, 100, 1 << 30, "paths to simulate for each"},
     {0},
@@ -124,8 +125,11 @@ static void price(struct swaption *option, uint32_t random) {
   REQUIRE(fabs(mean - exact) < 8 * standard_error);
 }
 
+// Dealt out in advance, the time would depend most on which threads happen to share a core.
 static void price_share(int thread) {
-  for (long i = thread; i < swaptions; i += threads) price(&book[i], random_stream(1 + i));
+  static _Atomic long next;
+
+  for (long i; (i = next++) < swaptions;) price(&book[i], random_stream(1 + i));
 }
 
 int main(int argc, char **argv) {

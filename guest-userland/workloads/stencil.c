@@ -12,6 +12,7 @@ static long threads, side = 1024, steps = 6;
 
 static const struct option_row options[] = {
     {"threads", &threads, 0, 256, "threads, or 0 for two on each core"},
+    PIN_OPTION,
     {"side", &side, 1, 4096, "cells along a side of the grid, which takes 8 bytes for each cell"},
     {"steps", &steps, 1, 1 << 30, "steps of time"},
     {0},

@@ -16,13 +16,21 @@ static struct {
   atomic_bool go;
 } team;
 
+long pin_threads = 1;
+
 int core_count(void) { return sysconf(_SC_NPROCESSORS_ONLN); }
 
-void pin_to_core(int core) {
+static cpu_set_t only(int core) {
   cpu_set_t set;
 
   CPU_ZERO(&set);
   CPU_SET(core, &set);
+  return set;
+}
+
+void pin_to_core(int core) {
+  cpu_set_t set = only(core);
+
   REQUIRE(sched_setaffinity(0, sizeof set, &set) == 0);
 }
 
@@ -47,15 +55,21 @@ static void *run_freely(void *argument) {
   return NULL;
 }
 
-static void create_and_join(int threads, void *(*start)(void *)) {
+// With `cores`, they are dealt out over that many. Core 0's come last, since the caller is there.
+static void create_and_join(int threads, int cores, void *(*start)(void *)) {
   pthread_t *ids = calloc(threads, sizeof *ids);
   pthread_attr_t small_stack;
 
   REQUIRE(ids);
   pthread_attr_init(&small_stack);
   pthread_attr_setstacksize(&small_stack, 128 << 10);
-  for (intptr_t i = 0; i < threads; i++) {
-    REQUIRE(pthread_create(&ids[i], &small_stack, start, (void *)i) == 0);
+  for (int core = cores ? cores - 1 : 0; core >= 0; core--) {
+    cpu_set_t set = only(core);
+
+    REQUIRE(!cores || pthread_attr_setaffinity_np(&small_stack, sizeof set, &set) == 0);
+    for (intptr_t i = core; i < threads; i += cores ?: 1) {
+      REQUIRE(pthread_create(&ids[i], &small_stack, start, (void *)i) == 0);
+    }
   }
   for (int i = 0; i < threads; i++) pthread_join(ids[i], NULL);
   free(ids);
@@ -66,12 +80,15 @@ void run_threads(const char *region, int threads, void (*body)(int thread)) {
   team.body = body;
   team.threads = threads;
   team.ready = team.done = team.go = 0;
-  create_and_join(threads, run_thread);
+  create_and_join(threads, 0, run_thread);
 }
 
 void fork_join(const char *region, int threads, void (*body)(int thread)) {
   team.body = body;
+  const int cores = pin_threads ? core_count() : 0;
+
+  if (cores) pin_to_core(0);
   pinfold_region_begin(region);
-  create_and_join(threads, run_freely);
+  create_and_join(threads, cores, run_freely);
   pinfold_region_end(region);
 }

@@ -32,15 +32,18 @@ class Workload:
     # For one that calls the library itself: its arguments without views, and with.
     arguments: tuple[str, str] | None = None
     server: bool = False
+    # Arguments for every mode.
+    always: str = ""
 
 
 WORKLOADS = [
     Workload("dedup", "stand-in for PARSEC's dedup", 8.24, share="main,heaps"),
     Workload("montecarlo", "stand-in for PARSEC: allocation"),
-    Workload("frames", "stand-in for PARSEC: page faults"),
+    # One thread a core, as in the paper. With two, queues for mmap_lock swamp any difference.
+    Workload("frames", "stand-in for PARSEC: page faults", always="--threads 4"),
     Workload("stencil", "stand-in for PARSEC: barriers"),
     Workload("handoff", "the paper's Figure 2", arguments=("--protect 0", "--protect 1")),
-    Workload("pigz", "real; not in the paper", share="main,heaps,stacks"),
+    Workload("pigz", "real; not in the paper", share="main,heaps"),
     Workload(
         "server",
         "stand-in for Cherokee",
@@ -57,7 +60,7 @@ class Mode:
     name: str
     views: bool
     options: Mapping[str, str] = field(default_factory=dict)
-    # Whether libc's allocator stays, so that the kernel's part shows alone.
+    # Whether libc's allocator stays, so that ours cannot hide the kernel's cost.
     malloc: bool = False
 
 
@@ -79,9 +82,9 @@ def _points(machine: str, seeds: int) -> Iterator[tuple[dict[str, Value], Point]
             options: dict[str, object] = {"workload": workload.name, "machine": machine}
             if mode.views:
                 options["share"] = workload.share + (",malloc" if mode.malloc else "")
-            if workload.arguments:
-                options["args"] = workload.arguments[mode.views].split()
-            elif mode.views:
+            own = workload.arguments[mode.views] if workload.arguments else ""
+            options["args"] = f"{workload.always} {own}".split()
+            if mode.views and not own:
                 options["thread_views"] = "on"
             for seed in range(1, seeds + 1):
                 labels: dict[str, Value] = {"workload": workload.name, "mode": mode.name}
@@ -122,14 +125,32 @@ def _show_overheads(rows: pd.DataFrame, ratios: pd.DataFrame) -> None:
     header = ["workload", "what it is", "kept private", "paper", *modes, "baseline's spread"]
     console.print_table(header, lines)
 
+    cycles_by_seed = rows.pivot_table("cycles", ["seed", "workload"], "mode")
+    by_seed = (cycles_by_seed[TAGGED.name] / cycles_by_seed[BASELINE.name]).groupby("seed")
+    each_mean = ", ".join(_percent(geometric_mean(some)) for _, some in by_seed)
+    console.out.print(f"The tagged mean, seed by seed: {each_mean}")
+
 
 def _show_causes(rows: pd.DataFrame) -> None:
-    metrics = ["busy_cycles", "instructions", "view_switches", "view_faults", "tlb_misses"]
-    means = rows.groupby(["mode", "workload"])[metrics].mean()
-    added = (means.loc[TAGGED.name] - means.loc[BASELINE.name]).round()
+    shares = ["busy_cycles", "instructions"]
+    counts = ["view_switches", "view_faults", "tlb_misses", "l2_misses"]
+    tagged, plain = (
+        rows[rows["mode"] == mode.name].groupby("workload")[shares + counts].mean()
+        for mode in (TAGGED, BASELINE)
+    )
+    ratios, added = tagged[shares] / plain[shares], tagged - plain
+    lines: list[Sequence[object]] = [
+        [
+            each.name,
+            *(_percent(ratios[name][each.name]) for name in shares),
+            *(round(added[name][each.name]) for name in counts),
+        ]
+        for each in WORKLOADS
+    ]
+    means = [_percent(geometric_mean(ratios[name])) for name in shares]
+    lines.append(["geometric mean", *means, *("" for _ in counts)])
     console.out.print("\nWhat tagged views add, over all cores:")
-    lines = [[each.name, *(int(added[name][each.name]) for name in metrics)] for each in WORKLOADS]
-    console.print_table(["workload", *metrics], lines)
+    console.print_table(["workload", *shares, *counts], lines)
 
 
 def claims(ratios: pd.DataFrame) -> list[tuple[str, str, str, bool]]:

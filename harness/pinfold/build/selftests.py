@@ -24,6 +24,8 @@ class Selftest:
     architectures: tuple[str, ...] = tuple(ARCHITECTURES)
     # Further sources beside it.
     helpers: tuple[str, ...] = ()
+    # Where its headers are, in the kernel's tree.
+    include: str = "tools/include"
     # Besides each program once, without arguments.
     commands: tuple[str, ...] = ()
 
@@ -42,12 +44,13 @@ SELFTESTS = [
     Selftest(
         "futex/functional",
         None,
+        include="tools/testing/selftests/futex/include",
         commands=tuple(
             f"futex_requeue_pi {flags}"
             for flags in ("-b", "-l", "-o", "-b -l", "-b -o", "-b -t 500000", "-l -t 5000")
         ),
     ),
-    Selftest("mm/cow", None, helpers=("vm_util.c", "thp_settings.c")),
+    Selftest("mm/cow", None, helpers=("vm_util.c", "thp_settings.c"), include="tools/include/uapi"),
     Selftest("mm/mremap_test", None),
 ]
 
@@ -61,7 +64,7 @@ def _objects(kernel: Kernel, test: Selftest) -> Path:
         (into / "local_config.h").touch()
         with kernel.source_tree() as tree:
             tests = tree / "tools/testing/selftests"
-            includes = [tests, tests / "futex/include", tree / "tools/include", into]
+            includes = [tests, tree / test.include, into]
             # protection_keys saves its state with XSAVE.
             machine = ["-mxsave"] if kernel.architecture is X86 else []
             flags = [*_FLAGS, *machine, *(f"-I{folder}" for folder in includes), "-r"]
@@ -70,7 +73,7 @@ def _objects(kernel: Kernel, test: Selftest) -> Path:
                 target = into / f"{main.stem}.o"
                 step([cc, *flags, "-o", target, *files], title=f"Building {main.stem}")
 
-    key = cache.digest(kernel.tarball.sha256, tool_version(cc), _FLAGS, test.path, test.helpers)
+    key = cache.digest(kernel.tarball.sha256, tool_version(cc), _FLAGS, test)
     return cache.artefact("selftest-objects", key, build)
 
 

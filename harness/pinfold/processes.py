@@ -32,6 +32,12 @@ def cpu_count() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def check_cancelled() -> None:
+    """Ctrl-C reaches only the main thread, so a worker that waits must ask."""
+    if _cancelled.is_set():
+        raise KeyboardInterrupt
+
+
 def _kill(group: int) -> None:
     with suppress(ProcessLookupError):
         os.killpg(group, signal.SIGKILL)
@@ -48,8 +54,7 @@ def run(
     """Run to the end, passing on each line of output. Raises KeyboardInterrupt if cancelled."""
     started = time.monotonic()
     with _lock:
-        if _cancelled.is_set():
-            raise KeyboardInterrupt
+        check_cancelled()
         # In its own session, a child cannot mistake the terminal's Ctrl-C for the end of its
         # work. The parent-death signal covers a harness that is killed outright.
         child = subprocess.Popen(
@@ -80,8 +85,7 @@ def run(
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
 
-    if _cancelled.is_set():
-        raise KeyboardInterrupt
+    check_cancelled()
     elapsed = time.monotonic() - started
     return Finished(
         status=child.returncode,

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: MIT
 import tarfile
 import threading
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 
+from pinfold import processes
 from pinfold.build import cache, upstream, worktree
 from pinfold.errors import SetupError
 
@@ -38,6 +40,20 @@ def test_racing_builds_build_once():
     for thread in threads:
         thread.join()
     assert len(builds) == 1
+
+
+def test_an_interruption_ends_the_wait_for_another_build():
+    def wait():
+        started.set()
+        with cache.work_folder("busy"):
+            pass
+
+    started = threading.Event()
+    with cache.work_folder("busy"), suppress(KeyboardInterrupt), processes.workers(1) as pool:
+        job = pool.submit(wait)
+        started.wait()
+        raise KeyboardInterrupt
+    assert isinstance(job.exception(), KeyboardInterrupt)
 
 
 def test_keys_follow_contents_and_not_places(tmp_path):

@@ -2,16 +2,17 @@
 """Artefacts, named by a hash of all that went into them, and the work folders that make them."""
 
 import hashlib
+import itertools
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from pinfold import console
+from pinfold import console, processes
 from pinfold.errors import InputError
 
 
@@ -53,11 +54,13 @@ def digest(*inputs: object) -> str:
 @contextmanager
 def _locked(name: str) -> Iterator[None]:
     lock = FileLock(root() / "locks" / name)
-    try:
-        lock.acquire(timeout=5)
-    except Timeout:
-        console.err.print(f"Waiting for another build of {name} ...")
-        lock.acquire()
+    for seconds in itertools.count(1):
+        with suppress(Timeout):
+            lock.acquire(timeout=1)
+            break
+        processes.check_cancelled()
+        if seconds == 5:
+            console.err.print(f"Waiting for another build of {name} ...")
     try:
         yield
     finally:

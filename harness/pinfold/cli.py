@@ -25,7 +25,7 @@ from pinfold.build.module import DRIVER
 from pinfold.build.userland import Userland
 from pinfold.errors import InputError, PinfoldError, SetupError, unknown
 from pinfold.record import Verdict
-from pinfold.spec.experiment import describe, load_experiment
+from pinfold.spec.experiment import Experiment, describe, load_experiment
 from pinfold.spec.point import Point
 
 app = typer.Typer(
@@ -53,6 +53,16 @@ _POINT_OPTIONS = {
     "share": ("LIST", "What views share: main, heaps, stacks, malloc; or none."),
     "view_switch": ("tagged|flush", "Whether TLB entries outlive a switch of views."),
 }
+_SET = Option("--set", metavar="NAME=N", help="Change a constant of the profile. May be repeated.")
+
+ExperimentName = Annotated[Path, Argument(help="A TOML file, or a built-in experiment.")]
+Jobs = Annotated[
+    int | None, Option("-j", "--jobs", min=1, help="Points at once.  [default: host cores]")
+]
+RegionName = Annotated[
+    str | None, Option(metavar="NAME", help="[default: the program's only one, or program]")
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Check it, and list the points.")]
 
 
 def takes_point_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -60,7 +70,7 @@ def takes_point_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gather(**given: Any) -> None:
-        options = {name: given.pop(name) for name in _POINT_OPTIONS}
+        options = {each.name: given.pop(each.name) for each in added}
         command(options={k: v for k, v in options.items() if v is not None}, **given)
 
     def option(name: str, metavar: str, text: str) -> Any:
@@ -68,14 +78,14 @@ def takes_point_options(command: Callable[..., None]) -> Callable[..., None]:
         return Option(metavar=metavar, help=text + (f"  [default: {default}]" if default else ""))
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
-    added = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[str | None, option(name, metavar, text)],
-        )
+    annotations: dict[str, Any] = {
+        name: Annotated[str | None, option(name, metavar, text)]
         for name, (metavar, text) in _POINT_OPTIONS.items()
+    }
+    annotations["constants"] = Annotated[list[str] | None, _SET]
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in annotations.items()
     ]
     gather.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     return gather
@@ -94,7 +104,8 @@ def run(
     *,
     as_json: Annotated[bool, Option("--json", help="Print the record as JSON.")] = False,
     logs: Annotated[Path | None, Option(metavar="DIR", help="Keep the raw logs here.")] = None,
-    options: dict[str, str],
+    causes: Annotated[bool, Option("--causes", help="Also show the cycles by cause.")] = False,
+    options: dict[str, object],
 ) -> None:
     """Run one program in a guest."""
     (guest,) = build_guests([Point.parse({**options, "workload": program, "args": args or []})])
@@ -107,32 +118,40 @@ def run(
     if as_json:
         print(json.dumps(record.model_dump(mode="json")))
     else:
-        show.show_record(record)
+        show.show_record(record, causes=causes)
     raise typer.Exit(record.verdict.exit_status)
+
+
+def _experiment(name: Path) -> Experiment:
+    return load_experiment(sources.experiments().get(str(name), name))
+
+
+def _rehearse(plan: Experiment, folder: Path) -> None:
+    from pinfold.sweep import check_folder
+
+    check_folder(folder)
+    build_programs([point for _, point in plan.points])
+    lines = [console.printable(describe(labels)) for labels, _ in plan.points]
+    print(*lines, f"{len(lines)} points", sep="\n")
 
 
 @app.command()
 def sweep(
-    experiment: Annotated[Path, Argument(help="A TOML file, or a built-in experiment.")],
+    experiment: ExperimentName,
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="DIR", help="[default: NAME-results]")
     ] = None,
-    jobs: Annotated[
-        int | None, Option("-j", "--jobs", min=1, help="Points at once.  [default: host cores]")
-    ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Check it, and list the points.")] = False,
+    jobs: Jobs = None,
+    dry_run: DryRun = False,
 ) -> None:
     """Run every point of an experiment."""
     from pinfold import sweep as sweeps
     from pinfold.table import FILE_NAME
 
-    plan = load_experiment(sources.experiments().get(str(experiment), experiment))
+    plan = _experiment(experiment)
     folder = output or Path(f"{experiment.stem}-results")
     if dry_run:
-        sweeps.check_folder(folder)
-        build_programs([point for _, point in plan.points])
-        lines = [console.printable(describe(labels)) for labels, _ in plan.points]
-        print(*lines, f"{len(lines)} points", sep="\n")
+        _rehearse(plan, folder)
         return
 
     results = sweeps.sweep(plan, folder, jobs or processes.cpu_count())
@@ -140,6 +159,40 @@ def sweep(
     passed = sum(record.verdict is Verdict.PASS for _, record in results)
     console.err.print(f"{passed} of {len(results)} points passed. The table: {folder / FILE_NAME}")
     raise typer.Exit(max(record.verdict.exit_status for _, record in results))
+
+
+@app.command()
+def sensitivity(
+    experiment: ExperimentName,
+    by: Annotated[str, Option(metavar="AXIS", help="The axis whose values are ranked.")] = "policy",
+    region: RegionName = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="DIR", help="[default: NAME-sensitivity]")
+    ] = None,
+    jobs: Jobs = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Show whether a ranking survives halving and doubling each estimated constant."""
+    from pinfold import sweep as sweeps
+    from pinfold.sensitivity import findings, ranked_axis, show, vary
+    from pinfold.table import FILE_NAME, load
+
+    nominal = _experiment(experiment)
+    axis = ranked_axis(nominal, by)
+    plan, impossible = vary(nominal)
+    folder = output or Path(f"{experiment.stem}-sensitivity")
+    if impossible:
+        console.err.print(f"Left out, as impossible or no change: {', '.join(impossible)}")
+    if dry_run:
+        _rehearse(plan, folder)
+        return
+
+    results = sweeps.sweep(plan, folder, jobs or processes.cpu_count())
+    console.err.print(f"The table: {folder / FILE_NAME}")
+    if status := max(record.verdict.exit_status for _, record in results):
+        console.err.print("Not every point passed, so nothing is ranked")
+        raise typer.Exit(status)
+    show(list(findings(load(folder), axis, region)))
 
 
 @app.command("test")
@@ -154,7 +207,7 @@ def check(
         bool, Option("--all", help="Sweep the machine, policy, cores and domains, unless given.")
     ] = False,
     logs: Annotated[Path | None, Option(metavar="DIR", help="Keep the raw logs here.")] = None,
-    options: dict[str, str],
+    options: dict[str, object],
 ) -> None:
     """Run the conformance cases and the kernel's selftests on a debug kernel."""
     from pinfold.junit import write_junit
@@ -183,9 +236,7 @@ def plot(
     x: Annotated[str, Option("--x", metavar="AXIS", help="An axis, or 'region'.")],
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help=".pdf, .svg or .png")],
     y: Annotated[str, Option("--y", metavar="METRIC")] = "cycles",
-    region: Annotated[
-        str | None, Option(metavar="NAME", help="[default: the program's only one, or program]")
-    ] = None,
+    region: RegionName = None,
     by: Annotated[str | None, Option(metavar="AXIS", help="One series for each value.")] = None,
     baseline: Annotated[str | None, Option(metavar="AXIS=VALUE", help="Divide by this.")] = None,
     where: Annotated[list[str] | None, Option(metavar="AXIS=VALUE", help="Keep only.")] = None,
@@ -227,7 +278,7 @@ def list_names(kind: Annotated[str | None, Argument(help="Such as 'policies'.")]
 
 @app.command()
 @takes_point_options
-def build(*, options: dict[str, str]) -> None:
+def build(*, options: dict[str, object]) -> None:
     """Build the simulator, the kernel and the workloads ahead of time."""
     names = [name for name in sources.workloads() if not sources.fragments_needed(name)]
     points = [Point.parse({**options, "workload": name}) for name in names]

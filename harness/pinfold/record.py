@@ -49,9 +49,18 @@ class Counters(BaseModel):
     busy_cycles: int
     view_switches: int = 0
     view_faults: int = 0
+    # By cause. None in a record that was stored without them.
+    instruction_cycles: int | None = None
+    rights_cycles: int | None = None
+    fault_cycles: int | None = None
+    invalidation_cycles: int | None = None
+    refill_cycles: int | None = None
+    cache_cycles: int | None = None
+    idle_cycles: int | None = None
 
 
 METRICS = list(Counters.model_fields)
+CAUSES = METRICS[METRICS.index("instruction_cycles") :]
 
 
 class Region(Counters):

@@ -37,7 +37,7 @@ class Selection:
     normalised: bool
 
 
-def _one_of(kind: str, given: str, names: Collection[str]) -> str:
+def one_of(kind: str, given: str, names: Collection[str]) -> str:
     matches = [name for name in names if name == given] or [
         name for name in names if name.lower() == given.lower()
     ]
@@ -52,15 +52,15 @@ def _matching(rows: pd.DataFrame, axes: list[str], condition: str) -> tuple[str,
         raise InputError(
             f"{condition!r} must have the form AXIS=VALUE. The axes: {', '.join(axes)}"
         )
-    axis = _one_of("axis", name.strip(), axes)
+    axis = one_of("axis", name.strip(), axes)
     texts = rows[axis].astype(str)
-    return axis, texts == _one_of(f"value of {axis}", value.strip(), list(texts.unique()))
+    return axis, texts == one_of(f"value of {axis}", value.strip(), list(texts.unique()))
 
 
-def _one_region(rows: pd.DataFrame, axes: list[str], wanted: str | None) -> pd.DataFrame:
+def one_region(rows: pd.DataFrame, axes: list[str], wanted: str | None) -> pd.DataFrame:
     """A row for every point, with or without that region."""
     names = list(rows["region"].unique())
-    region = default_region(names) if wanted is None else _one_of("region", wanted, names)
+    region = default_region(names) if wanted is None else one_of("region", wanted, names)
     chosen = rows[rows["region"] == region]
     return rows[axes].drop_duplicates().merge(chosen, how="left", on=axes)
 
@@ -76,9 +76,9 @@ def _normalise(rows: pd.DataFrame, axes: list[str], baseline: str, metric: str) 
 
 def select(table: pd.DataFrame, request: Request) -> Selection:
     axes = axes_of(table)
-    metric = _one_of("metric", request.y, metrics_of(table))
-    x = _one_of("axis", request.x, [*axes, "region"])
-    by = request.by and _one_of("axis", request.by, [*axes, "region"])
+    metric = one_of("metric", request.y, metrics_of(table))
+    x = one_of("axis", request.x, [*axes, "region"])
+    by = request.by and one_of("axis", request.by, [*axes, "region"])
     if by == x:
         raise InputError(f"--x and --by both name {x}")
 
@@ -90,7 +90,7 @@ def select(table: pd.DataFrame, request: Request) -> Selection:
         own = rows[rows["region"] != PROGRAM_REGION]
         rows = rows if own.empty else own
     else:
-        rows = _one_region(rows, axes, request.region)
+        rows = one_region(rows, axes, request.region)
 
     conditions = [_matching(rows, axes, condition) for condition in request.where]
     if request.baseline:

@@ -8,7 +8,7 @@ from pinfold import sources
 from pinfold.conformance import Outcome, Result
 from pinfold.console import out, print_table, printable
 from pinfold.errors import InputError, unknown
-from pinfold.record import METRICS, Record, default_region
+from pinfold.record import CAUSES, METRICS, Record, default_region
 from pinfold.spec.point import BACKENDS
 from pinfold.spec.profile import load_profile
 from pinfold.table import PRIVACY
@@ -28,7 +28,16 @@ def _headline(records: Iterable[Record]) -> list[str]:
     return [name for name in _HEADLINE if name not in idle] + _OF_VIEWS
 
 
-def show_record(record: Record) -> None:
+def _show_causes(record: Record) -> None:
+    rows = []
+    for name, region in record.regions.items():
+        cycles = [getattr(region, cause) for cause in CAUSES]
+        rows.append([name, *(f"{each / (sum(cycles) or 1):.1%}" for each in cycles)])
+    out.print("\nThe cycles of all cores, by cause:")
+    print_table(["region", *(cause.removesuffix("_cycles") for cause in CAUSES)], rows)
+
+
+def show_record(record: Record, *, causes: bool = False) -> None:
     # Behind a margin, nothing that the program printed can pass for ours.
     for stream, text in (("stdout", record.stdout), ("stderr", record.stderr)):
         if text:
@@ -38,6 +47,8 @@ def show_record(record: Record) -> None:
         regions, metrics = record.regions.items(), _headline([record])
         rows = [[name, *(getattr(region, m) for m in metrics)] for name, region in regions]
         print_table(["region", *metrics], rows)
+        if causes:
+            _show_causes(record)
     if record.privacy:
         out.print(f"kept private: {record.privacy}")
     for warning in record.warnings:

@@ -27,8 +27,8 @@ const Translation* Core::walk(Virt address) {
 
   ++counters_.tlb_misses;
   for (const Phys at : std::span(walk.descriptors).first(walk.steps)) {
-    clock_ += machine_.profile().cycles.walk_step;
-    if (ram.contains(at)) clock_ += caches_.load(index_, ram.offset(at), counters_);
+    const Cycles read = ram.contains(at) ? caches_.load(index_, ram.offset(at), counters_) : 0;
+    stall(&Counters::refill_cycles, machine_.profile().cycles.walk_step + read);
   }
   if (!walk.translation) return nullptr;
 
@@ -45,7 +45,7 @@ const Translation* Core::translate(Virt address, MicroTlb& micro) {
   const Translation* entry = micro.find(address, mmu_->asid());
   if (!entry) {
     ++counters_.micro_tlb_misses;
-    clock_ += machine_.profile().cycles.main_tlb;
+    stall(&Counters::refill_cycles, machine_.profile().cycles.main_tlb);
     entry = main_tlb_.find(address, mmu_->asid());
     if (!entry && !(entry = walk(address))) return nullptr;
     entry = micro.insert(*entry);
@@ -68,7 +68,7 @@ bool Core::locate(Virt address, MicroTlb& micro, std::uint64_t& offset) {
   const Ram& ram = machine_.ram();
   offset = ram.offset((*entry)(address));
   if (offset >= ram.bytes.size()) {
-    clock_ += machine_.profile().cycles.device;
+    stall(&Counters::cache_cycles, machine_.profile().cycles.device);
     return false;
   }
   if (mmu_->enabled()) micro.remember(entry, address, offset);
@@ -76,11 +76,12 @@ bool Core::locate(Virt address, MicroTlb& micro, std::uint64_t& offset) {
 }
 
 void Core::access_ram(std::uint64_t offset, Access kind) {
+  constexpr auto cause = &Counters::cache_cycles;
   switch (kind) {
-    case Access::Load: clock_ += caches_.load(index_, offset, counters_); break;
-    case Access::Fetch: clock_ += caches_.fetch(index_, offset, counters_); break;
+    case Access::Load: return stall(cause, caches_.load(index_, offset, counters_));
+    case Access::Fetch: return stall(cause, caches_.fetch(index_, offset, counters_));
     case Access::Store:
-      clock_ += caches_.store(index_, offset, counters_);
+      stall(cause, caches_.store(index_, offset, counters_));
       if (caches_.watched(offset)) machine_.checker()->note_store(index_, offset, block_->start);
   }
 }
@@ -146,6 +147,7 @@ void Core::fault(Virt address, Access access, bool closed_domain) {
   translate(address, access == Access::Fetch ? itlb_ : dtlb_);
   if (access == Access::Fetch) change_fetch_state();
   counters_.domain_faults += closed_domain;
+  if (!fault_began_) fault_began_ = executing_cycles();
 
   if (mmu_->faults_invalidate()) {
     const auto page = Invalidation::of_page(address, mmu_->asid());
@@ -165,13 +167,20 @@ void Core::take_exception() {
   forget_block();
 }
 
+void Core::return_to_user() {
+  if (const auto began = std::exchange(fault_began_, std::nullopt)) {
+    counters_.fault_cycles += executing_cycles() - *began;
+  }
+  if (Checker* checker = machine_.checker()) checker->note_user_return(index_);
+}
+
 void Core::write_register(std::uint32_t reg, std::uint64_t value) {
   const auto& cycles = machine_.profile().cycles;
   const Effect effect = mmu_->write(reg, value);
 
   if (effect.rights_written) {
     ++counters_.rights_writes;
-    clock_ += cycles.rights_write;
+    stall(&Counters::rights_cycles, cycles.rights_write);
   }
   if (effect.context_written) {
     clock_ += cycles.context_write;
@@ -184,7 +193,8 @@ void Core::write_register(std::uint32_t reg, std::uint64_t value) {
   }
   if (const auto& what = effect.invalidation) {
     ++counters_.tlb_invalidations;
-    clock_ += what->broadcast ? cycles.invalidate_broadcast : cycles.invalidate_local;
+    stall(&Counters::invalidation_cycles,
+          what->broadcast ? cycles.invalidate_broadcast : cycles.invalidate_local);
     if (what->broadcast) {
       for (Core& core : machine_.cores()) core.invalidate(*what);
     } else {
@@ -213,9 +223,16 @@ void Core::idle_until(Cycles time) {
   clock_ = time;
 }
 
+Cycles Core::executing_cycles() const {
+  return clock_ - idle_cycles_ - counters_.rights_cycles - counters_.invalidation_cycles -
+         counters_.refill_cycles - counters_.cache_cycles;
+}
+
 Counters Core::counters() const {
   Counters counters = counters_;
   counters.busy_cycles = clock_ - idle_cycles_;
+  if (fault_began_) counters.fault_cycles += executing_cycles() - *fault_began_;
+  counters.instruction_cycles = executing_cycles() - counters.fault_cycles;
   return counters;
 }
 

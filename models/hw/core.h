@@ -36,6 +36,7 @@ class Core {
   void fault(Virt address, Access access, bool closed_domain);
   void take_exception();
   void take_system_call();
+  void return_to_user();
   void write_register(std::uint32_t reg, std::uint64_t value);
   void count_retag() { ++counters_.retags; }
   void count_view_switch() { ++counters_.view_switches; }
@@ -71,6 +72,12 @@ class Core {
     return frame_hints_[(raw(address) >> kPageShift) % frame_hints_.size()];
   }
   void change_fetch_state() { ++fetch_state_; }
+  void stall(std::uint64_t Counters::*cause, Cycles cycles) {
+    clock_ += cycles;
+    counters_.*cause += cycles;
+  }
+  // Time that was neither idle nor a stall. Found by subtraction, so that blocks pay nothing.
+  Cycles executing_cycles() const;
 
   Cycles clock_ = 0;
   // Names the contents of this core's L1I and micro ITLB. A block that hit in both will hit
@@ -89,6 +96,8 @@ class Core {
   // By page number, where in RAM the last walk led. Only a guess, for Caches::prefetch().
   std::array<std::uint32_t, 8192> frame_hints_{};
   Cycles idle_cycles_ = 0;
+  // executing_cycles() at the first fault since the core was last in user mode.
+  std::optional<Cycles> fault_began_;
   std::unique_ptr<Mmu> mmu_;
   Machine& machine_;
 };

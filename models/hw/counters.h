@@ -26,6 +26,13 @@ struct Counters {
   std::uint64_t exceptions = 0;
   std::uint64_t view_switches = 0;
   std::uint64_t view_faults = 0;
+  // By cause. These add up to busy_cycles.
+  std::uint64_t instruction_cycles = 0;
+  std::uint64_t rights_cycles = 0;
+  std::uint64_t fault_cycles = 0;
+  std::uint64_t invalidation_cycles = 0;
+  std::uint64_t refill_cycles = 0;
+  std::uint64_t cache_cycles = 0;
 
   bool operator==(const Counters&) const = default;
 };
@@ -48,6 +55,12 @@ inline constexpr auto kCounterFields =
         {"exceptions", &Counters::exceptions},
         {"view_switches", &Counters::view_switches},
         {"view_faults", &Counters::view_faults},
+        {"instruction_cycles", &Counters::instruction_cycles},
+        {"rights_cycles", &Counters::rights_cycles},
+        {"fault_cycles", &Counters::fault_cycles},
+        {"invalidation_cycles", &Counters::invalidation_cycles},
+        {"refill_cycles", &Counters::refill_cycles},
+        {"cache_cycles", &Counters::cache_cycles},
     });
 
 static_assert(sizeof(Counters) == kCounterFields.size() * sizeof(std::uint64_t));

@@ -106,11 +106,6 @@ QemuTimingLookup look_up(std::uint64_t address, QemuTimingAccessType type, std::
   return ask_checker(*machine->checker(), running_index, Virt{address}, type, frame);
 }
 
-void return_to_user() {
-  current();
-  if (Checker* checker = machine->checker()) checker->note_user_return(running_index);
-}
-
 void forget_blocks(qemu_plugin_id_t) {
   for (Core& core : machine->cores()) core.forget_block();
   blocks.clear();
@@ -166,7 +161,7 @@ QEMU_PLUGIN_EXPORT QemuTimingModel qemu_timing_model = {
         },
     .exception = [] { current().take_exception(); },
     .system_call = [] { current().take_system_call(); },
-    .user_return = return_to_user,
+    .user_return = [] { current().return_to_user(); },
 };
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_t* info, int argc,

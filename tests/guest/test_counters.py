@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """What the machine counts, against what can be worked out beforehand."""
 
+import re
 import subprocess
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from pinfold import sources
 from pinfold.backends.qemu import run_guest
 from pinfold.build.guest import build_guests
+from pinfold.record import CAUSES
 from pinfold.spec.point import Point
 
 ONE_POOL = "pools --threads 1 --pools 1 --shreds 1000 --work 20"
@@ -241,3 +243,45 @@ def test_a_users_profile_sets_the_costs(run, tmp_path):
         loop(run, ONE_POOL, "static", machine=m) for m in ("cortex-a7", str(tmp_path / "slow.toml"))
     )
     assert slow.cycles - base.cycles == pytest.approx(100 * 2000, rel=0.1)
+
+
+@pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
+def test_every_cycle_has_one_cause(run, machine):
+    costs = Point(workload="empty", machine=machine).profile.values()
+    eager, lazy = (loop(run, ONE_POOL, policy, machine=machine) for policy in ("eager", "lazy"))
+    for seen in (eager, lazy):
+        assert sum(getattr(seen, cause) for cause in CAUSES) == seen.cycles
+        assert seen.rights_cycles == seen.rights_writes * costs["cycles.rights_write"]
+
+    assert eager.invalidation_cycles >= eager.tlb_invalidations * costs["cycles.invalidate_local"]
+    assert eager.refill_cycles >= eager.tlb_misses * costs["cycles.walk_step"] > 0
+    # The handler's instructions count too.
+    assert lazy.fault_cycles > 1000 * (costs["cycles.exception"] + 100) > 20 * eager.fault_cycles
+
+
+def test_a_lone_thread_leaves_the_other_cores_idle(cli):
+    done = cli("run", "pools", "--causes", "--", *ONE_POOL.split()[1:])
+    name, *shares = done.stdout.splitlines()[-2].split()
+    assert (name, float(shares[-1].rstrip("%"))) == ("loop", pytest.approx(75, abs=2))
+
+
+def test_set_changes_a_cost(cli, run):
+    options = ["--policy=static", "--cores=1", "--set", "cycles.rights_write=117", "--json"]
+    record = cli("run", "pools", *options, "--", *ONE_POOL.split()[1:]).record
+    added = record["regions"]["loop"]["rights_cycles"] - loop(run, ONE_POOL, "static").rights_cycles
+    assert added == 100 * 2000
+    assert record["provenance"]["profile"]["cycles.rights_write"] == 117
+
+
+def test_sensitivity_finds_the_constant_that_a_ranking_rests_on(cli, tmp_path):
+    # Only the constant that the file sets is an estimate. It is high enough to make up for the
+    # retags that lazy's faults save, once it is doubled.
+    text = sources.machines()["cortex-a7"].read_text().replace("estimate =", "source =")
+    (tmp_path / "sure.toml").write_text(text)
+    (tmp_path / "e.toml").write_text(
+        f'workload = "pools"\nargs = "{ONE_POOL.removeprefix("pools")}"\nmachine = "sure.toml"\n'
+        'cores = 1\ncycles.exception = 900\n[axes]\npolicy = ["eager", "lazy"]'
+    )
+    done = cli("sensitivity", "e.toml")
+    assert re.search(r"lazy < eager +1 of 2", done.stdout), done.stdout
+    assert re.search(r"cycles.exception doubled +eager < lazy", done.stdout)

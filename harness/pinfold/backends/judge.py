@@ -76,8 +76,13 @@ def _verdict(evidence: Evidence) -> tuple[Verdict, str]:
     return Verdict.PASS, ""
 
 
+def _core(cycles: int, raw: dict[str, int]) -> Counters:
+    # A sleeping core's clock lags, so the models cannot count this. A busy one's may be ahead.
+    return Counters(cycles=cycles, **raw | {"idle_cycles": max(0, cycles - raw["busy_cycles"])})
+
+
 def _region(raw: dict[str, Any]) -> Region:
-    cores = [Counters(cycles=raw["cycles"], **core) for core in raw["per_core"]]
+    cores = [_core(raw["cycles"], core) for core in raw["per_core"]]
     totals = {name: sum(getattr(core, name) for core in cores) for name in METRICS}
     return Region.model_validate({**totals, "cycles": raw["cycles"], "per_core": cores})
 

@@ -9,7 +9,7 @@ from statistics import geometric_mean
 import pandas as pd
 
 from pinfold import console, plot, processes, sources, table
-from pinfold.record import PROGRAM_REGION, Verdict
+from pinfold.record import CAUSES, PROGRAM_REGION, Verdict
 from pinfold.selection import VALUE, Selection
 from pinfold.spec.experiment import Experiment, Value, load_experiment
 from pinfold.spec.point import Point
@@ -135,7 +135,7 @@ def _show_causes(rows: pd.DataFrame) -> None:
     shares = ["busy_cycles", "instructions"]
     counts = ["view_switches", "view_faults", "tlb_misses", "l2_misses"]
     tagged, plain = (
-        rows[rows["mode"] == mode.name].groupby("workload")[shares + counts].mean()
+        rows[rows["mode"] == mode.name].groupby("workload")[shares + counts + CAUSES].mean()
         for mode in (TAGGED, BASELINE)
     )
     ratios, added = tagged[shares] / plain[shares], tagged - plain
@@ -151,6 +151,14 @@ def _show_causes(rows: pd.DataFrame) -> None:
     lines.append(["geometric mean", *means, *("" for _ in counts)])
     console.out.print("\nWhat tagged views add, over all cores:")
     console.print_table(["workload", *shares, *counts], lines)
+
+    by_cause = added[CAUSES].div(plain[CAUSES].sum(axis=1), axis=0).loc[[w.name for w in WORKLOADS]]
+    by_cause.loc["mean"] = by_cause.mean()
+    console.out.print("\nThe added time, by cause:")
+    console.print_table(
+        ["workload", *(cause.removesuffix("_cycles") for cause in CAUSES)],
+        [[name, *(_percent(1 + share) for share in row)] for name, row in by_cause.iterrows()],
+    )
 
 
 def claims(ratios: pd.DataFrame) -> list[tuple[str, str, str, bool]]:

@@ -5,7 +5,7 @@ import itertools
 import math
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from pinfold.errors import InputError, unknown
 from pinfold.record import METRICS
 from pinfold.spec.point import Point
+from pinfold.spec.profile import constant_tables
 from pinfold.spec.reading import check_format, read_toml
 from pinfold.table import PRIVACY
 
@@ -23,7 +24,7 @@ Value = str | int | float
 
 # "{name}" in an argument. "{{name}}" stands for those characters with single braces.
 _PLACEHOLDER = re.compile(r"\{(\{[A-Za-z_][\w-]*\})\}|\{([A-Za-z_][\w-]*)\}")
-_OPTIONS = [name for name in Point.model_fields if name != "args"]
+_OPTIONS = [name for name in Point.model_fields if name not in ("args", "constants")]
 _COLUMNS = {"verdict", PRIVACY, "region", *METRICS}
 
 
@@ -40,10 +41,23 @@ def _key(name: str) -> str:
     return name.lower().replace("-", "_")
 
 
+def _is_constant(key: str) -> bool:
+    return "." in key
+
+
+def _entries(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """To TOML, a constant's name such as cycles.memory is a key in an inner table."""
+    for name, value in table.items():
+        if isinstance(value, dict) and _key(name) in constant_tables():
+            yield from ((f"{name}.{inner}", each) for inner, each in value.items())
+        else:
+            yield name, value
+
+
 def _by_key(table: Mapping[str, Any]) -> dict[str, tuple[str, Any]]:
     """Each entry under its normal key, with the name as it was typed."""
     found: dict[str, tuple[str, Any]] = {}
-    for name, value in table.items():
+    for name, value in _entries(table):
         if _key(name) in found:
             raise InputError(f"{found[_key(name)][0]!r} and {name!r} are the same key")
         found[_key(name)] = name, value
@@ -68,7 +82,8 @@ def _words(args: object) -> list[str]:
 
 
 def _point(values: Mapping[str, Value], words: list[str], base: Path) -> Point:
-    options = {key: value for key, value in values.items() if key in _OPTIONS}
+    options: dict[str, object] = {key: value for key, value in values.items() if key in _OPTIONS}
+    options["constants"] = [(key, value) for key, value in values.items() if _is_constant(key)]
     bare = Point.parse(options, base)
     known = {**bare.model_dump(), "domains": bare.domain_count, **values}
     args = [_PLACEHOLDER.sub(lambda m: m[1] or str(known[_key(m[2])]), word) for word in words]
@@ -77,6 +92,8 @@ def _point(values: Mapping[str, Value], words: list[str], base: Path) -> Point:
 
 def _label(key: str, typed: Value, point: Point) -> Value:
     """An option's value in its normal spelling; but a file's name as it was typed."""
+    if _is_constant(key):
+        return dict(point.constants)[key]
     value: Value = getattr(point, key) if key in _OPTIONS else typed
     return typed if str(value).startswith("/") else value
 
@@ -92,7 +109,7 @@ def _expand(path: Path, top: dict[str, tuple[str, Any]]) -> Experiment:
     valid = [*_OPTIONS, *sorted(used - set(_OPTIONS))]
     for kind, table, others in (("key", top, ["args", "axes"]), ("axis", axes, [])):
         for key, (name, _) in table.items():
-            if key not in valid:
+            if key not in valid and not _is_constant(key):
                 hint = "" if key == "args" else f"; or use {{{name}}} in args"
                 raise InputError(unknown(kind, name, [*valid, *others]) + hint)
     if undefined := sorted(used - {*_OPTIONS, *top, *axes}):
@@ -110,7 +127,10 @@ def _expand(path: Path, top: dict[str, tuple[str, Any]]) -> Experiment:
     if (count := math.prod(map(len, ranges.values()))) > MAX_POINTS:
         raise InputError(f"has {count:,} points, and the limit is {MAX_POINTS:,}")
 
-    names = {key: name.lower() if key in _OPTIONS else name for key, (name, _) in axes.items()}
+    names = {
+        key: name.lower() if key in _OPTIONS or _is_constant(key) else name
+        for key, (name, _) in axes.items()
+    }
     points: dict[tuple[str, ...], tuple[dict[str, Value], Point]] = {}
     for combination in itertools.product(*ranges.values()):
         chosen = dict(zip(ranges, combination, strict=True))

@@ -2,7 +2,7 @@
 """One run: a program, a machine and a policy."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -19,7 +19,7 @@ from pydantic import (
 from pinfold import sources
 from pinfold.errors import unknown
 from pinfold.spec import sharing
-from pinfold.spec.profile import Profile, load_profile
+from pinfold.spec.profile import MAX_VALUE, Profile, load_profile
 from pinfold.spec.reading import validate
 
 BACKENDS = {
@@ -31,15 +31,14 @@ MEMORY_MIB = range(64, 2049)
 MAX_ARGUMENT_BYTES = 100_000
 
 
-def _between(low: int, high: int) -> BeforeValidator:
-    def check(value: object) -> int:
-        if not re.fullmatch(r"\d+", str(value).strip(), re.ASCII) or not (
-            low <= int(str(value)) <= high
-        ):
-            raise ValueError(f"must be a whole number from {low} to {high}, not {value!r}")
-        return int(str(value))
+def _whole_number(value: object, low: int, high: int, subject: str = "") -> int:
+    if not re.fullmatch(r"\d+", str(value).strip(), re.ASCII) or not low <= int(str(value)) <= high:
+        raise ValueError(f"{subject}must be a whole number from {low} to {high}, not {value!r}")
+    return int(str(value))
 
-    return BeforeValidator(check)
+
+def _between(low: int, high: int) -> BeforeValidator:
+    return BeforeValidator(lambda value: _whole_number(value, low, high))
 
 
 def _choose(kind: str, given: str, names: Collection[str]) -> str:
@@ -79,6 +78,8 @@ class Point(BaseModel):
     thread_views: str = "off"
     share: str = "main"
     view_switch: str = "tagged"
+    # Values that take the place of the profile's, by name.
+    constants: tuple[tuple[str, int], ...] = ()
 
     @classmethod
     def parse(cls, options: Mapping[str, object], base: Path = Path()) -> "Point":
@@ -87,7 +88,13 @@ class Point(BaseModel):
 
     @property
     def profile(self) -> Profile:
-        return load_profile(sources.machines().get(self.machine) or Path(self.machine))
+        profile = load_profile(sources.machines().get(self.machine) or Path(self.machine))
+        return profile.changed(self.constants) if self.constants else profile
+
+    def with_constant(self, name: str, value: int) -> "Point":
+        """Raises InputError."""
+        constants = dict(self.constants) | {name: value}
+        return self.parse(self.model_dump() | {"constants": list(constants.items())})
 
     @property
     def domain_count(self) -> int:
@@ -164,6 +171,20 @@ class Point(BaseModel):
         if mib not in MEMORY_MIB:
             raise ValueError(f"must be a size from 64M to 2G, such as 256M, not {given!r}")
         return f"{mib:.0f}M"
+
+    @field_validator("constants", mode="before")
+    @classmethod
+    def _constants(cls, given: Iterable[str | tuple[str, object]]) -> list[tuple[str, int]]:
+        """Each is a pair, or "name=value"."""
+        found: dict[str, int] = {}
+        for each in given:
+            if isinstance(each, str) and each.count("=") != 1:
+                raise ValueError(f"{each!r} must have the form cycles.memory=300")
+            typed, value = each.split("=") if isinstance(each, str) else each
+            if (name := typed.strip().lower().replace("-", "_")) in found:
+                raise ValueError(f"{name} is given twice")
+            found[name] = _whole_number(value, 0, MAX_VALUE, f"{name} ")
+        return sorted(found.items())
 
     @field_validator("domains", mode="before")
     @classmethod

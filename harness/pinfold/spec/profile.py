@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 """A machine's constants, each with its source."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -14,12 +15,13 @@ from pinfold.spec.architecture import ARCHITECTURES, Architecture
 from pinfold.spec.reading import check_format, read_toml, validate
 
 FORMAT = 1
+MAX_VALUE = 1 << 28
 
 
 class Constant(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    value: int = Field(ge=0, le=1 << 28, strict=True)
+    value: int = Field(ge=0, le=MAX_VALUE, strict=True)
     source: str | None = None
     fitted: str | None = None
     estimate: str | None = None
@@ -52,6 +54,17 @@ class Profile:
 
     def values(self) -> dict[str, int]:
         return {name: constant.value for name, constant in self.constants.items()}
+
+    def changed(self, values: Iterable[tuple[str, int]]) -> "Profile":
+        """Raises InputError for a machine that cannot exist."""
+        constants = dict(self.constants)
+        for name, value in values:
+            if name not in constants:
+                raise InputError(unknown("constant", name, constants))
+            constants[name] = Constant(value=value, estimate="set for this point")
+        profile = replace(self, constants=constants)
+        _check_values(profile.values())
+        return profile
 
 
 def _power_of_two(number: float) -> bool:
@@ -101,3 +114,10 @@ def load_profile(path: Path) -> Profile:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return profile
+
+
+@cache
+def constant_tables() -> set[str]:
+    """What comes before the dot in some constant's name."""
+    profiles = map(load_profile, sources.machines().values())
+    return {name.partition(".")[0] for profile in profiles for name in profile.constants}

@@ -2,6 +2,8 @@
 // A small ARM machine whose page tables a test writes by hand.
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <memory>
 #include <ostream>
 #include <vector>
@@ -106,11 +108,24 @@ struct Board {
 
 // What `action` added to a core's counters; busy_cycles is the time that it took.
 template <typename Action>
-Counters cost_of(const Core& core, Action action) {
+Counters cost_by_cause(const Core& core, Action action) {
   const Counters before = core.counters();
   action();
   Counters added = core.counters();
   for (const auto& [name, field] : kCounterFields) added.*field -= before.*field;
+  return added;
+}
+
+// The same without the causes, which must add up.
+template <typename Action>
+Counters cost_of(const Core& core, Action action) {
+  Counters added = cost_by_cause(core, action);
+  Cycles sum = 0;
+  for (Cycles* cause : {&added.instruction_cycles, &added.rights_cycles, &added.fault_cycles,
+                        &added.invalidation_cycles, &added.refill_cycles, &added.cache_cycles}) {
+    sum += std::exchange(*cause, 0);
+  }
+  EXPECT_EQ(sum, added.busy_cycles);
   return added;
 }
 

@@ -152,6 +152,40 @@ TEST_F(TwoCores, AFaultingBlockCountsOnlyWhatRetired) {
             (Counters{.instructions = 2, .busy_cycles = 2 + 16, .exceptions = 1}));
 }
 
+TEST_F(TwoCores, AWalksCacheMissesArePartOfTheRefill) {
+  const Counters cost = cost_by_cause(a, [&] { a.access(Virt{0x1100}, 4, Access::Load); });
+  EXPECT_EQ(cost.refill_cycles, 2 + 2 * 7 + 2 * 10000u);
+  EXPECT_EQ(cost.cache_cycles, 10000u);
+}
+
+TEST_F(TwoCores, AFaultLastsUntilUserModeAndItsStallsKeepTheirOwnCauses) {
+  const Block block = block_of(0x1000, {{}, {}, {}});
+  execute(block);
+  load(a, 0x1100);
+  const auto fault = [&] {
+    a.fault(Virt{0x1100}, Access::Load, true);
+    a.take_exception();
+    a.execute(block);
+  };
+
+  const Counters cost = cost_by_cause(a, [&] {
+    fault();
+    a.write_register(arm::DACR, 0x55);
+    a.idle_until(a.clock() + 500);
+    fault();
+    a.return_to_user();
+    a.execute(block);
+    // An interrupt is no fault.
+    a.take_exception();
+    a.return_to_user();
+  });
+  EXPECT_EQ(cost.fault_cycles, 2 * (16 + 3u));
+  EXPECT_EQ(cost.rights_cycles, 17u);
+  EXPECT_EQ(cost.instruction_cycles, 3 + 16u);
+  // A region may end inside one.
+  EXPECT_EQ(cost_by_cause(a, fault).fault_cycles, 16 + 3u);
+}
+
 TEST_F(TwoCores, IdleTimePassesButIsNotBusy) {
   const Cycles start = a.clock();
   EXPECT_EQ(cost_of(a, [&] { a.idle_until(start + 500); }), Counters{});

@@ -119,12 +119,13 @@ class NaiveMachine {
     if (const auto next = std::exchange(cpu.fall_through, std::nullopt)) {
       int& bias = cpu.bias[*next / 2 % p_.predictor_entries];
       const bool taken = raw(block.start) != *next;
-      if (taken != (bias > 0)) charge(cpu, &Counters::mispredictions, p_.cycles.misprediction);
+      if (taken != (bias > 0))
+        charge(cpu, &Counters::mispredictions, kCode, p_.cycles.misprediction);
       bias = std::clamp(bias + (taken ? 1 : -1), -1, 2);
     }
     if (block.ends_in_conditional_branch) cpu.fall_through = raw(block.end);
     cpu.counters.instructions += block.instructions;
-    cpu.counters.busy_cycles += block.cycles;
+    spend(cpu, kCode, block.cycles);
     access(cpu, raw(block.start), raw(block.end) - raw(block.start), Access::Fetch);
   }
 
@@ -134,24 +135,27 @@ class NaiveMachine {
       const auto target = translate(cpu, at, kind == Access::Fetch ? cpu.itlb : cpu.dtlb);
       if (!target) continue;
       if (!ram_.contains(*target)) {
-        cpu.counters.busy_cycles += p_.cycles.device;
+        spend(cpu, kCache, p_.cycles.device);
       } else if (kind != Access::Fetch) {
-        data(cpu, ram_.offset(*target), kind == Access::Store);
+        data(cpu, ram_.offset(*target), kind == Access::Store, kCache);
       } else if (!cpu.l1i.find(ram_.offset(*target))) {
         ++cpu.counters.l1i_misses;
         cpu.l1i.fill(ram_.offset(*target));
-        read_l2(cpu, ram_.offset(*target));
+        read_l2(cpu, ram_.offset(*target), kCache);
       }
     }
   }
 
   void write_register(Cpu& cpu, std::uint32_t reg, std::uint32_t value) {
     cpu.mmu.write(reg, value);
-    if (reg == arm::DACR) return charge(cpu, &Counters::rights_writes, p_.cycles.rights_write);
-    if (reg >> 8 != 8) return void(cpu.counters.busy_cycles += p_.cycles.context_write);
+    if (reg == arm::DACR) {
+      return charge(cpu, &Counters::rights_writes, &Counters::rights_cycles,
+                    p_.cycles.rights_write);
+    }
+    if (reg >> 8 != 8) return spend(cpu, kCode, p_.cycles.context_write);
 
     const bool broadcast = (reg >> 4 & 15) == 3;
-    charge(cpu, &Counters::tlb_invalidations,
+    charge(cpu, &Counters::tlb_invalidations, &Counters::invalidation_cycles,
            broadcast ? p_.cycles.invalidate_broadcast : p_.cycles.invalidate_local);
     for (Cpu& each : cpus) {
       if (!broadcast && &each != &cpu) continue;
@@ -164,21 +168,32 @@ class NaiveMachine {
   std::vector<Cpu> cpus;
 
  private:
-  static void charge(Cpu& cpu, std::uint64_t Counters::*event, unsigned cycles) {
-    ++(cpu.counters.*event);
+  using Counter = std::uint64_t Counters::*;
+  static constexpr Counter kCode = &Counters::instruction_cycles,
+                           kRefill = &Counters::refill_cycles, kCache = &Counters::cache_cycles;
+
+  static void spend(Cpu& cpu, Counter cause, unsigned cycles) {
+    cpu.counters.*cause += cycles;
     cpu.counters.busy_cycles += cycles;
+  }
+
+  static void charge(Cpu& cpu, Counter event, Counter cause, unsigned cycles) {
+    ++(cpu.counters.*event);
+    spend(cpu, cause, cycles);
   }
 
   std::optional<Phys> translate(Cpu& cpu, std::uint64_t address, NaiveTlb& micro) {
     auto entry = micro.find(address, cpu.mmu.asid());
     if (entry) return (*entry)(Virt{address});
 
-    charge(cpu, &Counters::micro_tlb_misses, p_.cycles.main_tlb);
+    charge(cpu, &Counters::micro_tlb_misses, kRefill, p_.cycles.main_tlb);
     entry = cpu.main_tlb.find(address, cpu.mmu.asid());
     if (!entry) {
       const Walk walk = cpu.mmu.walk(Virt{address}, ram_);
-      charge(cpu, &Counters::tlb_misses, walk.steps * p_.cycles.walk_step);
-      for (unsigned i = 0; i < walk.steps; ++i) data(cpu, ram_.offset(walk.descriptors[i]), false);
+      charge(cpu, &Counters::tlb_misses, kRefill, walk.steps * p_.cycles.walk_step);
+      for (unsigned i = 0; i < walk.steps; ++i) {
+        data(cpu, ram_.offset(walk.descriptors[i]), false, kRefill);
+      }
       if (!(entry = walk.translation)) return std::nullopt;
       cpu.main_tlb.insert(*entry);
     }
@@ -186,7 +201,7 @@ class NaiveMachine {
     return (*entry)(Virt{address});
   }
 
-  void data(Cpu& cpu, std::uint64_t offset, bool write) {
+  void data(Cpu& cpu, std::uint64_t offset, bool write, Counter cause) {
     bool snooped = false;
     for (Cpu& other : cpus) {
       auto* copy = &other == &cpu ? nullptr : other.l1d.find(offset);
@@ -195,21 +210,21 @@ class NaiveMachine {
       copy->modified = false;
       copy->valid = !write;
     }
-    if (snooped) charge(cpu, &Counters::coherence_misses, p_.cycles.coherence);
+    if (snooped) charge(cpu, &Counters::coherence_misses, cause, p_.cycles.coherence);
 
     auto* line = cpu.l1d.find(offset);
     if (!line) {
       ++cpu.counters.l1d_misses;
       line = cpu.l1d.fill(offset);
-      if (!snooped) read_l2(cpu, offset);
+      if (!snooped) read_l2(cpu, offset, cause);
     }
     line->modified |= write;
   }
 
-  void read_l2(Cpu& cpu, std::uint64_t offset) {
-    if (l2_.find(offset)) return void(cpu.counters.busy_cycles += p_.cycles.l2);
+  void read_l2(Cpu& cpu, std::uint64_t offset, Counter cause) {
+    if (l2_.find(offset)) return spend(cpu, cause, p_.cycles.l2);
     l2_.fill(offset);
-    charge(cpu, &Counters::l2_misses, p_.cycles.memory);
+    charge(cpu, &Counters::l2_misses, cause, p_.cycles.memory);
   }
 
   Profile p_;

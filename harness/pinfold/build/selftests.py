@@ -35,6 +35,12 @@ class Selftest:
 
 
 _ALL_PASSED = r"Totals: pass:[1-9]\d* fail:0 xfail:0 xpass:0 skip:0 error:0"
+# The combinations that its run.sh tries.
+_REQUEUE_FLAGS = [
+    *("-b", "-l", "-o", "-b -l", "-b -o"),
+    *(f"{f}-t {ns}" for f in ("", "-b ", "-l ", "-b -l ", "-b -o ") for ns in (5000, 500_000)),
+    *(f"{f} -t 2000000000" for f in ("-l", "-b -l")),
+]
 
 SELFTESTS = [
     Selftest("mm/protection_keys", r"done \(all tests OK\)", (X86.name,)),
@@ -45,10 +51,7 @@ SELFTESTS = [
         "futex/functional",
         None,
         include="tools/testing/selftests/futex/include",
-        commands=tuple(
-            f"futex_requeue_pi {flags}"
-            for flags in ("-b", "-l", "-o", "-b -l", "-b -o", "-b -t 500000", "-l -t 5000")
-        ),
+        commands=tuple(f"futex_requeue_pi {flags}" for flags in _REQUEUE_FLAGS),
     ),
     Selftest("mm/cow", None, helpers=("vm_util.c", "thp_settings.c"), include="tools/include/uapi"),
     Selftest("mm/mremap_test", None),
@@ -57,14 +60,14 @@ SELFTESTS = [
 
 def _objects(kernel: Kernel, test: Selftest) -> Path:
     """A relocatable object for each of its programs."""
-    cc = kernel.architecture.cc
+    cc, headers = kernel.architecture.cc, source("guest-userland/selftest-headers")
 
     def build(into: Path) -> None:
         # What its Makefile would generate, for a host without liburing.
         (into / "local_config.h").touch()
         with kernel.source_tree() as tree:
             tests = tree / "tools/testing/selftests"
-            includes = [tests, tree / test.include, into]
+            includes = [headers, tests, tree / test.include, into]
             # protection_keys saves its state with XSAVE.
             machine = ["-mxsave"] if kernel.architecture is X86 else []
             flags = [*_FLAGS, *machine, *(f"-I{folder}" for folder in includes), "-r"]
@@ -73,7 +76,7 @@ def _objects(kernel: Kernel, test: Selftest) -> Path:
                 target = into / f"{main.stem}.o"
                 step([cc, *flags, "-o", target, *files], title=f"Building {main.stem}")
 
-    key = cache.digest(kernel.tarball.sha256, tool_version(cc), _FLAGS, test)
+    key = cache.digest(kernel.tarball.sha256, tool_version(cc), _FLAGS, test, headers)
     return cache.artefact("selftest-objects", key, build)
 
 

@@ -23,7 +23,7 @@
 #define CONFIGURATION "/tmp/httpd.conf"
 #define PAGE "/page"
 
-static long size = 8 << 10, threads = 8, requests = 2500;
+static long size = 8 << 10, threads = 8, requests = 1000;
 
 // Neither is reaped before the end, so a signal cannot reach another process with the same id.
 static pid_t server, clients;

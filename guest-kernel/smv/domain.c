@@ -2,6 +2,7 @@
 /* Domains, and the address space that they own. All under smv_space.lock. */
 
 #include <linux/mman.h>
+#include <linux/rmap.h>
 #include <linux/slab.h>
 
 #include "arch.h"
@@ -126,6 +127,9 @@ static int map(struct smv_space *space, struct smv_domain *domain, unsigned long
 	vma_assert_write_locked(vma);
 	vma->smv_domain = domain->id;
 	vma->vm_page_prot = smv_arch_domain_prot(vma->vm_flags);
+	/* Or the first fault would take mmap_lock to do this, as it still can after a failure. */
+	if (prot != PROT_NONE)
+		anon_vma_prepare(vma);
 	return 0;
 }
 

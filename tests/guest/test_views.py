@@ -151,6 +151,13 @@ def test_a_flush_at_each_switch_costs_tlb_misses(run, machine):
     assert tagged.view_faults > 0
 
 
+def test_a_thread_that_waits_for_its_core_does_not_stall_the_master(run):
+    # If it held mmap_lock, the master would wait until a timer tick, which is 9 million cycles.
+    for seed in (1, 2):
+        record = run(TESTS / "programs/crowd.c", thread_views="on", seed=seed)
+        assert record.regions["start"].cycles < 3_000_000
+
+
 @pytest.mark.parametrize(
     ("command", "share"),
     [

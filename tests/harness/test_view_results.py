@@ -60,9 +60,10 @@ def test_a_selftest_that_passes_nothing_is_no_pass():
 
 def test_each_claim_can_hold_and_can_fail():
     names = [each.name for each in smv.WORKLOADS]
-    good = pd.DataFrame({"tagged": 1.0, "flush": 1.01, "kernel without views": 0.999}, names)
+    hooks, none = smv.HOOKS.name, smv.NO_HOOKS.name
+    good = pd.DataFrame({"tagged": 1.0, "flush": 1.01, hooks: 3.0, none: 2.99}, names)
     good.loc["dedup", "flush"] = 1.08
-    bad = pd.DataFrame({"tagged": 1.03, "flush": 1.02, "kernel without views": 0.99}, names)
+    bad = pd.DataFrame({"tagged": 1.03, "flush": 1.02, hooks: 3.0, none: 2.98}, names)
     bad.loc["dedup", "flush"] = 1.0
 
     assert [claim[-1] for claim in smv.claims(good)] == [True] * 5

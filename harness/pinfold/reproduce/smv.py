@@ -64,12 +64,14 @@ class Mode:
     malloc: bool = False
 
 
-BASELINE, TAGGED, FLUSH, MALLOC, NO_HOOKS = MODES = (
+BASELINE, TAGGED, FLUSH, MALLOC, HOOKS, NO_HOOKS = MODES = (
     Mode("baseline", False),
     Mode("tagged", True),
     Mode("flush", True, {"view_switch": "flush"}),
     Mode("tagged, libc malloc", True, malloc=True),
-    Mode("kernel without views", False, {"kernel_config": "no-views"}),
+    # On several cores, the scheduler's chances would hide so small a difference.
+    Mode("one core", False, {"cores": "1"}),
+    Mode("one core, kernel without views", False, {"cores": "1", "kernel_config": "no-views"}),
 )
 
 
@@ -77,7 +79,7 @@ def _points(machine: str, seeds: int) -> Iterator[tuple[dict[str, Value], Point]
     for workload in WORKLOADS:
         for mode in MODES:
             # That would take a fourth kernel.
-            if mode is NO_HOOKS and workload.server:
+            if mode in (HOOKS, NO_HOOKS) and workload.server:
                 continue
             options: dict[str, object] = {"workload": workload.name, "machine": machine}
             if mode.views:
@@ -103,6 +105,24 @@ def _own_regions(folder: Path) -> pd.DataFrame:
     return rows[rows.region != PROGRAM_REGION]
 
 
+def _ratios(rows: pd.DataFrame) -> pd.DataFrame:
+    """Mean cycles over the baseline's, workload by mode."""
+    cycles = rows.pivot_table("cycles", "workload", "mode")
+    return cycles.div(cycles[BASELINE.name], axis=0)
+
+
+def _ratios_by_seed(rows: pd.DataFrame) -> list[pd.DataFrame]:
+    return [_ratios(some) for _, some in rows.groupby("seed")]
+
+
+def _tagged(ratios: pd.DataFrame) -> float:
+    return geometric_mean(ratios[TAGGED.name])
+
+
+def _unused(ratios: pd.DataFrame) -> float:
+    return geometric_mean((ratios[HOOKS.name] / ratios[NO_HOOKS.name]).dropna())
+
+
 def _show_overheads(rows: pd.DataFrame, ratios: pd.DataFrame) -> None:
     modes = [mode.name for mode in (TAGGED, FLUSH, MALLOC)]
     private = rows[rows["mode"] == TAGGED.name].groupby("workload")[table.PRIVACY].first()
@@ -125,10 +145,11 @@ def _show_overheads(rows: pd.DataFrame, ratios: pd.DataFrame) -> None:
     header = ["workload", "what it is", "kept private", "paper", *modes, "baseline's spread"]
     console.print_table(header, lines)
 
-    cycles_by_seed = rows.pivot_table("cycles", ["seed", "workload"], "mode")
-    by_seed = (cycles_by_seed[TAGGED.name] / cycles_by_seed[BASELINE.name]).groupby("seed")
-    each_mean = ", ".join(_percent(geometric_mean(some)) for _, some in by_seed)
-    console.out.print(f"The tagged mean, seed by seed: {each_mean}")
+    by_seed = _ratios_by_seed(rows)
+    for title, mean in (("The tagged mean", _tagged), ("Without using views", _unused)):
+        each = pd.Series(map(mean, by_seed))
+        error = f" (standard error {100 * each.sem():.2f})" if len(each) > 1 else ""
+        console.out.print(f"{title}, seed by seed: {', '.join(map(_percent, each))}{error}")
 
 
 def _show_causes(rows: pd.DataFrame) -> None:
@@ -165,9 +186,8 @@ def claims(ratios: pd.DataFrame) -> list[tuple[str, str, str, bool]]:
     """Each with the paper's figure, ours, and whether it holds. `ratios` is workload by mode."""
     servers = [each.name for each in WORKLOADS if each.server]
     kernels = ratios[FLUSH.name][[each.name for each in WORKLOADS if "PARSEC" in each.nature]]
-    tagged, flush = (geometric_mean(ratios[mode.name]) for mode in (TAGGED, FLUSH))
+    tagged, flush, unused = _tagged(ratios), geometric_mean(ratios[FLUSH.name]), _unused(ratios)
     serving, computing = geometric_mean(ratios[FLUSH.name][servers]), geometric_mean(kernels)
-    unused = geometric_mean(1 / ratios[NO_HOOKS.name].dropna())
     return [
         (
             f"tagged views add at most {PARSEC_MEAN}%",
@@ -195,6 +215,18 @@ def claims(ratios: pd.DataFrame) -> list[tuple[str, str, str, bool]]:
             unused <= 1 + UNUSED_AT_MOST / 100,
         ),
     ]
+
+
+def _show_claims(rows: pd.DataFrame) -> None:
+    by_seed = [[holds for *_, holds in claims(ratios)] for ratios in _ratios_by_seed(rows)]
+    console.out.print("")
+    console.print_table(
+        ["claim", "paper", "ours", "", "true for seeds"],
+        [
+            [*text, "holds" if holds else "DOES NOT HOLD", f"{sum(alone)} of {len(alone)}"]
+            for (*text, holds), *alone in zip(claims(_ratios(rows)), *by_seed, strict=True)
+        ],
+    )
 
 
 def _draw(ratios: pd.DataFrame, path: Path) -> None:
@@ -230,15 +262,10 @@ def reproduce(machine: str, folder: Path, seeds: int) -> int:
         return max(record.verdict.exit_status for record in failed)
 
     rows = _own_regions(folder / "overhead")
-    cycles = rows.pivot_table("cycles", "workload", "mode")
-    ratios = cycles.div(cycles[BASELINE.name], axis=0)
+    ratios = _ratios(rows)
     _show_overheads(rows, ratios)
     _show_causes(rows)
-    console.out.print("")
-    console.print_table(
-        ["claim", "paper", "ours", ""],
-        [[*text, "holds" if holds else "DOES NOT HOLD"] for *text, holds in claims(ratios)],
-    )
+    _show_claims(rows)
     _show_isolation(folder / "isolation")
     _draw(ratios, folder / "figure.png")
     console.err.print(f"The tables and the figure: {folder}")

@@ -4,7 +4,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, stdev
 
 import pandas as pd
 
@@ -147,8 +147,8 @@ def _show_overheads(rows: pd.DataFrame, ratios: pd.DataFrame) -> None:
 
     by_seed = _ratios_by_seed(rows)
     for title, mean in (("The tagged mean", _tagged), ("Without using views", _unused)):
-        each = pd.Series(map(mean, by_seed))
-        error = f" (standard error {100 * each.sem():.2f})" if len(each) > 1 else ""
+        each = list(map(mean, by_seed))
+        error = f" (standard error {100 * stdev(each) / len(each) ** 0.5:.2f})" if each[1:] else ""
         console.out.print(f"{title}, seed by seed: {', '.join(map(_percent, each))}{error}")
 
 

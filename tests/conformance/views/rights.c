@@ -73,23 +73,29 @@ CASE(27, "each set of rights allows exactly its accesses, to cold and to touched
   }
 }
 
+#define ROUNDS 16
+
 static long nap(void *unused) { return usleep(2000); }
 
 CASE(28, "two views that alternate on a core, directly or through idle, see only their own") {
   CHECK(smv_main_init(true) == 0);
   struct agent *agents[] = {agent_start(0), agent_start(0)};
-  int *secrets[] = {new_secret(10), new_secret(11)};
+  int *secrets[2];
 
-  give(memdom_query_id(secrets[0]), agents[0]->view, READ_WRITE);
-  give(memdom_query_id(secrets[1]), agents[1]->view, MEMDOM_READ);
-  for (int round = 0; round < 16; round++) {
-    const int own = round % 2;
+  for (int i = 0; i < 2; i++) {
+    CHECK(secrets[i] = memdom_alloc(memdom_create(), ROUNDS * PAGE));
+    give(memdom_query_id(secrets[i]), agents[i]->view, i ? MEMDOM_READ : READ_WRITE);
+  }
+  // Each round has a new page, as any one page may share its TLB set with busier ones.
+  for (int round = 1; round < ROUNDS; round++) {
+    const int own = round % 2, words = PAGE / sizeof(int);
 
+    secrets[own][round * words] = round;
     // Elsewhere, the master leaves their core idle in between.
-    move_to(round / 8);
-    CHECK(peek(agents[own], secrets[!own]) == DENIED);
+    move_to(round / (ROUNDS / 2));
+    CHECK(peek(agents[own], secrets[!own] + (round - 1) * words) == DENIED);
     if (round & 2) ask(agents[own], nap, NULL);
-    CHECK(peek(agents[own], secrets[own]) == 10 + own);
+    CHECK(peek(agents[own], secrets[own] + round * words) == round);
   }
 }
 
@@ -99,14 +105,17 @@ static struct {
   atomic_int accesses, taken;
 } race;
 
+// With a core to itself it touches few pages, so that a stale entry would stay in its TLB.
 static void spin(void *unused) {
+  const bool shares_core = core_count() == 1;
+
   for (;;) {
     const bool too_late = race.taken;
 
     race.writes ? (void)(*race.target = 1) : (void)*race.target;
     CHECK(!too_late);
     race.accesses++;
-    if (core_count() == 1) sched_yield();
+    if (shares_core) sched_yield();
   }
 }
 

@@ -146,8 +146,10 @@ def test_a_flush_at_each_switch_costs_tlb_misses(run, machine):
         for how in ("tagged", "flush")
     )
     assert min(tagged.view_switches, flush.view_switches) >= 300
-    assert flush.tlb_invalidations >= flush.view_switches > 5 * tagged.tlb_invalidations
-    assert flush.tlb_misses > 2 * tagged.tlb_misses
+    added = flush.tlb_invalidations - tagged.tlb_invalidations
+    assert added == pytest.approx(flush.view_switches, rel=0.05)
+    # At the least the thread's code, data, stack and queue, and the kernel's way back to it.
+    assert flush.tlb_misses - tagged.tlb_misses > 5 * flush.view_switches
     assert tagged.view_faults > 0
 
 

@@ -34,7 +34,7 @@ def refused(cli, tmp_path):
         (["run", "empty", "--module", "/etc/passwd"], "has no C source"),
         (["run", "empty", "--module", "/usr"], "limit of 2,000 files"),
         (["run", "empty", "--checker", "maybe"], "on, off"),
-        (["test", "--case", "27"], "protection_keys"),
+        (["test", "--case", "999"], "protection_keys"),
         (["test", "--junit", "."], "Is a directory"),
         (["test", "--all", "--domains", "14"], "from 1 to 11"),
         (["sweep", "absent.toml"], "absent.toml: No such file"),

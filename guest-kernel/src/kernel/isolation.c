@@ -9,6 +9,9 @@
 const struct isolation_guard *isolation_guard __read_mostly;
 EXPORT_SYMBOL_GPL(isolation_guard);
 
+long (*isolation_serve)(unsigned long request, unsigned long arg) __read_mostly;
+EXPORT_SYMBOL_GPL(isolation_serve);
+
 bool isolation_guards(struct task_struct *task)
 {
 	guard(task_lock)(task);

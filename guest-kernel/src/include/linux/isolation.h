@@ -11,11 +11,16 @@
 #define _LINUX_ISOLATION_H
 
 #include <linux/fs.h>
-#include <linux/mm_types.h>
+#include <linux/mm.h>
 #include <linux/sched.h>
 
 /* The prctl() that calls isolation_ops.leave. Seccomp does not see it. */
 #define PR_ISOLATION_LEAVE	0x49534f4c
+/* The one that calls isolation_serve. Nor does it see this. */
+#define PR_ISOLATION_REQUEST	0x49534f52
+
+/* In vma->vm_flags, at the bit that VM_DENYWRITE left free: see isolation_seals(). */
+#define VM_ISOLATED_CODE	0x00000800
 
 /* An attribute that only the driver can set or remove. */
 #define ISOLATION_XATTR		"trusted.isolation"
@@ -80,9 +85,24 @@ struct isolation_guard {
 
 /* Set at most once, by a driver that is never unloaded. */
 extern const struct isolation_guard *isolation_guard;
+/* Likewise. Returns what the prctl() is to return. */
+extern long (*isolation_serve)(unsigned long request, unsigned long arg);
 
 /* True if @task's mm has a driver or views, which puts it out of ptrace's reach. */
 bool isolation_guards(struct task_struct *task);
+
+/* True if @vma cannot be unmapped, moved, reprotected or advised. */
+static inline bool isolation_seals(struct vm_area_struct *vma)
+{
+	return (vma->vm_flags & VM_ISOLATED_CODE) || vma_is_isolated(vma);
+}
+
+static inline long isolation_request(unsigned long request, unsigned long arg)
+{
+	typeof(isolation_serve) serve = READ_ONCE(isolation_serve);
+
+	return serve ? serve(request, arg) : -ENODEV;
+}
 
 static inline int isolation_load_module(void)
 {
@@ -135,6 +155,12 @@ static inline bool isolation_active(void)
 	struct isolation_task *task = current->isolation;
 
 	return task && task->ops->active(task);
+}
+
+static inline bool isolation_exempts_prctl(unsigned long option)
+{
+	return option == PR_ISOLATION_REQUEST ||
+	       (option == PR_ISOLATION_LEAVE && isolation_active());
 }
 
 static inline bool isolation_reaches(const void __user *addr)

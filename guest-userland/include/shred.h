@@ -33,6 +33,40 @@ void *spool_alloc(size_t size);
 /* Wipe and free. Anything but NULL or a block of the current pool only sets errno. */
 void spool_free(void *ptr);
 
+/* The rest speaks to the S-compiler, `pinfold cc`. With another compiler it protects nothing. */
+#ifdef __SHRED_CC__
+
+/* Before a local or static variable: it lives in the pool, and code that uses it is a shred. */
+#define SHRED_SENSITIVE(pool) __attribute__((annotate("shred.sensitive", (int)(pool))))
+/* Before a function that a shred calls through a pointer which the compiler cannot follow. */
+#define SHRED_CALLABLE __attribute__((annotate("shred.callable")))
+
+/* At file scope in a program: the plug-in at this absolute path may borrow the pool. */
+#define SHRED_LEND(pool, path) SHRED_DECLARE_(__COUNTER__, "shred.lend", (int)(pool), path)
+/* At file scope in that plug-in: this number means the program's pool, and not one of its own. */
+#define SHRED_BORROW(pool) SHRED_DECLARE_(__COUNTER__, "shred.borrow", (int)(pool))
+#define SHRED_DECLARE_(count, ...) SHRED_DECLARE_AS_(count, __VA_ARGS__)
+#define SHRED_DECLARE_AS_(count, ...) \
+  static const char shred_declaration_##count __attribute__((used, annotate(__VA_ARGS__))) = 0
+
+/* A constant: 1 in the copy of a function that shreds call, and 0 in the ordinary one. */
+int shred_inside(void);
+/* As memcpy(), for pool data that may be seen: a digest, a signature or a length. */
+void *shred_export(void *to, const void *from, size_t size);
+/* Returns ptr. What is copied to a pool through it raises no warning: the program wipes it. */
+void *shred_wiped(const void *ptr);
+
+#else
+
+#define SHRED_SENSITIVE(pool) _Pragma("GCC error \"SHRED_SENSITIVE needs pinfold cc\"")
+#define SHRED_CALLABLE
+#define SHRED_LEND(pool, path) struct shred_declaration_
+#define SHRED_BORROW(pool) struct shred_declaration_
+#define shred_export __builtin_memcpy
+#define shred_wiped(ptr) ((void *)(ptr))
+
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -12,7 +12,8 @@ from pinfold.spec.architecture import Architecture
 
 _FLAGS = ["-O2", "-pthread"]
 # For the project's code, and not for users'.
-OWN_FLAGS = ["-D_GNU_SOURCE", "-Wall", "-Wextra", "-Wno-unused-parameter", "-Werror"]
+WARNINGS = ["-Wall", "-Wextra", "-Wno-unused-parameter", "-Werror"]
+OWN_FLAGS = ["-D_GNU_SOURCE", *WARNINGS]
 
 
 def includes() -> list[Path]:

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: MIT
+"""Pass plugins for Debian's Clang and LLD."""
+
+import functools
+from pathlib import Path
+
+from pinfold import console, processes
+from pinfold.build import cache
+from pinfold.build.compiler import WARNINGS
+from pinfold.build.steps import step, tool_version
+from pinfold.sources import source
+
+CLANG = "clang-16"
+# A plugin's own time is lost beside the optimiser's, and it compiles twice as fast like this.
+_FLAGS = ["-O0", "-fPIC", "-fvisibility-inlines-hidden", *WARNINGS]
+
+
+@functools.cache
+def _compiler() -> list[str]:
+    flags = step(["llvm-config-16", "--cxxflags"]).replace("-I/", "-isystem/").split()
+    return ["clang++-16", *flags, "-std=c++20", *_FLAGS]
+
+
+def _precompiled() -> Path:
+    header = source("guest-userland/scompiler/llvm.h")
+
+    def build(into: Path) -> None:
+        # From a copy, for Clang looks at the file again whenever the result is used.
+        flags = ["-xc++-header", "-Xclang", "-fno-pch-timestamp", "-fpch-instantiate-templates"]
+        step([*_compiler(), *flags, copy, "-o", into / "llvm.pch"])
+
+    key = cache.digest(tool_version(CLANG), _compiler(), header)
+    copy = cache.artefact("llvm-header", key, lambda into: _copy(header, into)) / header.name
+    return cache.artefact("llvm-precompiled", key, build) / "llvm.pch"
+
+
+def _copy(file: Path, into: Path) -> None:
+    (into / file.name).write_bytes(file.read_bytes())
+
+
+def plugin(name: str, folder: Path) -> Path:
+    """From the folder's .cc files, each of which sees scompiler/llvm.h first."""
+    files, headers = sorted(folder.glob("*.cc")), sorted(folder.glob("*.h"))
+    common = [tool_version(CLANG), _FLAGS, source("guest-userland/scompiler/llvm.h"), *headers]
+
+    def compile_one(file: Path) -> Path:
+        def build(into: Path) -> None:
+            step([*_compiler(), "-include-pch", _precompiled(), "-c", file, "-o", into / "pass.o"])
+
+        return cache.artefact("pass", cache.digest(*common, file), build) / "pass.o"
+
+    def link(into: Path) -> None:
+        with console.progress(f"Building {name}"), processes.workers(processes.cpu_count()) as pool:
+            objects = list(pool.map(compile_one, files))
+            step(["clang++-16", "-shared", "-fuse-ld=lld", "-o", into / f"{name}.so", *objects])
+
+    return cache.artefact(name, cache.digest(*common, *files), link) / f"{name}.so"

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+/* System calls on descriptors and paths, whose arguments are alike on both guests. */
+#include "libc.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <termios.h>
+#include <unistd.h>
+
+/* The one optional argument that follows `last`. */
+#define OPTIONAL(type, last)         \
+  ({                                 \
+    va_list rest;                    \
+    va_start(rest, last);            \
+    type value = va_arg(rest, type); \
+    va_end(rest);                    \
+    value;                           \
+  })
+#define MODE(flags) (__OPEN_NEEDS_MODE(flags) ? OPTIONAL(mode_t, flags) : 0)
+
+int openat(int folder, const char *path, int flags, ...) {
+  return CALL(openat, folder, path, flags, MODE(flags));
+}
+
+int openat64(int folder, const char *path, int flags, ...) {
+  return CALL(openat, folder, path, flags | O_LARGEFILE, MODE(flags));
+}
+
+int open(const char *path, int flags, ...) {
+  return CALL(openat, AT_FDCWD, path, flags, MODE(flags));
+}
+
+int open64(const char *path, int flags, ...) {
+  return CALL(openat, AT_FDCWD, path, flags | O_LARGEFILE, MODE(flags));
+}
+
+int fcntl64(int fd, int command, ...) {
+#ifdef SYS_fcntl64
+  return CALL(fcntl64, fd, command, OPTIONAL(long, command));
+#else
+  return CALL(fcntl, fd, command, OPTIONAL(long, command));
+#endif
+}
+
+int fcntl(int fd, int command, ...) { return fcntl64(fd, command, OPTIONAL(long, command)); }
+
+int ioctl(int fd, unsigned long request, ...) {
+  return CALL(ioctl, fd, request, OPTIONAL(long, request));
+}
+
+int isatty(int fd) {
+  struct termios settings; /* Larger than the kernel's. */
+  return !CALL(ioctl, fd, TCGETS, &settings);
+}
+
+int close(int fd) { return CALL(close, fd); }
+int dup(int fd) { return CALL(dup, fd); }
+int dup2(int fd, int copy) { return CALL(dup2, fd, copy); }
+int pipe(int ends[2]) { return CALL(pipe2, ends, 0); }
+int pipe2(int ends[2], int flags) { return CALL(pipe2, ends, flags); }
+int fsync(int fd) { return CALL(fsync, fd); }
+int unlink(const char *path) { return CALL(unlink, path); }
+int access(const char *path, int mode) { return CALL(access, path, mode); }
+int poll(struct pollfd *fds, nfds_t count, int wait_ms) { return CALL(poll, fds, count, wait_ms); }
+
+ssize_t read(int fd, void *to, size_t size) { return CALL(read, fd, to, size); }
+ssize_t write(int fd, const void *from, size_t size) { return CALL(write, fd, from, size); }
+ssize_t readv(int fd, const struct iovec *to, int count) { return CALL(readv, fd, to, count); }
+ssize_t writev(int fd, const struct iovec *from, int count) {
+  return CALL(writev, fd, from, count);
+}
+
+ssize_t recv(int fd, void *to, size_t size, int flags) {
+  return CALL(recvfrom, fd, to, size, flags);
+}
+
+ssize_t send(int fd, const void *from, size_t size, int flags) {
+  return CALL(sendto, fd, from, size, flags);
+}
+
+ssize_t recvfrom(int fd, void *to, size_t size, int flags, __SOCKADDR_ARG peer, socklen_t *length) {
+  return CALL(recvfrom, fd, to, size, flags, peer.__sockaddr__, length);
+}
+
+ssize_t sendto(int fd, const void *from, size_t size, int flags, __CONST_SOCKADDR_ARG peer,
+               socklen_t length) {
+  return CALL(sendto, fd, from, size, flags, peer.__sockaddr__, length);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The C library that shreds call in place of glibc's, with glibc's names and layouts. It is
+ * checked like a program's own code, and keeps no state in ordinary memory. Include this first.
+ */
+#ifndef PINFOLD_LIBC_H
+#define PINFOLD_LIBC_H
+
+/* Have glibc's headers declare the functions, and not define or wrap them. */
+#undef _FORTIFY_SOURCE
+#define __NO_CTYPE 1
+#include <features.h>
+#undef __USE_EXTERN_INLINES
+
+#include <errno.h>
+#include <shred.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "../runtime/inside.h"
+
+/* RAW(read, fd, to, size) returns -errno on failure. CALL() sets errno and returns -1. */
+#define RAW(...) RAW_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define RAW_(name, a, b, c, d, e, f, ...) \
+  shred_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define CALL(...) with_errno(RAW(__VA_ARGS__))
+
+static inline int fail(int error) {
+  errno = error;
+  return -1;
+}
+
+static inline long with_errno(long result) {
+  return result < 0 && result > -4096 ? fail((int)-result) : result;
+}
+
+/* For a result that passed through the secure stack but is no pool data, such as the time. */
+static inline int64_t disclosed(int64_t value) {
+  __asm__("" : "+r"(value));
+  return value;
+}
+
+static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+#endif

@@ -34,17 +34,30 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define MOST_SIGHTS 8192
 
-enum group { STRINGS, TABLES, NUMBERS, SORTING, FORMATS, FILES, PROCESS, OWN, MIXED, STANDARD };
+enum group {
+  STRINGS,
+  TABLES,
+  NUMBERS,
+  SORTING,
+  FORMATS,
+  FILES,
+  SOCKETS,
+  PROCESS,
+  OWN,
+  MIXED,
+  STANDARD
+};
 
 static const struct {
   const char *name;
   unsigned trials;
 } groups[] = {
-    [STRINGS] = {"strings", 60},     [TABLES] = {"tables", 1},
-    [NUMBERS] = {"numbers", 60},     [SORTING] = {"sorting", 20},
-    [FORMATS] = {"formats", 60},     [FILES] = {"files", 1},
-    [PROCESS] = {"process", 1},      [OWN] = {"own streams", 12},
-    [MIXED] = {"mixed streams", 24}, [STANDARD] = {"standard streams", 4},
+    [STRINGS] = {"strings", 60},          [TABLES] = {"tables", 1},
+    [NUMBERS] = {"numbers", 60},          [SORTING] = {"sorting", 20},
+    [FORMATS] = {"formats", 60},          [FILES] = {"files", 1},
+    [SOCKETS] = {"sockets", 1},           [PROCESS] = {"process", 1},
+    [OWN] = {"own streams", 12},          [MIXED] = {"mixed streams", 24},
+    [STANDARD] = {"standard streams", 4},
 };
 
 struct sight {
@@ -319,7 +332,10 @@ static void files(struct trial *t) {
   SEE_ERRNO(ftell(stream)), SEE(ungetc('!', stream));
   while (fgets(to, sizeof to, stream)) SEE_BYTES(to);
   SEE_ERRNO(fputc('x', stream)), SEE(ferror(stream)), SEE(fclose(stream));
+}
 
+static void sockets(struct trial *t) {
+  char to[16] = "";
   SEE(send(t->sockets[0], "one", 3, 0)), SEE(sendto(t->sockets[0], "two", 3, 0, NULL, 0));
   SEE(recv(t->sockets[1], to, 4, MSG_PEEK)), SEE(recvfrom(t->sockets[1], to, 8, 0, NULL, NULL)),
       SEE_BYTES(to);
@@ -376,7 +392,9 @@ static void step(struct trial *t, FILE *stream) {
     case 8: SEE(fprintf(stream, "%s %*u\n", text, (int)size * 8, size)); break;
     case 9: SEE(fflush(stream)); break;
     case 10: SEE(fseek(stream, size * 9, SEEK_SET)); break;
-    case 11: SEE(fseeko(stream, 50 - (int)size, SEEK_END)); break;
+    case 11:
+      SEE(fseeko(stream, size, SEEK_END)), SEE(fseek(stream, -(long)size / 2, SEEK_CUR));
+      break;
     case 12: SEE(ftell(stream)), SEE(ftello64(stream)); break;
     default:
       if (size % 2)
@@ -416,6 +434,7 @@ static void run(struct trial *t, bool last) {
     case SORTING: sorting(t); break;
     case FORMATS: formats(t); break;
     case FILES: files(t); break;
+    case SOCKETS: sockets(t); break;
     case PROCESS: process(t); break;
     case OWN: own(t); break;
     case MIXED:
@@ -469,6 +488,7 @@ static void mixed(struct trial *t, bool shreds) {
 }
 
 static void redirected(struct trial *t, bool shreds) {
+  fflush(stdout);
   int input = filled_pipe(t), output = open(t->path, O_WRONLY | O_APPEND), saved[3];
   for (int fd = 0; fd < 3; fd++) {
     saved[fd] = dup(fd);
@@ -486,7 +506,10 @@ static void play(struct trial *t, enum group group, unsigned seed, bool shreds) 
   t->group = group, t->random = seed, t->count = 0, t->writing = t->sequential = false;
   snprintf(t->path, sizeof t->path, "/tmp/libc-%d", getpid());
   if (group >= OWN) close(filled(t, open(t->path, O_WRONLY | O_CREAT | O_TRUNC, 0600)));
-  if (group == FILES) SEE(socketpair(AF_UNIX, SOCK_STREAM, 0, t->sockets));
+  if (group == SOCKETS && socketpair(AF_UNIX, SOCK_STREAM, 0, t->sockets)) {
+    if (shreds) puts("sockets: skipped, for want of --kernel-config network");
+    return;
+  }
 
   if (group == MIXED)
     mixed(t, shreds);
@@ -495,7 +518,7 @@ static void play(struct trial *t, enum group group, unsigned seed, bool shreds) 
   else
     run_either(t, shreds, false);
 
-  if (group == FILES) close(t->sockets[0]), close(t->sockets[1]);
+  if (group == SOCKETS) close(t->sockets[0]), close(t->sockets[1]);
   if (group < OWN) return;
   char bytes[4096];
   int fd = open(t->path, O_RDONLY);

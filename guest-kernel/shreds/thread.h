@@ -41,7 +41,8 @@ static inline struct shred_thread *shred_thread_current(void)
 {
 	struct isolation_task *hook = current->isolation;
 
-	return hook ? container_of(hook, struct shred_thread, hook) : NULL;
+	/* With a view, the hook is a compartment's. */
+	return hook && !current->smv_root ? container_of(hook, struct shred_thread, hook) : NULL;
 }
 
 /* NULL outside a shred. */

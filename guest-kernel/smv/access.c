@@ -62,7 +62,7 @@ unsigned int smv_access_at(struct smv_view *view, struct vm_area_struct *vma, un
 	if (vma->smv_domain != SMV_ORDINARY || access == SMV_ACCESS)
 		return access;
 	if (is_constant(vma))
-		return access | SMV_READ | SMV_EXECUTE;
+		return access | SMV_READ | (view->runs_no_constants ? 0 : SMV_EXECUTE);
 	return is_open(view->space, addr) ? access | SMV_READ | SMV_WRITE : access;
 }
 

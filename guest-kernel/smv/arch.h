@@ -8,6 +8,8 @@
 /* A top-level table with the kernel's entries only, and an ASID. */
 int smv_arch_root_alloc(struct smv_root *root);
 void smv_arch_root_free(struct smv_root *root);
+/* Load the view that current has now. Interrupts are off. */
+void smv_arch_switch(void);
 /* Make this core, which only borrows the mm, load something else. Interrupts are off. */
 void smv_arch_unload(void);
 

@@ -38,6 +38,11 @@ void smv_arch_root_free(struct smv_root *root)
 	pgd_free(root->mm, root->pgd);
 }
 
+void smv_arch_switch(void)
+{
+	check_and_switch_context(current->mm, current);
+}
+
 void smv_arch_unload(void)
 {
 	check_and_switch_context(current->active_mm, NULL);

@@ -86,7 +86,7 @@ int smv_domain_kill(struct smv_space *space, struct smv_domain *domain)
 }
 
 /* Asked for alignment, vm_unmapped_area() would pass over each hole that fits exactly. */
-static unsigned long find_slots(struct mm_struct *mm, unsigned long bytes)
+unsigned long smv_find_slots(struct mm_struct *mm, unsigned long bytes)
 {
 	struct vm_unmapped_area_info info = {
 		.flags = VM_UNMAPPED_AREA_TOPDOWN,
@@ -111,13 +111,16 @@ static unsigned long find_slots(struct mm_struct *mm, unsigned long bytes)
 	}
 }
 
-static int map(struct smv_space *space, struct smv_domain *domain, unsigned long start,
-	       unsigned long bytes, unsigned long prot)
+/* One VMA. Before mmap_lock is released, the caller fills the rest of its slots. */
+int smv_domain_place(struct smv_space *space, struct smv_domain *domain, unsigned long start,
+		     unsigned long bytes, unsigned long prot)
 {
 	const unsigned long flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
 	struct vm_area_struct *vma;
 	unsigned long addr, unused;
 
+	domain->low = min(domain->low, start);
+	domain->high = max(domain->high, start + bytes);
 	addr = do_mmap(NULL, start, bytes, prot, flags, DOMAIN_VM_FLAGS, 0, &unused, NULL);
 	if (IS_ERR_VALUE(addr))
 		return addr;
@@ -128,7 +131,7 @@ static int map(struct smv_space *space, struct smv_domain *domain, unsigned long
 	vma->smv_domain = domain->id;
 	vma->vm_page_prot = smv_arch_domain_prot(vma->vm_flags);
 	/* Or the first fault would take mmap_lock to do this, as it still can after a failure. */
-	if (prot != PROT_NONE)
+	if (prot & PROT_WRITE)
 		anon_vma_prepare(vma);
 	return 0;
 }
@@ -144,15 +147,14 @@ long smv_domain_map(struct smv_space *space, struct smv_domain *domain, unsigned
 		return -EINVAL;
 	if (bytes > SMV_ARENA_END - SMV_ARENA_START)
 		return -ENOMEM;
-	start = find_slots(space->mm, bytes);
+	start = smv_find_slots(space->mm, bytes);
 	if (IS_ERR_VALUE(start))
 		return start;
 
-	domain->low = min(domain->low, start);
-	domain->high = max(domain->high, start + bytes);
-	err = map(space, domain, start + guard, bytes - guard, PROT_READ | PROT_WRITE | PROT_EXEC);
+	err = smv_domain_place(space, domain, start + guard, bytes - guard,
+			       PROT_READ | PROT_WRITE | PROT_EXEC);
 	if (!err && guard) {
-		err = map(space, domain, start, guard, PROT_NONE);
+		err = smv_domain_place(space, domain, start, guard, PROT_NONE);
 		if (err)
 			unmap(space, start, bytes);
 	}

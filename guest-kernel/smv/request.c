@@ -57,7 +57,7 @@ static long unmap(struct request *r)
 
 static long create_view(struct request *r)
 {
-	return smv_view_create(r->space);
+	return smv_view_create(r->space, SMV_MASTER);
 }
 
 static long kill_view(struct request *r)
@@ -178,12 +178,12 @@ long smv_prctl(unsigned long number, unsigned long a, unsigned long b, unsigned 
 		if (a & ~SMV_RIGHTS || b || c)
 			return -EINVAL;
 		mmap_write_lock(mm);
-		result = smv_space_init(a);
+		result = smv_space_init(a, SMV_MASTER);
 		mmap_write_unlock(mm);
 		return result;
 	}
 
-	if (number >= ARRAY_SIZE(requests) || !task_has_view(current))
+	if (number >= ARRAY_SIZE(requests) || !task_has_view(current) || mm->smv->salus)
 		return -EINVAL;
 	number = array_index_nospec(number, ARRAY_SIZE(requests));
 	r.caller = smv_view_of(current->smv_root);

@@ -48,6 +48,7 @@
  * @shadow_lock: For @shadowing, and for the entries of all shadows.
  * @shadowing: Views that have a shadow.
  * @complaints: Limits the log lines.
+ * @salus: Set if its views are compartments. Then there is no master.
  */
 struct smv_space {
 	struct mm_struct *mm;
@@ -68,18 +69,21 @@ struct smv_space {
 	spinlock_t shadow_lock;	/* see above */
 	struct list_head shadowing;
 	struct ratelimit_state complaints;
+	struct salus_space *salus;
 };
 
 /**
  * struct smv_view - a set of rights, and the tables that enforce them
  * @root: Has no table until a thread is bound.
  * @space: The owner.
+ * @compartment: What it is the view of, if the space has compartments.
  * @id: A killed view's may be another's by now.
  * @users: Tasks that run in it, or have bound their next thread to it.
  * @lock: Held to change @rights, @is_killed or any table above the last level.
  *	Faults do not hold mmap_lock.
  * @rights: By domain, as values. Where there is none, see smv_rights().
  * @ordinary: Its access to domain 0, which nearly every fault asks for.
+ * @runs_no_constants: It needs the right to execute even for files. Set before its first use.
  * @is_killed: Only domain 0 and rights with SMV_KEEP are left.
  * @tables: Its own lower tables. A shadow's key is its address >> PMD_SHIFT, and
  *	keys from SMV_ARCH_KEYS are the back end's. None is freed before the view.
@@ -90,12 +94,14 @@ struct smv_space {
 struct smv_view {
 	struct smv_root root;
 	struct smv_space *space;
+	struct salus_compartment *compartment;
 	u32 id;
 	atomic_t users;
 
 	struct mutex lock;	/* see above */
 	struct xarray rights;
 	unsigned int ordinary;
+	bool runs_no_constants;
 	bool is_killed;
 	struct xarray tables;
 
@@ -135,17 +141,21 @@ int smv_domain_create(struct smv_space *space, unsigned int common);
 int smv_domain_copy(struct smv_space *space, const struct smv_domain *from);
 int smv_domain_kill(struct smv_space *space, struct smv_domain *domain);
 struct vm_area_struct *smv_domain_next_vma(struct smv_domain *domain, struct vma_iterator *vmi);
+unsigned long smv_find_slots(struct mm_struct *mm, unsigned long bytes);
+int smv_domain_place(struct smv_space *space, struct smv_domain *domain, unsigned long start,
+		     unsigned long bytes, unsigned long prot);
 long smv_domain_map(struct smv_space *space, struct smv_domain *domain, unsigned long bytes,
 		    bool guarded);
 int smv_domain_unmap(struct smv_space *space, unsigned int id, unsigned long start,
 		     unsigned long bytes);
 
 /* space.c */
-int smv_space_init(unsigned int common);
+int smv_space_init(unsigned int common, u32 id);
 int smv_space_open(struct smv_space *space, unsigned long start, unsigned long bytes);
 
 /* switch.c */
 void smv_enter(struct smv_view *view);
+void smv_visit(struct smv_view *view);
 void smv_bind_next(struct smv_view *view);
 void smv_unload(struct smv_view *view);
 
@@ -157,7 +167,7 @@ void smv_tables_forget(struct smv_view *view, struct smv_domain *domain);
 void smv_tables_free(struct smv_view *view);
 
 /* view.c */
-int smv_view_create(struct smv_space *space);
+int smv_view_create(struct smv_space *space, u32 lowest);
 struct smv_view *smv_view_copy(struct smv_space *space, struct smv_view *from);
 bool smv_view_must_forget(struct smv_view *view, unsigned int domain, unsigned int rights);
 int smv_view_set(struct smv_view *view, struct smv_domain *domain, unsigned int rights);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A process's views and domains, from SMV_INIT through fork to exit. */
 
+#include <linux/salus.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -47,6 +48,8 @@ void __smv_exit_mm(struct mm_struct *mm)
 	unsigned long id;
 
 	mmu_interval_notifier_remove(&space->notifier);
+	if (IS_ENABLED(CONFIG_SALUS))
+		salus_exit_space(space);
 	list_for_each_entry_safe(view, next, &space->all, in_all)
 		smv_view_free(view);
 	xa_for_each(&space->domains, id, domain)
@@ -57,7 +60,8 @@ void __smv_exit_mm(struct mm_struct *mm)
 	kfree(space);
 }
 
-int smv_space_init(unsigned int common)
+/* Puts the only thread in a first view, which gets this @id. */
+int smv_space_init(unsigned int common, u32 id)
 {
 	struct mm_struct *mm = current->mm;
 	int err;
@@ -72,13 +76,14 @@ int smv_space_init(unsigned int common)
 	if (err)
 		return err;
 
-	/* Each gets the id 0. */
-	err = smv_domain_create(mm->smv, common) ?: smv_view_create(mm->smv) ?:
-	      smv_tables_prepare(xa_load(&mm->smv->views, SMV_MASTER));
+	/* The domain gets the id 0. */
+	err = smv_domain_create(mm->smv, common) ?: smv_view_create(mm->smv, id);
+	if (err >= 0)
+		err = smv_tables_prepare(xa_load(&mm->smv->views, id));
 	if (err)
 		__smv_exit_mm(mm);
 	else
-		smv_enter(xa_load(&mm->smv->views, SMV_MASTER));
+		smv_enter(xa_load(&mm->smv->views, id));
 	return err;
 }
 
@@ -100,7 +105,7 @@ int smv_space_open(struct smv_space *space, unsigned long start, unsigned long b
 
 /*
  * The master's child gets everything. Any other's gets that one view, the
- * domains that it can read, and no master.
+ * domains that it can read, and no master. No child gets a compartment.
  */
 int __smv_dup_mm(struct mm_struct *mm, struct mm_struct *old)
 {
@@ -121,7 +126,7 @@ int __smv_dup_mm(struct mm_struct *mm, struct mm_struct *old)
 	space->open_count = from->open_count;
 
 	xa_for_each(&from->domains, id, domain)
-		if ((everything || id == SMV_ORDINARY || smv_access(forker, id)) &&
+		if ((everything || id == SMV_ORDINARY || (!from->salus && smv_access(forker, id))) &&
 		    smv_domain_copy(space, domain) < 0)
 			return -ENOMEM;
 
@@ -134,5 +139,6 @@ int __smv_dup_mm(struct mm_struct *mm, struct mm_struct *old)
 		if (view == forker)
 			space->heir = copy;
 	}
-	return smv_tables_prepare(space->heir);
+	err = IS_ENABLED(CONFIG_SALUS) ? salus_dup_space(space, from) : 0;
+	return err ?: smv_tables_prepare(space->heir);
 }

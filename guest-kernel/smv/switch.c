@@ -36,12 +36,19 @@ static void drop(struct smv_root **root)
 		atomic_dec_return_release(&smv_view_of(held)->users);
 }
 
-/* For the master, which is the only thread that does not start in its view. */
-void smv_enter(struct smv_view *view)
+/* Leaves the counts of users alone: the caller keeps @view alive, and comes back before it exits. */
+void smv_visit(struct smv_view *view)
 {
 	guard(irqsave)();
-	current->smv_root = hold(view);
-	switch_mm(current->mm, current->mm, current);
+	current->smv_root = &view->root;
+	smv_arch_switch();
+}
+
+/* For a process's first thread, which is the only one that does not start in its view. */
+void smv_enter(struct smv_view *view)
+{
+	hold(view);
+	smv_visit(view);
 }
 
 /* The choice is the caller's own, so no other thread's clone can take it. */

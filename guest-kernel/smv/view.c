@@ -31,9 +31,9 @@ static struct smv_view *add(struct smv_space *space, struct xa_limit ids)
 	return view;
 }
 
-int smv_view_create(struct smv_space *space)
+int smv_view_create(struct smv_space *space, u32 lowest)
 {
-	struct smv_view *view = add(space, XA_LIMIT(0, SMV_MAX_VIEWS - 1));
+	struct smv_view *view = add(space, XA_LIMIT(lowest, SMV_MAX_VIEWS - 1));
 
 	return IS_ERR(view) ? PTR_ERR(view) : view->id;
 }

@@ -63,6 +63,11 @@ void smv_arch_root_free(struct smv_root *root)
 	free_page((unsigned long)root->pgd);
 }
 
+void smv_arch_switch(void)
+{
+	switch_mm_irqs_off(NULL, current->mm, current);
+}
+
 void smv_arch_unload(void)
 {
 	leave_mm();

@@ -32,11 +32,15 @@ _UNSTEERED = {
 
 def overlay() -> dict[Path, Path]:
     """Our own files, by their place in the kernel's tree."""
-    views = cache.files_under(source("guest-kernel/smv"))
-    headers = [Path("uapi/pinfold", name) for name in ("marker.h", "smv.h")]
+    built_in = {
+        Path("mm", folder, name): path
+        for folder in ("smv", "salus")
+        for name, path in cache.files_under(source(f"guest-kernel/{folder}")).items()
+    }
+    headers = [Path("uapi/pinfold", name) for name in ("marker.h", "smv.h", "salus.h")]
     return (
         cache.files_under(source("guest-kernel/src"))
-        | {"mm/smv" / name: path for name, path in views.items()}
+        | built_in
         | {"include" / name: source("guest-kernel") / name for name in headers}
     )
 

@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Salus compartments (Avonds et al., SecureComm 2013), made of memory views.
+ *
+ * A compartment is a view and two domains. Every view may read the public one,
+ * and only the compartment's may execute it, or reach the private one. So a
+ * jump from outside faults, and if it is to an entry point, the thread changes
+ * to that view. Unprotected code has a view as well. There is no master.
+ *
+ * The kernel keeps each thread's calls, so a return goes to the caller and
+ * nowhere else, and no one can claim to be another caller.
+ *
+ * A call holds one of the callee's stacks until it returns, and that keeps the
+ * compartment and its view alive. The thread stays counted among the users of
+ * the outside view, and is back there before it exits.
+ *
+ * There are no locks but those of the views: see ../smv/smv.h.
+ */
+#ifndef _MM_SALUS_SALUS_H
+#define _MM_SALUS_SALUS_H
+
+#include <linux/salus.h>
+#include <linux/wait.h>
+#include <pinfold/salus.h>
+
+#include "../smv/smv.h"
+
+/**
+ * struct salus_compartment - a compartment, or all unprotected code
+ * @view: Points back here.
+ * @busy: A bit for each stack that is in use or does not exist. All are set
+ *	from when it is being destroyed.
+ * @top: Of stack 0, which is the compartment's end.
+ * @layout: Never changes. Zeros for unprotected code.
+ * @disabled: Only grows, under smv_space.lock.
+ * @public: Its domain, once it has one.
+ * @private: Likewise.
+ * @rcu: Lookups take no lock.
+ */
+struct salus_compartment {
+	struct smv_view *view;
+	unsigned long busy;
+	unsigned long top;
+	struct salus_layout layout;
+	struct salus_syscalls disabled;
+	struct smv_domain *public, *private;
+	struct rcu_head rcu;
+};
+
+/**
+ * struct salus_space - the compartments of one mm
+ * @outside: Unprotected code.
+ * @slots: The compartment in each slot. Changes under smv_space.lock.
+ * @stack_freed: For threads that found a compartment full.
+ */
+struct salus_space {
+	struct salus_compartment outside;
+	struct xarray slots;
+	wait_queue_head_t stack_freed;
+};
+
+/* Where the current thread runs. NULL in a process without compartments. */
+static inline struct salus_compartment *salus_here(void)
+{
+	return current->smv_root ? smv_view_of(current->smv_root)->compartment : NULL;
+}
+
+static inline bool salus_is_outside(struct salus_compartment *compartment)
+{
+	return !compartment->layout.id;
+}
+
+/* An address outside the arena gives a key that no compartment has. */
+static inline unsigned long salus_slot(unsigned long addr)
+{
+	return (addr - SMV_ARENA_START) / SMV_SLOT_BYTES;
+}
+
+/* Under RCU. */
+static inline struct salus_compartment *salus_at(unsigned long addr)
+{
+	return xa_load(&current->mm->smv->salus->slots, salus_slot(addr));
+}
+
+static inline unsigned long salus_stack_top(struct salus_compartment *compartment,
+					    unsigned int stack)
+{
+	return compartment->top -
+	       stack * (SALUS_GUARD_BYTES + compartment->layout.shape.stack_bytes);
+}
+
+/* The value of @busy while no thread is inside. */
+static inline unsigned long salus_idle(struct salus_compartment *compartment)
+{
+	return ~GENMASK(compartment->layout.shape.stack_count - 1, 0);
+}
+
+/* compartment.c */
+long salus_create(struct salus_layout __user *request, const void __user *contents);
+void salus_free(struct salus_compartment *compartment);
+
+/* crossing.c. The first three return 0 once @regs are those of the other side. */
+int salus_call(struct pt_regs *regs, unsigned long entry, unsigned long argument, long id,
+	       const struct salus_note __user *note);
+int salus_return(struct pt_regs *regs, unsigned long addr, unsigned long result);
+int salus_destroy(struct pt_regs *regs, unsigned long result);
+struct salus_compartment *salus_caller(void);
+const struct salus_note *salus_callers_note(void);
+
+/* memory.c */
+struct page **salus_pages_copy(const void __user *contents, unsigned long bytes);
+void salus_pages_put(struct page **pages, unsigned long bytes);
+int salus_memory_vacate(struct mm_struct *mm, unsigned long start, unsigned long bytes);
+int salus_memory_map(struct smv_space *space, struct salus_compartment *compartment,
+		     struct page **pages);
+
+/* space.c */
+int salus_init(void);
+
+#endif /* _MM_SALUS_SALUS_H */

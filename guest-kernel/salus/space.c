@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A process's compartments, from SALUS_INIT through fork to exit. */
+
+#include <linux/personality.h>
+#include <linux/slab.h>
+
+#include "registers.h"
+#include "salus.h"
+
+static struct salus_space *allocate(void)
+{
+	struct salus_space *salus = kzalloc(sizeof(*salus), GFP_KERNEL_ACCOUNT);
+
+	if (salus) {
+		xa_init(&salus->slots);
+		init_waitqueue_head(&salus->stack_freed);
+	}
+	return salus;
+}
+
+static void attach(struct salus_space *salus, struct smv_view *outside)
+{
+	salus->outside.view = outside;
+	outside->compartment = &salus->outside;
+	outside->space->salus = salus;
+}
+
+int salus_init(void)
+{
+	struct salus_space *salus;
+	int err;
+
+	if (salus_here())
+		return 0;
+	salus = allocate();
+	if (!salus)
+		return -ENOMEM;
+
+	mmap_write_lock(current->mm);
+	err = smv_space_init(SMV_ACCESS, SMV_MASTER + 1);
+	if (!err)
+		attach(salus, smv_view_of(current->smv_root));
+	mmap_write_unlock(current->mm);
+	if (err) {
+		kfree(salus);
+		return err == -EEXIST ? -EBUSY : err;
+	}
+
+	/* The only thread, and every later one inherits both. */
+	current->personality &= ~READ_IMPLIES_EXEC;
+	salus_arch_set_gated(true);
+	return 0;
+}
+
+/* Only unprotected code can fork. The child has its mask, and no compartment. */
+int salus_dup_space(struct smv_space *space, struct smv_space *from)
+{
+	struct salus_space *salus;
+
+	if (!from->salus)
+		return 0;
+	salus = allocate();
+	if (!salus)
+		return -ENOMEM;
+	salus->outside.disabled = from->salus->outside.disabled;
+	attach(salus, space->heir);
+	return 0;
+}
+
+/* The views and domains go with the space. */
+void salus_exit_space(struct smv_space *space)
+{
+	struct smv_view *view;
+
+	if (!space->salus)
+		return;
+	list_for_each_entry(view, &space->all, in_all)
+		if (view->compartment != &space->salus->outside)
+			kfree(view->compartment);
+	xa_destroy(&space->salus->slots);
+	kfree(space->salus);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Salus compartments: the hooks. mm/salus/salus.h describes the design. */
+#ifndef _LINUX_SALUS_H
+#define _LINUX_SALUS_H
+
+#include <linux/smv.h>
+
+struct pt_regs;
+struct smv_space;
+
+long salus_prctl(unsigned long request, unsigned long a, unsigned long b);
+bool __salus_takes_fetch(struct pt_regs *regs, unsigned long addr);
+
+/*
+ * Sees each system call of a task that has the work flag SYSCALL_AUDIT, before
+ * ptrace and seccomp do. True if the call is over: @regs are then final, and
+ * must not be taken for those of a call to restart.
+ */
+asmlinkage bool salus_gate(struct pt_regs *regs);
+
+/* For the views' own fork and exit. Both are for any space, with compartments or without. */
+int salus_dup_space(struct smv_space *space, struct smv_space *from);
+void salus_exit_space(struct smv_space *space);
+
+/* User mode could not fetch from @addr. True if that is an entry point, and no error. */
+static inline bool salus_takes_fetch(struct pt_regs *regs, unsigned long addr)
+{
+	return IS_ENABLED(CONFIG_SALUS) && task_has_view(current) &&
+	       __salus_takes_fetch(regs, addr);
+}
+
+#endif /* _LINUX_SALUS_H */

@@ -3,9 +3,12 @@
 
 #define pr_fmt(fmt) "shreds: " fmt
 
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/uaccess.h>
+#include <pinfold/bound.h>
 #include <pinfold/shreds.h>
 
 #include "arch.h"
@@ -19,6 +22,12 @@
 
 module_param_named(domains, shred_domain_count, int, 0444);
 MODULE_PARM_DESC(domains, "How many domains pools may use, besides the lock domain");
+
+static_assert(SHREDS_PRCTL_BOUND == PR_ISOLATION_REQUEST);
+static_assert(SHREDS_BOUND_SLOT_BYTES == SHREDS_SLOT_BYTES);
+
+/* What bound pools are mappings of, since their requests come with no descriptor. */
+static struct file *bound_device;
 
 static long get_info(struct shreds_info __user *to)
 {
@@ -91,6 +100,27 @@ static long shreds_ioctl(struct file *device, unsigned int request, unsigned lon
 	}
 }
 
+static long serve_bound(unsigned long request, unsigned long arg)
+{
+	struct shred_pool *pool = shred_thread_pool();
+
+	if (!shred_protects)
+		return -EOPNOTSUPP;
+
+	switch (request) {
+	case SHREDS_BOUND_ENTER:
+		return shred_thread_call_bound(arg, bound_device);
+	case SHREDS_BOUND_ALLOC:
+		return pool && pool->bound ? shred_heap_alloc(pool, bound_device, arg) : -EPERM;
+	case SHREDS_BOUND_FREE:
+		return free_block(arg);
+	case SHREDS_BOUND_OWNS:
+		return pool && shred_pool_extent(pool, arg);
+	default:
+		return -EINVAL;
+	}
+}
+
 static const struct file_operations shreds_fops = {
 	.owner = THIS_MODULE,
 	.unlocked_ioctl = shreds_ioctl,
@@ -117,12 +147,19 @@ static int __init shreds_init(void)
 		return -EINVAL;
 	}
 
+	bound_device = anon_inode_getfile("[shreds]", &shreds_fops, NULL, O_RDWR);
+	if (IS_ERR(bound_device))
+		return PTR_ERR(bound_device);
 	err = misc_register(&shreds_device);
-	if (err)
+	if (err) {
+		/* At once, for it must not outlive shreds_fops. */
+		__fput_sync(bound_device);
 		return err;
+	}
 	preempt_notifier_inc();
 	if (shred_protects)
 		shred_guard_install();
+	WRITE_ONCE(isolation_serve, serve_bound);
 	return 0;
 }
 module_init(shreds_init);

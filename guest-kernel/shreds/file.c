@@ -6,6 +6,7 @@
 #include <linux/xattr.h>
 
 #include "file.h"
+#include "object.h"
 #include "pool.h"
 #include "space.h"
 #include "thread.h"
@@ -44,11 +45,14 @@ static int write_mark(struct file *file, const char *mark)
 static char *current_mark(void)
 {
 	struct shred_pool *pool = shred_thread_pool();
+	char *mark;
 
 	if (!pool)
 		return NULL;
-	return kasprintf(GFP_KERNEL, "%d %s", pool->number, pool->space->program) ?:
-	       ERR_PTR(-ENOMEM);
+	/* A newline in either path has been escaped. */
+	mark = kasprintf(GFP_KERNEL, "%d %s%s%s", pool->name, pool->space->program,
+			 pool->library ? "\n" : "", pool->library ? pool->library->path : "");
+	return mark ?: ERR_PTR(-ENOMEM);
 }
 
 static int check(struct file *file, const char *mine)

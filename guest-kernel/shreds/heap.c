@@ -90,19 +90,21 @@ int shred_heap_free(struct shred_pool *pool, unsigned long addr)
 /* Returns the new stack's top, or a negative errno. */
 static unsigned long carve_stack(struct shred_pool *pool, struct file *device)
 {
-	size_t bytes = SHREDS_GUARD_BYTES + SHREDS_STACK_BYTES;
+	/* The S-compiler's code finds a stack's ends by masking its pointer. */
+	size_t guard_bytes = pool->bound ? SHREDS_STACK_BYTES : SHREDS_GUARD_BYTES;
+	size_t bytes = guard_bytes + SHREDS_STACK_BYTES;
 	unsigned long addr;
 	int err;
 
 	guard(mutex)(&pool->heap_lock);
-	addr = make_gap(pool, device, bytes, PAGE_SIZE);
+	addr = make_gap(pool, device, bytes, pool->bound ? bytes : PAGE_SIZE);
 	if (IS_ERR_VALUE(addr))
 		return addr;
 
-	err = record(pool, addr, SHREDS_GUARD_BYTES, SHRED_BLOCK_GUARD);
+	err = record(pool, addr, guard_bytes, SHRED_BLOCK_GUARD);
 	if (err)
 		return err;
-	err = record(pool, addr + SHREDS_GUARD_BYTES, SHREDS_STACK_BYTES, SHRED_BLOCK_STACK);
+	err = record(pool, addr + guard_bytes, SHREDS_STACK_BYTES, SHRED_BLOCK_STACK);
 	if (err) {
 		mtree_erase(&pool->blocks, addr);
 		return err;

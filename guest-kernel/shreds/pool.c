@@ -274,12 +274,12 @@ static int make_page_tables(struct vm_area_struct *vma)
 static int map_extent(struct shred_extent *extent, struct file *device)
 {
 	struct shred_thread *thread = shred_thread_current();
+	bool executable = SHREDS_PRIVATE_CODE && !extent->pool->bound;
 	unsigned long addr;
 
 	thread->growing = extent;
 	addr = vm_mmap(device, 0, extent->page_count * PAGE_SIZE,
-		       PROT_READ | PROT_WRITE | (SHREDS_PRIVATE_CODE ? PROT_EXEC : 0),
-		       MAP_SHARED, 0);
+		       PROT_READ | PROT_WRITE | (executable ? PROT_EXEC : 0), MAP_SHARED, 0);
 	thread->growing = NULL;
 
 	return IS_ERR_VALUE(addr) ? (int)addr : make_page_tables(extent->vma);

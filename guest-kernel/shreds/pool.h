@@ -31,7 +31,10 @@ struct shred_extent {
 /**
  * struct shred_pool - memory that only its shreds can reach
  * @space: Its process.
- * @number: The program's name for it.
+ * @number: Unique in the process.
+ * @library: The one that it belongs to, or NULL if it is the program's.
+ * @name: Its number in the source code: @number, unless it has a @library.
+ * @bound: Only bound sites enter it, and it holds no code.
  * @lock: Keeps the page tables in step with @domain.
  * @domain: Written under @lock and the locks of the old and the new domain.
  * @retags: Counts changes of @domain, each once it is in the page tables.
@@ -47,6 +50,9 @@ struct shred_extent {
 struct shred_pool {
 	struct shred_space *space;
 	int number;
+	struct shred_object *library;
+	int name;
+	bool bound;
 
 	raw_spinlock_t lock;
 	int domain;

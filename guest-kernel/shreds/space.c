@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
+#include <linux/file.h>
 #include <linux/slab.h>
 #include <linux/smv.h>
 #include <linux/string_helpers.h>
@@ -7,7 +8,9 @@
 #include "decision.h"
 #include "domain.h"
 #include "guard.h"
+#include "object.h"
 #include "pool.h"
+#include "site.h"
 #include "space.h"
 #include "trace.h"
 
@@ -28,6 +31,7 @@ static void release_space(struct isolation_mm *hook)
 	xa_for_each(&space->pools, number, pool)
 		shred_pool_destroy(pool);
 	xa_destroy(&space->pools);
+	shred_site_destroy_all(space);
 	space->mm->isolation = NULL;
 	free_space(space);
 	shred_guard_drop();
@@ -38,8 +42,9 @@ static void wake_waiter(struct irq_work *work)
 	wake_up(&container_of(work, struct shred_space, wake)->closed);
 }
 
-/* Replacing mm->exe_file takes the mmap lock, which the caller holds. */
-static struct shred_space *create_space(struct mm_struct *mm)
+/* Under the mmap write lock. On success it owns @bound, which may be NULL. */
+static struct shred_space *create_space(struct mm_struct *mm, struct file *program,
+					struct shred_object *bound)
 {
 	struct shred_space *space;
 	int count;
@@ -55,6 +60,9 @@ static struct shred_space *create_space(struct mm_struct *mm)
 	space->hook.release = release_space;
 	space->mm = mm;
 	xa_init(&space->pools);
+	mutex_init(&space->binding);
+	INIT_LIST_HEAD(&space->objects);
+	xa_init(&space->sites);
 	mutex_init(&space->turnstile);
 	init_waitqueue_head(&space->closed);
 	init_irq_work(&space->wake, wake_waiter);
@@ -62,13 +70,16 @@ static struct shred_space *create_space(struct mm_struct *mm)
 		raw_spin_lock_init(&space->domains[domain].lock);
 	shred_policy_prepare(space);
 
-	space->program = kstrdup_quotable_file(rcu_dereference_raw(mm->exe_file), GFP_KERNEL);
+	space->program = kstrdup_quotable_file(program, GFP_KERNEL);
 	count = space->program ? shred_arch_reserve(space, shred_domain_count) : -ENOMEM;
 	if (count < 0) {
 		free_space(space);
 		return ERR_PTR(count);
 	}
 	space->domain_count = count;
+	space->bound_program = bound;
+	if (bound)
+		list_add(&bound->node, &space->objects);
 	shred_trace_start(space);
 	return space;
 }
@@ -76,34 +87,75 @@ static struct shred_space *create_space(struct mm_struct *mm)
 struct shred_space *shred_space_get(void)
 {
 	struct shred_space *space = shred_space_current();
+	struct file *program __free(fput) = NULL;
 	struct mm_struct *mm = current->mm;
+	struct shred_object *bound;
 
 	if (space)
 		return space;
 
+	scoped_guard(rcu)
+		program = get_file_rcu(&mm->exe_file);
+	bound = program ? shred_object_read(program) : NULL;
+	if (IS_ERR(bound))
+		return ERR_CAST(bound);
+
 	mmap_write_lock(mm);
-	space = shred_space_current() ?: create_space(mm);
+	space = shred_space_current() ?: create_space(mm, program, bound);
 	if (!IS_ERR(space) && !mm->isolation) {
+		bound = NULL;
 		shred_guard_hold();
 		/* Other threads look without the lock. */
 		smp_store_release(&mm->isolation, &space->hook);
 	}
 	mmap_write_unlock(mm);
+	shred_object_free(bound);
 	return space;
 }
 
-struct shred_pool *shred_space_pool(struct shred_space *space, int number)
+/* Whichever pool has @number once this one has been offered for it; or NULL. */
+static struct shred_pool *add_pool(struct shred_space *space, int number,
+				   struct shred_object *library, int name)
 {
-	struct shred_pool *pool = xa_load(&space->pools, number);
+	struct shred_pool *pool = shred_pool_create(space, number);
 
-	if (pool)
-		return pool;
-
-	pool = shred_pool_create(space, number);
-	if (pool && xa_insert(&space->pools, number, pool, GFP_KERNEL)) {
+	if (!pool)
+		return NULL;
+	pool->library = library;
+	pool->name = name;
+	pool->bound = library || space->bound_program;
+	if (xa_insert(&space->pools, number, pool, GFP_KERNEL)) {
 		/* Either another thread was first, or the lookup fails too. */
 		shred_pool_destroy(pool);
 		pool = xa_load(&space->pools, number);
 	}
 	return pool;
+}
+
+struct shred_pool *shred_space_pool(struct shred_space *space, int number)
+{
+	struct shred_pool *pool = xa_load(&space->pools, number) ?:
+				  add_pool(space, number, NULL, number);
+
+	if (!pool)
+		return ERR_PTR(-ENOMEM);
+	return pool->library ? ERR_PTR(-EACCES) : pool;
+}
+
+/* It gets the highest number that is free, which is what policies and traces see. */
+struct shred_pool *shred_space_library_pool(struct shred_space *space,
+					    struct shred_object *library, int name)
+{
+	lockdep_assert_held(&space->binding);
+
+	for (int number = INT_MAX; number >= 0; number--) {
+		struct shred_pool *pool = xa_load(&space->pools, number) ?:
+					  add_pool(space, number, library, name);
+
+		if (!pool)
+			break;
+		if (pool->library == library && pool->name == name)
+			return pool;
+	}
+	return ERR_PTR(-ENOMEM);
 }

@@ -3,12 +3,13 @@
  * A space is the driver's state for one process: its pools and its domains.
  *
  * Lock order:
- *	mmap_lock
- *	  pool->heap_lock, space->turnstile
- *	    the run queue's lock
- *	      the lock of a serial policy
- *	        space->domains[].lock, by rising index
- *	          pool->lock, of one pool at a time
+ *	space->binding
+ *	  mmap_lock
+ *	    pool->heap_lock, space->turnstile
+ *	      the run queue's lock
+ *	        the lock of a serial policy
+ *	          space->domains[].lock, by rising index
+ *	            pool->lock, of one pool at a time
  */
 #ifndef SHREDS_SPACE_H
 #define SHREDS_SPACE_H
@@ -21,6 +22,7 @@
 
 #include "arch.h"
 
+struct shred_object;
 struct shred_thread;
 
 /**
@@ -49,6 +51,10 @@ struct shred_domain {
  * @domain_count: How many domains it got, besides the lock domain.
  * @tags: The hardware's numbers for them: see shred_space_tag().
  * @pools: By number. A pool is never removed.
+ * @bound_program: The executable, if it binds its sites. Then no other site may enter.
+ * @binding: For @objects, and for adding to @sites.
+ * @objects: Those that have asked for a pool, and @bound_program.
+ * @sites: The pool of each site that has entered one, by address. Its code is sealed.
  * @turnstile: Threads that must wait for a domain queue on this.
  * @waiter: The holder of @turnstile, which alone writes this and @starving.
  * @starving: @waiter has waited too long, and nobody else may open a domain.
@@ -71,6 +77,11 @@ struct shred_space {
 	int domain_count;
 	u8 tags[SHREDS_MAX_DOMAINS + 1];
 	struct xarray pools;
+
+	struct shred_object *bound_program;
+	struct mutex binding;
+	struct list_head objects;
+	struct xarray sites;
 
 	struct mutex turnstile;
 	struct shred_thread *waiter;
@@ -101,7 +112,10 @@ static inline struct shred_space *shred_space_current(void)
 
 /* Current's, made if need be; or an ERR_PTR. */
 struct shred_space *shred_space_get(void);
-/* Made if need be; or NULL if out of memory. */
+/* One of the program's pools, made if need be; or an ERR_PTR. */
 struct shred_pool *shred_space_pool(struct shred_space *space, int number);
+/* Likewise for a library's, whose @name means nothing to others. Under space->binding. */
+struct shred_pool *shred_space_library_pool(struct shred_space *space,
+					    struct shred_object *library, int name);
 
 #endif /* SHREDS_SPACE_H */

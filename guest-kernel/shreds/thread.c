@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
+#include <linux/compat.h>
 #include <linux/ptrace.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
@@ -11,6 +12,7 @@
 #include "domain.h"
 #include "heap.h"
 #include "pool.h"
+#include "site.h"
 #include "space.h"
 #include "thread.h"
 #include "trace.h"
@@ -198,7 +200,7 @@ static struct shred_thread *create_thread(void)
 	return thread;
 }
 
-int shred_thread_enter(u64 number)
+static int enter(u64 number, bool bound)
 {
 	struct shred_thread *thread = shred_thread_current() ?: create_thread();
 	struct shred_pool *pool;
@@ -211,9 +213,16 @@ int shred_thread_enter(u64 number)
 	if (thread->pool)
 		return -EBUSY;
 
-	pool = shred_space_pool(thread->space, number);
-	if (!pool)
-		return -ENOMEM;
+	if (!bound && thread->space->bound_program)
+		return -EACCES;
+
+	if (bound)
+		pool = shred_site_pool(thread->space, instruction_pointer(current_pt_regs()),
+				       number);
+	else
+		pool = shred_space_pool(thread->space, number);
+	if (IS_ERR(pool))
+		return PTR_ERR(pool);
 
 	/* No switch of a shred is traced before its entry. */
 	scoped_guard(preempt) {
@@ -227,11 +236,17 @@ int shred_thread_enter(u64 number)
 	return err;
 }
 
-int shred_thread_call(u64 number, struct file *device, __u64 __user *stack_top)
+int shred_thread_enter(u64 number)
+{
+	return enter(number, false);
+}
+
+/* Returns the stack's top, or a negative errno. */
+static unsigned long enter_with_stack(u64 number, bool bound, struct file *device)
 {
 	struct shred_thread *thread;
 	struct shred_stack *stack;
-	int err = shred_thread_enter(number);
+	int err = enter(number, bound);
 
 	if (err)
 		return err;
@@ -239,15 +254,31 @@ int shred_thread_call(u64 number, struct file *device, __u64 __user *stack_top)
 	thread = shred_thread_current();
 	stack = shred_heap_get_stack(thread->pool, device);
 	if (IS_ERR(stack)) {
-		err = PTR_ERR(stack);
-	} else {
-		thread->stack = stack;
-		thread->ordinary_sp = current_user_stack_pointer();
-		err = put_user(stack->top, stack_top);
-	}
-	if (err)
 		leave(thread);
-	return err;
+		return PTR_ERR(stack);
+	}
+	thread->stack = stack;
+	thread->ordinary_sp = current_user_stack_pointer();
+	return stack->top;
+}
+
+int shred_thread_call(u64 number, struct file *device, __u64 __user *stack_top)
+{
+	unsigned long top = enter_with_stack(number, false, device);
+
+	if (IS_ERR_VALUE(top))
+		return top;
+	if (put_user(top, stack_top)) {
+		leave(shred_thread_current());
+		return -EFAULT;
+	}
+	return 0;
+}
+
+long shred_thread_call_bound(u64 number, struct file *device)
+{
+	/* In another mode, the bytes after the site would be other instructions. */
+	return in_compat_syscall() ? -EACCES : enter_with_stack(number, true, device);
 }
 
 int shred_thread_exit(void)

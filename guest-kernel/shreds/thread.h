@@ -53,9 +53,10 @@ static inline struct shred_pool *shred_thread_pool(void)
 	return thread ? thread->pool : NULL;
 }
 
-/* The requests of <pinfold/shreds.h>, for current. */
+/* The requests of <pinfold/shreds.h> and <pinfold/bound.h>, for current. */
 int shred_thread_enter(u64 number);
 int shred_thread_call(u64 number, struct file *device, __u64 __user *stack_top);
+long shred_thread_call_bound(u64 number, struct file *device);
 int shred_thread_exit(void);
 
 #endif /* SHREDS_THREAD_H */

@@ -35,6 +35,7 @@ struct shreds_alloc {
  * The argument is the pool's number. EINVAL: it is negative. EBUSY: the thread is
  * in a shred. ENOSPC: the policy has no domain for one more pool, or the process
  * has fewer than two protection keys left. EIO: the policy gave a wrong answer.
+ * EACCES: the program binds its sites (see bound.h), or the number is a library's.
  */
 #define SHREDS_ENTER	_IO(SHREDS_IOC, 1)
 

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only
+
+#include <linux/file.h>
+#include <linux/slab.h>
+#include <pinfold/bound.h>
+
+#include "object.h"
+#include "pool.h"
+#include "site.h"
+#include "space.h"
+
+/* The file that is mapped at @pc, with a reference, and the place in it. */
+static struct file *file_at(unsigned long pc, u64 *offset)
+{
+	struct vm_area_struct *vma;
+	struct file *file = NULL;
+
+	mmap_read_lock(current->mm);
+	vma = vma_lookup(current->mm, pc);
+	if (vma && vma->vm_file) {
+		file = get_file(vma->vm_file);
+		*offset = ((u64)vma->vm_pgoff << PAGE_SHIFT) + (pc - vma->vm_start);
+	}
+	mmap_read_unlock(current->mm);
+	return file;
+}
+
+/* A file is one object however often it is mapped, for all that is trusted of it is the same. */
+static struct shred_object *object_of(struct shred_space *space, struct file *file)
+{
+	struct shred_object *object;
+
+	list_for_each_entry(object, &space->objects, node)
+		if (file_inode(object->file) == file_inode(file))
+			return object;
+
+	object = shred_object_read(file);
+	if (!IS_ERR_OR_NULL(object))
+		list_add(&object->node, &space->objects);
+	return object ?: ERR_PTR(-EACCES);
+}
+
+static struct shred_note *note_at(struct shred_object *object, unsigned long site)
+{
+	struct shred_note *note;
+
+	list_for_each_entry(note, &object->notes, node)
+		if (note->type != SHREDS_NOTE_LOAN && note->site == site)
+			return note;
+	return NULL;
+}
+
+static bool is_lent(struct shred_space *space, u32 number, struct shred_object *borrower)
+{
+	struct shred_note *note;
+
+	if (!space->bound_program)
+		return false;
+	list_for_each_entry(note, &space->bound_program->notes, node)
+		if (note->type == SHREDS_NOTE_LOAN && note->number == number &&
+		    !strcmp(note->path, borrower->path))
+			return true;
+	return false;
+}
+
+static struct shred_pool *pool_of(struct shred_space *space, struct shred_object *object,
+				  struct shred_note *note)
+{
+	if (object == space->bound_program)
+		return shred_space_pool(space, note->number);
+	if (note->type == SHREDS_NOTE_SITE)
+		return shred_space_library_pool(space, object, note->number);
+	if (is_lent(space, note->number, object))
+		return shred_space_pool(space, note->number);
+	return ERR_PTR(-EACCES);
+}
+
+/* The mapping may change until it is sealed, and sealing looks at it again. */
+static struct shred_pool *bind_site(struct shred_space *space, unsigned long pc, u64 number)
+{
+	struct shred_object *object;
+	struct shred_pool *pool;
+	struct shred_note *note;
+	unsigned long site;
+	u64 offset;
+	int err;
+
+	struct file *file __free(fput) = file_at(pc, &offset);
+
+	if (!file)
+		return ERR_PTR(-EACCES);
+
+	guard(mutex)(&space->binding);
+	object = object_of(space, file);
+	if (IS_ERR(object))
+		return ERR_CAST(object);
+	note = shred_object_code_at(object, offset, &site) ? note_at(object, site) : NULL;
+	if (!note || note->number != number)
+		return ERR_PTR(-EACCES);
+
+	pool = pool_of(space, object, note);
+	if (IS_ERR(pool))
+		return pool;
+	err = shred_object_seal(object, pc - site) ?:
+	      xa_err(xa_store(&space->sites, pc, pool, GFP_KERNEL_ACCOUNT));
+	return err ? ERR_PTR(err) : pool;
+}
+
+struct shred_pool *shred_site_pool(struct shred_space *space, unsigned long pc, u64 number)
+{
+	struct shred_pool *pool = xa_load(&space->sites, pc);
+
+	if (!pool)
+		return bind_site(space, pc, number);
+	return pool->name == number ? pool : ERR_PTR(-EACCES);
+}
+
+void shred_site_destroy_all(struct shred_space *space)
+{
+	struct shred_object *object, *next;
+
+	xa_destroy(&space->sites);
+	list_for_each_entry_safe(object, next, &space->objects, node)
+		shred_object_free(object);
+}

@@ -17,7 +17,8 @@ extern "C" {
  * These return 0 or a negative errno. EBUSY: the thread is in a shred already, tries to exit
  * from within shred_call(), or has a memory view. EPERM: it is in none. EINVAL: the number is
  * negative. ENOSPC: the policy has no domain for another pool, or the program has left the driver
- * no protection keys. ENODEV: there is no driver.
+ * no protection keys. ENODEV: there is no driver. In a program from the S-compiler, EACCES: this
+ * place is not bound to the pool. ENOEXEC: the code in memory is not its file's.
  */
 int shred_enter(int pool);
 int shred_exit(void);

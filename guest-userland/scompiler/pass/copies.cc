@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+#include "copies.h"
+
+#include "shape.h"
+
+namespace shreds {
+namespace {
+
+// With the index of the parameter that they fill.
+constexpr std::pair<StringLiteral, unsigned> kReaders[] = {
+    {"read", 1},  {"pread", 1}, {"recv", 1},      {"recvfrom", 1},
+    {"fread", 0}, {"fgets", 0}, {"getrandom", 0}, {"getentropy", 0}};
+constexpr StringLiteral kByteReaders[] = {"fgetc", "getc", "getchar"};
+
+// __fread_unlocked_chk is fread.
+StringRef family_of(const Value *call) {
+  StringRef name = library_name(callee_of(call));
+  name.consume_front("__");
+  for (StringRef suffix : {"_chk", "_unlocked", "64"}) name.consume_back(suffix);
+  return name;
+}
+
+void add_strings(CallBase &call, std::vector<Copy> &copies) {
+  unsigned next = call.getFunctionType()->getNumParams();
+  StringRef format;
+  if (!getConstantStringInfo(call.getArgOperand(next - 1), format)) return;
+  while (!(format = format.split('%').second).empty()) {
+    StringRef flags = format.take_while([](char c) { return strchr("-+ #'.*0123456789hljzt", c); });
+    format = format.drop_front(flags.size());
+    next += flags.count('*');
+    if (format.startswith("s") && next < call.arg_size()) {
+      copies.push_back({Copy::kText, &call, call.getArgOperand(0), call.getArgOperand(next)});
+    }
+    next += !format.startswith("%") && !format.startswith("m");
+    format = format.substr(1);
+  }
+}
+
+}  // namespace
+
+std::vector<Copy> copies_in(Function &function) {
+  std::vector<Copy> copies;
+  auto add_value = [&](Instruction &at, Value *to, Value *value) {
+    SmallVector<Value *, 2> sources = carried_by(value);
+    if (!sources.empty()) copies.push_back({Copy::kValue, &at, to, value});
+    if (any_of(sources, [](Value *each) { return is_contained(kByteReaders, family_of(each)); })) {
+      copies.push_back({Copy::kInput, &at, to});
+    }
+  };
+
+  for (Instruction &each : instructions(function)) {
+    auto *swap = dyn_cast<AtomicRMWInst>(&each);
+    if (auto *store = dyn_cast<StoreInst>(&each)) {
+      add_value(each, store->getPointerOperand(), store->getValueOperand());
+    } else if (swap && swap->getOperation() == AtomicRMWInst::Xchg) {
+      add_value(each, swap->getPointerOperand(), swap->getValOperand());
+    } else if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(&each)) {
+      add_value(each, exchange->getPointerOperand(), exchange->getNewValOperand());
+    } else if (auto *fill = dyn_cast<MemSetInst>(&each)) {
+      add_value(each, fill->getRawDest(), fill->getValue());
+    } else if (auto *copy = dyn_cast<MemTransferInst>(&each)) {
+      if (each.hasMetadata(kExported)) continue;
+      copies.push_back({Copy::kBlock, &each, copy->getRawDest(), copy->getRawSource()});
+    } else if (auto *call = dyn_cast<CallBase>(&each); call && !is_library(function)) {
+      StringRef name = family_of(call);
+      if (name == "sprintf" || name == "snprintf") add_strings(*call, copies);
+      for (auto [reader, index] : kReaders) {
+        if (name == reader) copies.push_back({Copy::kInput, call, call->getArgOperand(index)});
+      }
+    }
+  }
+  return copies;
+}
+
+SmallVector<Value *, 2> conserved_operands(Instruction &instruction) {
+  SmallVector<Value *, 2> found;
+  for (Use &use : instruction.operands()) {
+    if (conserves(instruction, use.getOperandNo())) found.push_back(use);
+  }
+  return found;
+}
+
+SmallVector<Value *, 2> carried_by(Value *value) {
+  SmallVector<Value *, 2> sources;
+  SmallSetVector<Value *, 8> seen;
+  seen.insert(value);
+  for (size_t i = 0; i < seen.size(); i++) {
+    if (seen[i]->getType()->isPointerTy()) continue;
+    if (isa<LoadInst, Argument>(seen[i]) || checked_callee(seen[i])) {
+      sources.push_back(seen[i]);
+    } else if (auto *step = dyn_cast<Instruction>(seen[i])) {
+      for (Value *operand : conserved_operands(*step)) seen.insert(operand);
+    }
+  }
+  return sources;
+}
+
+std::vector<ReturnInst *> returns_of(Function &function) {
+  std::vector<ReturnInst *> found;
+  for (BasicBlock &block : function) {
+    if (auto *end = dyn_cast<ReturnInst>(block.getTerminator())) found.push_back(end);
+  }
+  return found;
+}
+
+Function *checked_callee(const Value *value) {
+  Function *callee = callee_of(value);
+  return callee && is_inside(*callee) && !callee->hasFnAttribute(kRuntime) &&
+                 callee->arg_size() <= cast<CallBase>(value)->arg_size()
+             ? callee
+             : nullptr;
+}
+
+}  // namespace shreds

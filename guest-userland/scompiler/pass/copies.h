@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: MIT
+// The places where a shred's code puts data into memory without transforming it.
+#pragma once
+
+#include "names.h"
+
+namespace shreds {
+
+struct Copy {
+  enum Kind {
+    // `from` is a value.
+    kValue,
+    // `from` is an address: memcpy(), and the "%s" of sprintf(), which ends in one.
+    kBlock,
+    kText,
+    // What a shred reads from a file or a socket counts as pool data. There is no `from`.
+    kInput
+  };
+  Kind kind;
+  Instruction *at;
+  Value *to, *from = nullptr;
+};
+
+// Without those that shred_export() allows, and without pointers, which are no secret.
+std::vector<Copy> copies_in(Function &function);
+
+// The operands whose bits the instruction's result carries unchanged.
+SmallVector<Value *, 2> conserved_operands(Instruction &instruction);
+// The loads, parameters and results of calls that those lead back to.
+SmallVector<Value *, 2> carried_by(Value *value);
+
+std::vector<ReturnInst *> returns_of(Function &function);
+// The callee, if it runs in shreds and is not trusted.
+Function *checked_callee(const Value *value);
+
+}  // namespace shreds

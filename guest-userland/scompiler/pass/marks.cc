@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+#include "marks.h"
+
+namespace shreds {
+namespace {
+
+StringRef text_of(const Value *pointer) {
+  StringRef text;
+  return getConstantStringInfo(pointer, text) ? text : "";
+}
+
+// The pool and, for a loan, the path.
+MDNode *arguments_of(Value *pointer, Report &report) {
+  Constant *values = cast<GlobalVariable>(pointer)->getInitializer();
+  auto *pool = cast<ConstantInt>(values->getAggregateElement(0U));
+  std::vector<Metadata *> parts = {ConstantAsMetadata::get(pool)};
+  if (pool->isNegative()) {
+    report.error(nullptr, "a pool's number is from 0 up, and not " + Twine(pool->getSExtValue()));
+  }
+  if (Constant *path = values->getAggregateElement(1)) {
+    parts.push_back(MDString::get(pool->getContext(), text_of(path)));
+    if (!text_of(path).startswith("/")) {
+      report.error(nullptr, "SHRED_LEND needs the plug-in's absolute path in the guest, and not '" +
+                                text_of(path) + "'");
+    }
+  }
+  return MDNode::get(pool->getContext(), parts);
+}
+
+void read_global_annotations(Module &module, Report &report) {
+  GlobalVariable *table = module.getNamedGlobal("llvm.global.annotations");
+  if (!table) return;
+  for (Value *row : table->getInitializer()->operands()) {
+    auto field = [&](unsigned index) { return cast<Constant>(row)->getAggregateElement(index); };
+    StringRef kind = text_of(field(1));
+    if (auto *function = dyn_cast<Function>(field(0)); function && kind == "shred.callable") {
+      function->addFnAttr(kCallable);
+    } else if (auto *variable = dyn_cast<GlobalVariable>(field(0));
+               variable && kind == kSensitive) {
+      variable->setMetadata(kSensitive, arguments_of(field(4), report));
+    } else if (kind == kLend || kind == kBorrow) {
+      module.getOrInsertNamedMetadata(kind)->addOperand(arguments_of(field(4), report));
+    } else if (kind.startswith("shred.")) {
+      report.error(nullptr, quoted(*field(0)) +
+                                " cannot have this mark: SHRED_SENSITIVE is for a " +
+                                "variable, and SHRED_CALLABLE for a function");
+    }
+  }
+  // No code is made from it, and it would count as a use of each address.
+  table->eraseFromParent();
+}
+
+}  // namespace
+
+void read_annotations(Module &module, Report &report) {
+  read_global_annotations(module, report);
+  for (Function &function : module) {
+    for (Instruction &each : make_early_inc_range(instructions(function))) {
+      auto *mark = dyn_cast<IntrinsicInst>(&each);
+      if (!mark || !mark->getCalledFunction()->getName().contains(".annotation") ||
+          mark->arg_size() < 5 || text_of(mark->getArgOperand(1)) != kSensitive) {
+        continue;
+      }
+      auto *local = dyn_cast<AllocaInst>(mark->getArgOperand(0));
+      bool is_parameter = local && any_of(local->users(), [](User *user) {
+                            return isa<StoreInst>(user) && isa<Argument>(user->getOperand(0)) &&
+                                   !cast<StoreInst>(user)->getDebugLoc();
+                          });
+      if (!local || !local->isStaticAlloca() || is_parameter || !mark->getType()->isVoidTy()) {
+        if (DISubprogram *scope = function.getSubprogram(); scope && is_parameter) {
+          mark->setDebugLoc(DILocation::get(module.getContext(), scope->getLine(), 1, scope));
+        }
+        report.error(mark,
+                     "SHRED_SENSITIVE is for a whole variable of fixed size, and not for a "
+                     "member or a parameter");
+        continue;
+      }
+      local->setMetadata(kSensitive, arguments_of(mark->getArgOperand(4), report));
+      mark->eraseFromParent();
+    }
+  }
+}
+
+void resolve_builtins(Function &function, bool inside) {
+  for (CallBase *each : calls_in(function, "shred_inside")) {
+    each->replaceAllUsesWith(ConstantInt::get(each->getType(), inside));
+    each->eraseFromParent();
+  }
+  for (CallBase *each : calls_in(function, "shred_export")) {
+    Value *to = each->getArgOperand(0);
+    IRBuilder<>(each)
+        .CreateMemCpy(to, {}, each->getArgOperand(1), {}, each->getArgOperand(2))
+        ->setMetadata(kExported, MDNode::get(each->getContext(), {}));
+    each->replaceAllUsesWith(to);
+    each->eraseFromParent();
+  }
+}
+
+void drop_wiped_marks(Module &module) {
+  for (CallBase *each : calls_in(module, "shred_wiped")) {
+    each->replaceAllUsesWith(each->getArgOperand(0));
+    each->eraseFromParent();
+  }
+}
+
+}  // namespace shreds

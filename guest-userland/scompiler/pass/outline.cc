@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: MIT
+#include "outline.h"
+
+#include "locals.h"
+
+namespace shreds {
+namespace {
+
+constexpr StringLiteral kBorders[] = {"shred_enter", "shred_exit", "shred_call"};
+
+// Where the value is needed: for a phi, that is at the end of the block before.
+BasicBlock *block_of(const Use &use) {
+  auto *phi = dyn_cast<PHINode>(use.getUser());
+  return phi ? phi->getIncomingBlock(use) : cast<Instruction>(use.getUser())->getParent();
+}
+
+// The stack pointer means nothing on the other stack.
+void drop_foreign_stack_restores(Function &function, const Region &region) {
+  for (CallBase *restore : calls_in(function, "llvm.stackrestore")) {
+    if (region.holds(restore) != region.holds(restore->getArgOperand(0)))
+      restore->eraseFromParent();
+  }
+}
+
+class Outliner {
+ public:
+  Outliner(Region &region, Report &report)
+      : region_(region), report_(report), parent_(*region.enter->getFunction()) {}
+
+  void run() {
+    drop_foreign_stack_restores(parent_, region_);
+    for (CallBase *exit : region_.exits) {
+      BasicBlock *last = exit->getParent();
+      landings_.push_back(SplitBlock(last, last->getTerminator()));
+    }
+    find_crossing_values();
+    make_frame();
+    pass_inputs();
+    pass_outputs();
+    extract();
+  }
+
+ private:
+  void find_crossing_values() {
+    for (BasicBlock *block : region_.blocks) {
+      for (Instruction &each : *block) {
+        for (Value *operand : each.operands()) {
+          if (isa<Argument, Instruction>(operand) && !region_.holds(operand)) {
+            inputs_.insert(operand);
+          }
+        }
+        if (all_of(each.users(), [&](User *user) { return region_.holds(user); })) continue;
+        outputs_.push_back(&each);
+        if (isa<AllocaInst>(getUnderlyingObject(&each)) &&
+            region_.holds(getUnderlyingObject(&each))) {
+          report_.error(&each, "this memory is on the secure stack, but is used after the shred");
+        }
+      }
+    }
+  }
+
+  // The number of the exit that was taken, then the inputs, then the outputs.
+  void make_frame() {
+    std::vector<Type *> fields = {Type::getInt32Ty(parent_.getContext())};
+    for (Value *each : inputs_) fields.push_back(each->getType());
+    for (Value *each : outputs_) fields.push_back(each->getType());
+    frame_ = new_local(parent_, StructType::get(parent_.getContext(), fields));
+  }
+
+  Value *field(IRBuilder<> &at, unsigned index) {
+    return at.CreateStructGEP(frame_->getAllocatedType(), frame_, index);
+  }
+
+  void pass_inputs() {
+    IRBuilder<> before(region_.enter), inside(&region_.blocks.front()->front());
+    // So that the frame is a parameter even if nothing is in it.
+    field(inside, 0);
+    for (auto each : enumerate(inputs_)) {
+      Value *input = each.value();
+      before.CreateStore(input, field(before, 1 + each.index()));
+      Value *copy = inside.CreateLoad(input->getType(), field(inside, 1 + each.index()));
+      input->replaceUsesWithIf(copy, [&](Use &use) { return region_.holds(use.getUser()); });
+    }
+  }
+
+  // An exit stores only what is still needed, for the rest may be secret.
+  bool is_needed(Instruction &output, const SetVector<BasicBlock *> &later) {
+    return any_of(output.uses(), [&](Use &use) { return later.count(block_of(use)); });
+  }
+
+  SetVector<BasicBlock *> blocks_after(BasicBlock *landing) {
+    SetVector<BasicBlock *> later;
+    later.insert(landing);
+    for (size_t i = 0; i < later.size(); i++) {
+      for (BasicBlock *next : successors(later[i])) {
+        if (!region_.blocks.count(next)) later.insert(next);
+      }
+    }
+    return later;
+  }
+
+  void pass_outputs() {
+    if (region_.exits.empty()) return;
+    unsigned first = 1 + inputs_.size();
+    IRBuilder<> resume(BasicBlock::Create(parent_.getContext(), "", &parent_));
+    resume.SetCurrentDebugLocation(region_.enter->getDebugLoc());
+
+    for (auto each : enumerate(region_.exits)) {
+      CallBase *exit = each.value();
+      SetVector<BasicBlock *> later = blocks_after(landings_[each.index()]);
+      IRBuilder<> at(exit);
+      at.CreateStore(at.getInt32(each.index()), field(at, 0));
+      for (auto output : enumerate(outputs_)) {
+        if (!is_needed(*output.value(), later)) continue;
+        StoreInst *store = at.CreateStore(output.value(), field(at, first + output.index()));
+        const DebugLoc &made = output.value()->getDebugLoc();
+        if (made && made.getLine()) store->setDebugLoc(made);
+      }
+    }
+    for (CallBase *exit : region_.exits) {
+      exit->getParent()->getTerminator()->setSuccessor(0, resume.GetInsertBlock());
+      exit->eraseFromParent();
+    }
+
+    for (auto each : enumerate(outputs_)) {
+      Value *copy = resume.CreateLoad(each.value()->getType(), field(resume, first + each.index()));
+      each.value()->replaceUsesWithIf(copy,
+                                      [&](Use &use) { return !region_.holds(use.getUser()); });
+    }
+    SwitchInst *choice =
+        resume.CreateSwitch(resume.CreateLoad(resume.getInt32Ty(), field(resume, 0)), landings_[0]);
+    for (size_t i = 1; i < landings_.size(); i++) choice->addCase(resume.getInt32(i), landings_[i]);
+  }
+
+  void extract() {
+    BasicBlock *first = region_.blocks.front();
+    CodeExtractor extractor(region_.blocks.getArrayRef(), nullptr, false, nullptr, nullptr, nullptr,
+                            false, true, nullptr, "region");
+    Function *made = extractor.extractCodeRegion(CodeExtractorAnalysisCache(parent_));
+    if (!made) {
+      return report_.error(region_.enter,
+                           "this shred cannot become a function of its own. Move "
+                           "its va_start() or asm goto into a function that it calls");
+    }
+    for (Instruction &each : make_early_inc_range(*first)) {
+      auto *local = dyn_cast<AllocaInst>(&each);
+      if (local && isa<Constant>(local->getArraySize())) {
+        local->moveBefore(&made->getEntryBlock().front());
+      }
+    }
+    made->removeFnAttr(Attribute::AlwaysInline);
+    made->removeFnAttr(kCallable);
+    made->addFnAttr(Attribute::NoInline);
+    made->addFnAttr(kRegion, std::to_string(region_.pool));
+    if (region_.enter->hasFnAttr(kAutomatic)) made->addFnAttr(kAutomatic);
+    cast<Instruction>(made->user_back())->eraseFromParent();
+
+    IRBuilder<> at(region_.enter);
+    region_.enter->replaceAllUsesWith(call(at, kRun, {made, frame_}, at.getInt32Ty()));
+    region_.enter->eraseFromParent();
+  }
+
+  Region &region_;
+  Report &report_;
+  Function &parent_;
+  // For each exit, the ordinary block that it leads to.
+  std::vector<BasicBlock *> landings_;
+  SetVector<Value *> inputs_;
+  std::vector<Instruction *> outputs_;
+  AllocaInst *frame_ = nullptr;
+};
+
+}  // namespace
+
+void outline_shreds(Module &module, Report &report) {
+  SetVector<Function *> functions;
+  for (StringRef name : kBorders) {
+    Function *border = module.getFunction(name);
+    if (!border || !border->isDeclaration()) continue;
+    for (Use &use : border->uses()) {
+      auto *user = dyn_cast<CallBase>(use.getUser());
+      if (!user || !user->isCallee(&use)) {
+        report.error(dyn_cast<Instruction>(use.getUser()),
+                     "the address of " + name + "() is taken, but it can only be called directly");
+      }
+    }
+  }
+  for (Function &function : module) {
+    if (any_of(kBorders, [&](StringRef name) {
+          return module.getFunction(name) && !calls_in(function, name).empty();
+        })) {
+      functions.insert(&function);
+    }
+  }
+
+  for (size_t i = 0; i < functions.size(); i++) {
+    std::vector<Region> regions = separate_regions(*functions[i], report);
+    for (Function *release : move_locals(*functions[i], regions)) functions.insert(release);
+    for (Region &region : regions) Outliner(region, report).run();
+  }
+  // Or the linker would bring in the library that has them.
+  for (StringRef name : kBorders) {
+    if (Function *border = module.getFunction(name); border && border->use_empty()) {
+      if (border->isDeclaration()) border->eraseFromParent();
+    }
+  }
+}
+
+}  // namespace shreds

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT
+#include "sensitive.h"
+
+#include "locals.h"
+#include "shape.h"
+
+namespace shreds {
+namespace {
+
+// By function and pool: local variables, and calls that give a static one's address.
+using Variables = MapVector<std::pair<Function *, int>, std::vector<Instruction *>>;
+using Instructions = SetVector<Instruction *>;
+
+// Replaces each use of `constant` in code by instructions, so that they use `variable` directly.
+void expand_uses(Constant &constant, GlobalVariable &variable, Report &report) {
+  constant.removeDeadConstantUsers();
+  for (User *user : to_vector(constant.users())) {
+    if (auto *expression = dyn_cast<ConstantExpr>(user)) {
+      expand_uses(*expression, variable, report);
+      for (User *each : to_vector(expression->users())) {
+        if (auto *code = dyn_cast<Instruction>(each)) {
+          convertConstantExprsToInstructions(code, expression);
+        }
+      }
+    } else if (isa<Constant>(user)) {
+      report.error(nullptr, "the address of the sensitive variable " + quoted(variable) +
+                                " is in an initialiser, but it has none until a shred runs");
+    }
+  }
+  constant.removeDeadConstantUsers();
+}
+
+void move_static(GlobalVariable &variable, Variables &variables, Report &report) {
+  Module &module = *variable.getParent();
+  if (variable.isThreadLocal()) {
+    return report.error(nullptr, "the sensitive variable " + quoted(variable) + " is thread-local");
+  }
+  expand_uses(variable, variable, report);
+  if (report.failed()) return;
+
+  auto *home =
+      new GlobalVariable(module, variable.getType(), false, GlobalValue::InternalLinkage,
+                         Constant::getNullValue(variable.getType()), variable.getName() + ".home");
+  const DataLayout &layout = module.getDataLayout();
+  bool zero = variable.getInitializer()->isNullValue();
+  int pool = pool_of(variable.getMetadata(kSensitive));
+  variable.setLinkage(GlobalValue::InternalLinkage);
+  variable.eraseMetadata(module.getContext().getMDKindID(kSensitive));
+
+  SetVector<User *> users(variable.user_begin(), variable.user_end());
+  if (!zero && !users.empty()) {
+    report.warning(cast<Instruction>(users.back()), "the initial value of the sensitive variable " +
+                                                        quoted(variable) +
+                                                        " is in ordinary memory");
+  }
+  for (User *user : users) {
+    DenseMap<Instruction *, Value *> addresses;
+    for (Use &use : user->operands()) {
+      if (use != &variable) continue;
+      auto *phi = dyn_cast<PHINode>(user);
+      Instruction *place =
+          phi ? phi->getIncomingBlock(use)->getTerminator() : cast<Instruction>(user);
+      Value *&address = addresses[place];
+      if (!address) {
+        IRBuilder<> at(place);
+        address = pool_variable(at, home, layout.getTypeAllocSize(variable.getValueType()),
+                                layout.getPreferredAlign(&variable), zero ? nullptr : &variable);
+        variables[{place->getFunction(), pool}].push_back(cast<Instruction>(address));
+      }
+      use.set(address);
+    }
+  }
+}
+
+// All that touches the variables, their addresses, or their contents untransformed.
+Instructions work_on(ArrayRef<Instruction *> variables) {
+  Instructions work, carriers(variables.begin(), variables.end());
+  for (size_t i = 0; i < carriers.size(); i++) {
+    Instruction *carrier = carriers[i];
+    if (!isa<AllocaInst>(carrier)) work.insert(carrier);
+    for (Use &use : carrier->uses()) {
+      auto *user = cast<Instruction>(use.getUser());
+      if (user->isLifetimeStartOrEnd()) continue;
+      work.insert(user);
+      unsigned operand = use.getOperandNo();
+      bool is_pointer = carrier->getType()->isPointerTy();
+      if (is_pointer ? derives(*user, operand) || isa<LoadInst>(user) ||
+                           (isa<CallBase>(user) && user->getType()->isPointerTy())
+                     : conserves(*user, operand)) {
+        carriers.insert(user);
+      }
+      // A local that it is put into, such as the frame of a shred that the program wrote.
+      Value *to =
+          isa<StoreInst>(user) && operand == 0 && is_pointer ? user->getOperand(1) : nullptr;
+      if (auto *local = dyn_cast_or_null<AllocaInst>(to ? getUnderlyingObject(to) : nullptr)) {
+        carriers.insert(local);
+      }
+    }
+  }
+  return work;
+}
+
+bool has_calls(const Loop &loop, const Instructions &work) {
+  return any_of(loop.blocks(), [&](BasicBlock *block) {
+    return any_of(*block, [&](Instruction &each) {
+      return isa<CallBase>(each) && !isa<IntrinsicInst>(each) && !work.count(&each);
+    });
+  });
+}
+
+// Before all the work. A loop that calls nothing else is taken whole, and not entered each time.
+Instruction *find_start(Function &function, const Instructions &work) {
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  BasicBlock *block = work.front()->getParent();
+  for (Instruction *each : work) {
+    block = dominators.findNearestCommonDominator(block, each->getParent());
+  }
+  while (Loop *loop = loops.getLoopFor(block)) {
+    if (has_calls(*loop, work)) break;
+    block = dominators[loop->getHeader()]->getIDom()->getBlock();
+  }
+  for (Instruction &each : *block) {
+    if (work.count(&each)) return isa<PHINode>(each) ? block->getFirstNonPHI() : &each;
+  }
+  return block->getTerminator();
+}
+
+// It ends on each path as soon as no more work lies ahead.
+void enclose(Function &function, int pool, const Instructions &work) {
+  Instruction *start = find_start(function, work);
+  BasicBlock *first = SplitBlock(start->getParent(), start);
+
+  SetVector<BasicBlock *> span;
+  for (Instruction *each : work) {
+    if (!isa<PHINode>(each) || each->getParent() != first->getSinglePredecessor()) {
+      span.insert(each->getParent());
+    }
+  }
+  for (size_t i = 0; i < span.size(); i++) {
+    if (span[i] != first) span.insert(pred_begin(span[i]), pred_end(span[i]));
+  }
+
+  auto exit_at = [&](Instruction *place) {
+    IRBuilder<> at(place);
+    call(at, "shred_exit", {}, at.getInt32Ty());
+  };
+  for (BasicBlock *block : span) {
+    SetVector<BasicBlock *> after(succ_begin(block), succ_end(block));
+    if (none_of(after, [&](BasicBlock *next) { return span.count(next); })) {
+      auto last = find_if(reverse(*block), [&](Instruction &each) { return work.count(&each); });
+      if (isa<ReturnInst>(*last) || !last->isTerminator()) {
+        exit_at(last->isTerminator()  ? &*last
+                : isa<PHINode>(*last) ? block->getFirstNonPHI()
+                                      : last->getNextNode());
+        continue;
+      }
+    }
+    for (BasicBlock *next : after) {
+      if (!span.count(next)) exit_at(SplitBlockPredecessors(next, block, "")->getTerminator());
+    }
+  }
+  IRBuilder<> at(&first->front());
+  at.SetCurrentDebugLocation(start->getDebugLoc());
+  enter_automatically(at, pool);
+}
+
+}  // namespace
+
+void make_automatic_shreds(Module &module, Report &report) {
+  Variables variables;
+  for (GlobalVariable &variable : make_early_inc_range(module.globals())) {
+    if (variable.hasMetadata(kSensitive)) move_static(variable, variables, report);
+  }
+  for (Function &function : module) {
+    if (function.isDeclaration()) continue;
+    for (Instruction &each : function.getEntryBlock()) {
+      MDNode *mark = isa<AllocaInst>(each) ? each.getMetadata(kSensitive) : nullptr;
+      if (mark) variables[{&function, pool_of(mark)}].push_back(&each);
+    }
+  }
+
+  for (auto &[place, found] : variables) {
+    auto [function, pool] = place;
+    if (function->hasFnAttribute(kRegion) && pool_of(*function) == pool) continue;
+    promote(*function);
+    Instructions work = work_on(found);
+    DominatorTree dominators(*function);
+    work.remove_if([&](Instruction *each) { return !dominators[each->getParent()]; });
+    if (!work.empty()) enclose(*function, pool, work);
+  }
+}
+
+void check_sensitive_locals(Module &module, Report &report) {
+  for (Function &function : module) {
+    if (function.isDeclaration()) continue;
+    for (Instruction &each : function.getEntryBlock()) {
+      MDNode *mark = each.getMetadata(kSensitive);
+      if (!mark || each.use_empty() || function.hasFnAttribute(kRegion)) continue;
+      report.error(cast<Instruction>(each.user_back()),
+                   "this sensitive variable is also used outside the shreds of pool " +
+                       Twine(pool_of(mark)));
+    }
+  }
+}
+
+}  // namespace shreds

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT
+// A shred's own state, at the top of its stack. Ordinary memory could not be trusted with it.
+#ifndef SCOMPILER_TOP_H
+#define SCOMPILER_TOP_H
+
+#include <pinfold/bound.h>
+#include <sys/syscall.h>
+
+#include "inside.h"
+#include "layout.h"
+
+#define INLINE inline __attribute__((always_inline))
+#define KNOWN_SLOTS 8
+#define ORIGINS 16
+
+// A local variable that holds no pool data, though it is on the secure stack.
+struct clean {
+  struct clean *next;
+  uintptr_t start, size;
+};
+
+struct top {
+  // The gate writes this one.
+  void *ordinary_sp;
+  int error;
+  // The driver's latest answers on slots, each as 2 * slot + whether it is the pool's.
+  unsigned asked;
+  uintptr_t known[KNOWN_SLOTS];
+  struct clean *clean;
+  // Where the values were loaded from that a call is passing, and the last one has returned.
+  const void *origins[ORIGINS];
+};
+_Static_assert(sizeof(struct top) <= TOP_BYTES, "");
+
+static INLINE uintptr_t stack_pointer(void) {
+  uintptr_t sp;
+
+#ifdef __arm__
+  __asm__("mov %0, sp" : "=r"(sp));
+#else
+  __asm__("mov %%rsp, %0" : "=r"(sp));
+#endif
+  return sp;
+}
+
+static INLINE bool on_stack(const void *address) {
+  return ((uintptr_t)address ^ stack_pointer()) < STACK_BYTES;
+}
+
+static INLINE bool has_pool(void) { return stack_pointer() & STACK_BYTES; }
+
+static INLINE struct top *top(void) {
+  return (struct top *)((stack_pointer() | (STACK_BYTES - 1)) + 1 - TOP_BYTES);
+}
+
+static INLINE long ask_driver(long request, uintptr_t argument) {
+  return shred_syscall(SYS_prctl, SHREDS_PRCTL_BOUND, request, argument, 0, 0, 0);
+}
+
+#endif

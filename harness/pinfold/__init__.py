@@ -1,8 +1,21 @@
 # SPDX-License-Identifier: MIT
 """A simulation testbed for in-process memory isolation."""
 
-from pinfold.api import run_sweep
-from pinfold.lab.replay import replay
-from pinfold.table import load
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pinfold.api import run_sweep
+    from pinfold.lab.replay import replay
+    from pinfold.table import load
 
 __all__ = ["load", "replay", "run_sweep"]
+
+# Imported when they are first used, since a build starts shred-cc for every file.
+_HOMES = {"load": "table", "replay": "lab.replay", "run_sweep": "api"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pinfold' has no attribute {name!r}")
+    return getattr(import_module(f"pinfold.{_HOMES[name]}"), name)

@@ -89,6 +89,14 @@ def bench(
     raise typer.Exit(0 if all(each.met for each in figures) else 1)
 
 
+@commands.command(add_help_option=False, context_settings={"ignore_unknown_options": True})
+def cc(arguments: Annotated[list[str] | None, Argument(metavar="CLANG-ARGS")] = None) -> None:
+    """Compile with the S-compiler: for ARM, unless --machine or --target says otherwise."""
+    from pinfold.cc import compile_with
+
+    raise typer.Exit(compile_with(arguments or []))
+
+
 @commands.command("list")
 def list_names(kind: Annotated[str | None, Argument(help="Such as 'policies'.")] = None) -> None:
     """List the built-in machines, policies, workloads and experiments."""

@@ -22,6 +22,8 @@ class Architecture:
     firmware: Path | None = None
     # As for the kernel's code: floating point becomes calls, or an error.
     integer_flags: tuple[str, ...] = ()
+    # Beside the target, which is the toolchain's.
+    clang_flags: tuple[str, ...] = ()
 
     @property
     def cc(self) -> str:
@@ -39,6 +41,7 @@ ARM = Architecture(
     qemu_board=("-machine", "virt,highmem=off,gic-version=3,its=off", "-cpu", "cortex-a7"),
     kernel_arguments=("console=ttyAMA0",),
     integer_flags=("-mfloat-abi=soft",),
+    clang_flags=("-mcpu=cortex-a7",),
 )
 
 X86 = Architecture(

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: MIT
+"""The S-compiler's parts for one guest: passes, runtime, in-shred libc and driver."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from pinfold import console, processes
+from pinfold.build import cache, driver, libsmv, llvm
+from pinfold.build.compiler import OWN_FLAGS, includes
+from pinfold.build.steps import step
+from pinfold.build.userland import Userland
+from pinfold.sources import source
+from pinfold.spec.architecture import Architecture
+
+_COMMAND = "shred-cc"
+
+
+def vanilla_cc(architecture: Architecture) -> list[str]:
+    """Clang for the guest, with nothing of ours."""
+    target = f"--target={architecture.toolchain.rstrip('-')}"
+    linker = ["--start-no-unused-arguments", "-fuse-ld=lld", "--end-no-unused-arguments"]
+    return [llvm.CLANG, target, *architecture.clang_flags, *linker]
+
+
+def shred_cc(architecture: Architecture) -> list[str]:
+    return [str(folder(architecture) / _COMMAND)]
+
+
+def _build_parts(architecture: Architecture, into: Path) -> None:
+    code = source("guest-userland/scompiler")
+    headers = [f"-I{each}" for each in includes()]
+    clang = [*vanilla_cc(architecture), *headers, *OWN_FLAGS, "-O2", "-fPIC"]
+
+    def bitcode(name: str, *flags: str) -> None:
+        scratch = into / name
+        scratch.mkdir()
+        files = sorted((code / name).glob("*.c"))
+        step([*clang, "-fno-builtin", *flags, "-c", *files], cwd=scratch)
+        step(["llvm-link-16", "-o", into / f"{name}.bc", *sorted(scratch.iterdir())])
+        shutil.rmtree(scratch)
+
+    with processes.workers(2) as pool:
+        # The libc is checked like a program's own code, so it too is not optimised yet.
+        unoptimised = ["-flto", f"-fpass-plugin={into / driver.PLUGIN}", "-D__SHRED_CC__"]
+        libc = pool.submit(bitcode, "libc", *unoptimised)
+        bitcode("runtime", "-flto")
+        gate = code / f"runtime/gate-{architecture.name}.S"
+        step([*clang, "-E", "-P", gate, "-o", into / "gate.s"])
+        step([*clang, "-fvisibility=hidden", "-c", code / "outside.c"], cwd=into)
+        step(["llvm-ar-16", "rcsD", driver.OUTSIDE, "outside.o"], cwd=into)
+        libc.result()
+
+
+def folder(architecture: Architecture) -> Path:
+    code = source("guest-userland/scompiler")
+    plugin = llvm.plugin("shreds", code / "pass")
+    script = Path(driver.__file__)
+    python = str(Path(sys.executable).resolve())
+    libraries = [[Userland(architecture).libshred], libsmv.link_arguments(architecture)]
+
+    def build(into: Path) -> None:
+        with console.progress(f"Building the S-compiler for {architecture.name}"):
+            shutil.copy(plugin, into / driver.PLUGIN)
+            _build_parts(architecture, into)
+        for each in includes():
+            shutil.copytree(each, into / "include", dirs_exist_ok=True)
+        headers = [f"-isystem{into.with_suffix('')}/include"]
+        lines = [vanilla_cc(architecture), headers, *libraries]
+        (into / driver.FLAGS).write_text("\n".join("\0".join(map(str, each)) for each in lines))
+        (into / _COMMAND).write_text(f"#!{python} -IS\n{script.read_text()}")
+        (into / _COMMAND).chmod(0o755)
+
+    inputs = [code, source("guest-userland/libshred"), *includes(), script, Path(__file__)]
+    key = cache.digest(str(plugin), python, vanilla_cc(architecture), str(libraries), *inputs)
+    return cache.artefact(f"scompiler-{architecture.name}", key, build)

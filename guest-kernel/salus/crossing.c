@@ -3,6 +3,7 @@
 
 #include <linux/isolation.h>
 #include <linux/isolation_signal.h>
+#include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 
 #include "registers.h"
@@ -50,10 +51,17 @@ static struct salus_frame *innermost(void)
 	       &this_thread()->frames[this_thread()->depth - 1];
 }
 
+/* A sleep that one side left unfinished must not be restarted with the other's rights. */
+static void cross_to(struct salus_compartment *compartment)
+{
+	current->restart_block.fn = do_no_restart_syscall;
+	smv_visit(compartment->view);
+}
+
 /* Back to the caller's view. The callee's stack is still held. */
 static void pop(struct salus_thread *thread)
 {
-	smv_visit(thread->frames[--thread->depth].caller->view);
+	cross_to(thread->frames[--thread->depth].caller);
 	if (!thread->depth)
 		isolation_resume_signals(&thread->deferred);
 }
@@ -95,25 +103,22 @@ static void defer_signals(struct isolation_task *hook)
 		isolation_defer_signals(&this_thread()->deferred);
 }
 
-static void leave_all(struct salus_thread *thread)
-{
-	while (thread->depth)
-		leave(thread);
-}
-
 /* A signal that was not deferred ends every call, and no frame or core dump shows them. */
 static void abort_calls(struct isolation_task *hook, struct pt_regs *regs)
 {
-	if (is_inside(hook))
-		isolation_scrub(regs, user_stack_pointer(&this_thread()->frames[0].regs));
-	leave_all(this_thread());
+	struct salus_thread *thread = this_thread();
+
+	if (thread->depth)
+		isolation_scrub(regs, user_stack_pointer(&thread->frames[0].regs));
+	while (thread->depth)
+		leave(thread);
 }
 
 static void free_thread(struct isolation_task *hook)
 {
 	struct salus_thread *thread = this_thread();
 
-	leave_all(thread);
+	abort_calls(hook, current_pt_regs());
 	WRITE_ONCE(current->isolation, NULL);
 	kfree(thread);
 }
@@ -220,7 +225,7 @@ static int enter(struct pt_regs *regs, struct salus_frame *frame, unsigned long 
 				caller->layout.start + caller->layout.shape.return_entry);
 	frame->caller = caller;
 	this_thread()->depth++;
-	smv_visit(callee->view);
+	cross_to(callee);
 	salus_arch_start(regs, entry, salus_stack_top(callee, frame->stack), argument,
 			 salus_arch_pc(&frame->regs));
 	return 0;

@@ -95,8 +95,8 @@ static bool forbids(struct salus_compartment *here, int number, unsigned int fir
 	const struct salus_syscalls *disabled = &here->disabled;
 	int bit = salus_syscall_bit(number);
 
-	/* Linux has no such call. */
-	if (bit < 0)
+	/* Linux has no such call, or this continues one that was allowed: see cross_to(). */
+	if (bit < 0 || number == __NR_restart_syscall)
 		return false;
 	bit = array_index_nospec(bit, SALUS_SYSCALL_BITS);
 	if (READ_ONCE(disabled->words[bit / 32]) & BIT(bit % 32))

@@ -63,7 +63,4 @@ void shred_arch_flush_all(void);
 
 pgprot_t shred_arch_page_prot(struct shred_space *space, bool executable);
 
-/* Clear all of current's user registers, and leave its stack at @sp. */
-void shred_arch_scrub(struct pt_regs *regs, unsigned long sp);
-
 #endif /* SHREDS_ARCH_H */

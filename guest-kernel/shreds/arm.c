@@ -110,19 +110,3 @@ pgprot_t shred_arch_page_prot(struct shred_space *space, bool executable)
 {
 	return __pgprot(pgprot_val(executable ? PAGE_SHARED_EXEC : PAGE_SHARED) | L_PTE_DIRTY);
 }
-
-void shred_arch_scrub(struct pt_regs *regs, unsigned long sp)
-{
-	struct thread_info *info = current_thread_info();
-	struct vfp_hard_struct *vfp = &info->vfpstate.hard;
-
-	memset(regs->uregs, 0, offsetof(struct pt_regs, ARM_cpsr));
-	regs->ARM_ORIG_r0 = -1;
-	regs->ARM_sp = sp;
-	regs->ARM_cpsr &= ~(APSR_MASK | PSR_IT_MASK);
-
-	vfp_sync_hwstate(info);
-	vfp_flush_hwstate(info);
-	memset(vfp->fpregs, 0, sizeof(vfp->fpregs));
-	vfp->fpscr = 0;
-}

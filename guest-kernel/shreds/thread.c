@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include <linux/compat.h>
+#include <linux/isolation_signal.h>
 #include <linux/ptrace.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
@@ -16,10 +17,6 @@
 #include "space.h"
 #include "thread.h"
 #include "trace.h"
-
-/* Raised by an instruction, which cannot be run again later. */
-#define SYNCHRONOUS_SIGNALS	(sigmask(SIGSEGV) | sigmask(SIGBUS) | sigmask(SIGILL) | \
-				 sigmask(SIGTRAP) | sigmask(SIGFPE) | sigmask(SIGSYS))
 
 static_assert(SHREDS_PRCTL_EXIT == PR_ISOLATION_LEAVE);
 
@@ -38,13 +35,7 @@ static void leave(struct shred_thread *thread)
 		shred_heap_put_stack(pool, thread->stack);
 		thread->stack = NULL;
 	}
-	if (!sigisemptyset(&thread->deferred)) {
-		sigprocmask(SIG_UNBLOCK, &thread->deferred, NULL);
-		if (test_restore_sigmask())
-			sigandnsets(&current->saved_sigmask, &current->saved_sigmask,
-				    &thread->deferred);
-		sigemptyset(&thread->deferred);
-	}
+	isolation_resume_signals(&thread->deferred);
 }
 
 static void switched_out(struct preempt_notifier *notifier, struct task_struct *next)
@@ -117,25 +108,9 @@ static bool rights_fault(struct isolation_task *hook, unsigned long addr, struct
 static void defer_signals(struct isolation_task *hook)
 {
 	struct shred_thread *thread = container_of(hook, struct shred_thread, hook);
-	sigset_t handled;
 
-	/* With a temporary mask, as in sigsuspend(), the shred has asked for a signal. */
-	if (!thread->pool || test_restore_sigmask())
-		return;
-
-	sigemptyset(&handled);
-	scoped_guard(spinlock_irq, &current->sighand->siglock) {
-		for (int sig = 1; sig <= _NSIG; sig++) {
-			__sighandler_t handler = current->sighand->action[sig - 1].sa.sa_handler;
-
-			if (handler != SIG_DFL && handler != SIG_IGN)
-				sigaddset(&handled, sig);
-		}
-	}
-	sigdelsetmask(&handled, SYNCHRONOUS_SIGNALS);
-	sigandnsets(&handled, &handled, &current->blocked);
-	sigorsets(&thread->deferred, &thread->deferred, &handled);
-	sigprocmask(SIG_BLOCK, &handled, NULL);
+	if (thread->pool)
+		isolation_defer_signals(&thread->deferred);
 }
 
 /* A signal that was not deferred ends the shred, and no frame or core dump shows it. */
@@ -145,7 +120,7 @@ static void abort_shred(struct isolation_task *hook, struct pt_regs *regs)
 
 	if (!thread->pool)
 		return;
-	shred_arch_scrub(regs, thread->stack ? thread->ordinary_sp : user_stack_pointer(regs));
+	isolation_scrub(regs, thread->stack ? thread->ordinary_sp : user_stack_pointer(regs));
 	leave(thread);
 }
 

@@ -4,7 +4,6 @@
 #include <linux/mm.h>
 #include <linux/pkeys.h>
 #include <linux/ptrace.h>
-#include <asm/fpu/signal.h>
 #include <asm/isolation.h>
 #include <asm/pkru.h>
 #include <asm/tlbflush.h>
@@ -171,16 +170,4 @@ pgprot_t shred_arch_page_prot(struct shred_space *space, bool executable)
 {
 	return __pgprot(pgprot_val(PAGE_SHARED) | _PAGE_DIRTY |
 			pte_bits(shred_space_tag(space, SHREDS_LOCK_DOMAIN)));
-}
-
-void shred_arch_scrub(struct pt_regs *regs, unsigned long sp)
-{
-	*regs = (struct pt_regs){
-		.orig_ax = -1,
-		.cs = regs->cs,
-		.flags = X86_EFLAGS_FIXED | X86_EFLAGS_IF,
-		.sp = sp,
-		.ss = regs->ss,
-	};
-	fpu__clear_user_states(&current->thread.fpu);
 }

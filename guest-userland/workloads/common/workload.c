@@ -1,40 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "workload.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 void requirement_failed(const char *condition, int line) {
   fprintf(stderr, "line %d requires %s\n", line, condition);
   exit(1);
-}
-
-static void check(int negative_errno, const char *call) {
-  if (!negative_errno) return;
-  fprintf(stderr, "%s: %s\n", call,
-          negative_errno == -ENOSPC ? "the policy has no domain for another pool"
-                                    : strerror(-negative_errno));
-  exit(1);
-}
-
-void enter_pool(int pool) { check(shred_enter(pool), "shred_enter"); }
-
-void exit_pool(void) { check(shred_exit(), "shred_exit"); }
-
-void *pool_alloc(size_t bytes) {
-  void *block = spool_alloc(bytes);
-
-  check(block ? 0 : -errno, "spool_alloc");
-  return block;
-}
-
-void *pool_fill(int pool, size_t bytes) {
-  enter_pool(pool);
-  void *block = pool_alloc(bytes);
-  explicit_bzero(block, bytes);
-  exit_pool();
-  return block;
 }
 
 uint32_t random_stream(int stream) {
@@ -42,25 +13,4 @@ uint32_t random_stream(int stream) {
   uint64_t mixed = ((seed ? strtoull(seed, NULL, 10) : 1) << 16 | stream) * 0x9e3779b97f4a7c15;
 
   return mixed >> 32 | 1;
-}
-
-int run_kernel(char **argv, const struct kernel *kernel) {
-  long steps = kernel->steps;
-  uint32_t random = random_stream(0), checksum = 0;
-
-  parse_options(argv, (struct option_row[]){{"steps", &steps, 1, 1 << 30, "shreds to run"}, {0}});
-  void *state = pool_fill(0, kernel->state_bytes);
-  enter_pool(0);
-  kernel->prepare(state, &random);
-  exit_pool();
-
-  pinfold_region_begin("kernel");
-  while (steps--) {
-    enter_pool(0);
-    checksum = checksum * 31 + kernel->step(state, &random);
-    exit_pool();
-  }
-  pinfold_region_end("kernel");
-  printf("checksum %08x\n", checksum);
-  return 0;
 }

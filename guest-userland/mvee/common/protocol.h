@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+// What the monitor, the agent and the compiler pass agree on.
+#ifndef MVEE_PROTOCOL_H
+#define MVEE_PROTOCOL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MAX_VARIANTS 4
+#define PAGE 4096ul
+
+// A pointer to shared memory has this tag in its top bits, and nothing is ever mapped there.
+#define TAG_SHIFT 44
+#define SHARED_TAG 3
+#define WINDOW_BYTES (1ul << 40)
+
+static inline bool is_shared(uint64_t address) { return address >> TAG_SHIFT == SHARED_TAG; }
+
+// The widest operand of one instruction.
+#define MAX_OPERAND 64
+// Longer accesses are replicated in pieces, each within one page of shared memory.
+#define PIECE PAGE
+
+static inline uint64_t piece_at(uint64_t address, uint64_t bytes) {
+  const uint64_t room = PIECE - address % PIECE;
+
+  return bytes < room ? bytes : room;
+}
+
+enum action { READ = 1, WRITE = 2, UPDATE = READ | WRITE, OUTCOME = 4 };
+
+// What an update does to the old value, if that is known without running it.
+enum effect { ANY_EFFECT, ADDS, REPLACES };
+
+// An access's action and size in one word, to which an update adds its effect.
+#define HOW(action, bytes) ((uint32_t)(action) << 16 | (uint32_t)(bytes))
+#define WITH_EFFECT(effect) ((uint32_t)(effect) << 24)
+#define HOW_EFFECT(how) ((how) >> 24)
+#define HOW_ACTION(how) ((how) >> 16 & 0xff)
+#define HOW_BYTES(how) ((how)&0xffff)
+
+// Which aligned words of a piece are pointers, and so differ between variants.
+struct marks {
+  uint64_t bits[PIECE / 8 / 64];
+};
+
+// One message from a variant's agent. A short one takes a single cache line.
+struct __attribute__((aligned(64))) slot {
+  // Stored last: how many messages the variant has posted, with this one.
+  uint64_t posted;
+  // The number of the access, which all variants count alike, and its place in the window.
+  uint64_t access, offset;
+  uint32_t how, has_marks;
+  uint8_t bytes[PIECE];
+  struct marks marks;
+};
+
+#define SLOTS 64
+
+// Only its own variant writes to it.
+struct outbox {
+  __attribute__((aligned(64))) uint64_t accesses;
+  // How many messages it has taken from each other variant.
+  __attribute__((aligned(64))) uint64_t taken[MAX_VARIANTS];
+  struct slot slots[SLOTS];
+};
+
+// The replication buffer of one set of variants.
+struct buffer {
+  // Set while the monitor holds an agent that waits. Who makes progress then calls AGENT_WAKE.
+  uint32_t sleepers;
+  // What each variant's pointers are above the leader's.
+  uint64_t distance[MAX_VARIANTS];
+  struct outbox from[MAX_VARIANTS];
+};
+
+// A view of the real shared memory. Only the leader and the monitor have one.
+struct memory {
+  // Both are indexed by the offset in the window. `shadow` is NULL if that option is off.
+  uint8_t *real, *shadow;
+  // Keeps memory and shadow in step among forked workers. Holds `owner`, or 0.
+  uint32_t *lock;
+  uint32_t owner;
+};
+
+// Where a patched instruction finds its operand, and the agent's two entries for it.
+struct cell {
+  uint8_t bytes[MAX_OPERAND];
+  uint64_t address, how;
+  uint64_t open, close;
+};
+
+// The monitor fills this in, at the agent's greeting and again after a fork.
+struct setup {
+  struct buffer *buffer;
+  struct cell *cell;
+  struct memory memory;
+  uint64_t window;
+  // Variant 0 is the leader.
+  uint32_t index, variants;
+  // How many reads the leader may be ahead, and how often to poll before asking to sleep.
+  uint32_t ahead, spins;
+  // The bits of PKRU that close the buffer and the real memory, or 0.
+  uint32_t guard;
+};
+
+// Requests to the monitor are system calls with this number, and one of these first.
+#define SYS_MVEE 0x6d7665
+enum request {
+  AGENT_HELLO,     // struct setup *, and the cell's two entries
+  AGENT_WAIT,      // until the word at this offset in the buffer is at least this value
+  AGENT_WAKE,      //
+  AGENT_DIVERGED,  // the other variant, its message's slot, and our offset, HOW and data
+};
+
+#endif

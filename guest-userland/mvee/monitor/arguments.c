@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: MIT
+// Comparing what a call takes, and replicating what it gives. A buffer in shared memory needs
+// neither: peek() and poke() find nothing there, and all variants see the same one.
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <sys/un.h>
+
+#include "calls.h"
+#include "signals.h"
+#include "tracing.h"
+
+#define CHUNK (64 << 10)
+
+static uint8_t ours[CHUNK] __attribute__((aligned(8))), theirs[CHUNK] __attribute__((aligned(8)));
+
+// What is being compared, for the message.
+static struct {
+  const struct call *call;
+  int index;
+  struct variant *follower;
+} at;
+
+static _Noreturn void differs(const char *part, uint64_t leaders, uint64_t followers) {
+  diverge("%s: argument %d%s is %#lx in the leader and %#lx in variant %d", at.call->name,
+          at.index + 1, part, leaders, followers, at.follower->index);
+}
+
+static void compare_word(const char *part, uint64_t leaders, uint64_t followers) {
+  if (!equivalent(at.follower, followers, leaders)) differs(part, leaders, followers);
+}
+
+// Fills `ours` and `theirs`, and returns how much could be read.
+static size_t load(uint64_t address, size_t bytes) {
+  const size_t got = peek(leader, address, ours, bytes);
+  const size_t other = peek(at.follower, counterpart(at.follower, address), theirs, bytes);
+
+  if (got != other) differs("'s readable length", got, other);
+  return got;
+}
+
+static void compare_loaded(size_t from, size_t bytes, size_t before) {
+  if (!memcmp(ours + from, theirs + from, bytes)) return;
+  while (ours[from] == theirs[from]) from++;
+  differs(text("'s byte %zu", before + from), ours[from], theirs[from]);
+}
+
+static void compare_bytes(uint64_t address, size_t bytes) {
+  for (size_t done = 0, got = CHUNK; done < bytes && got == CHUNK; done += got) {
+    got = load(address + done, bytes - done < CHUNK ? bytes - done : CHUNK);
+    compare_loaded(0, got, done);
+  }
+}
+
+static void compare_string(uint64_t address) {
+  for (size_t done = 0, got; (got = load(address + done, PAGE - (address + done) % PAGE));
+       done += got) {
+    const uint8_t *end = memchr(ours, 0, got);
+
+    compare_loaded(0, end ? (size_t)(end - ours) + 1 : got, done);
+    if (end) return;
+  }
+}
+
+// Leaves the leader's words in `ours`.
+static bool compare_words(uint64_t address, size_t bytes) {
+  const size_t got = load(address, bytes);
+
+  for (size_t i = 0; i < got / 8; i++) {
+    compare_word(text("'s word %zu", i), ((uint64_t *)ours)[i], ((uint64_t *)theirs)[i]);
+  }
+  return got == bytes;
+}
+
+static void compare_strings(uint64_t list) {
+  for (; compare_words(list, 8) && *(uint64_t *)ours; list += 8) compare_string(*(uint64_t *)ours);
+}
+
+static void compare_vector(uint64_t vector, size_t count, bool contents) {
+  static struct iovec parts[UIO_MAXIOV];
+
+  if (count > UIO_MAXIOV || !compare_words(vector, count * sizeof *parts) || !contents) return;
+  memcpy(parts, ours, count * sizeof *parts);
+  for (size_t i = 0; i < count; i++) compare_bytes((uint64_t)parts[i].iov_base, parts[i].iov_len);
+}
+
+// Programs leave the rest of a path, and the padding of an IPv4 address, as they find it.
+static void compare_address(uint64_t address, size_t bytes) {
+  const struct sockaddr_un *local = (void *)ours;
+
+  bytes = load(address, bytes < sizeof(struct sockaddr_storage) ? bytes : 0);
+  if (bytes > 8 && local->sun_family == AF_INET) bytes = 8;
+  if (bytes > 2 && local->sun_family == AF_UNIX && *local->sun_path) {
+    const size_t length = strnlen(local->sun_path, bytes - 2);
+
+    if (length < bytes - 2) bytes = 3 + length;
+  }
+  compare_loaded(0, bytes, 0);
+}
+
+static void compare_control(uint64_t address, size_t bytes) {
+  bytes = load(address, bytes < CHUNK ? bytes : CHUNK);
+  for (size_t next = 0; next + sizeof(struct cmsghdr) <= bytes;) {
+    const size_t length = ((struct cmsghdr *)(ours + next))->cmsg_len;
+
+    compare_loaded(next, sizeof(struct cmsghdr), 0);
+    if (length < sizeof(struct cmsghdr) || length > bytes - next) return;
+    compare_loaded(next, length, 0);
+    next += CMSG_ALIGN(length);
+  }
+}
+
+// The kernel would follow these, and only an argument itself can be given the leader's view.
+static void refuse_shared(const void *pointer) {
+  if (is_shared((uint64_t)pointer)) refuse("%s with a buffer in shared memory", at.call->name);
+}
+
+static void compare_message(uint64_t address, bool contents) {
+  struct msghdr a, b;
+  struct iovec part;
+
+  refuse_shared((void *)address);
+  if (load(address, sizeof a) < sizeof a) return;
+  memcpy(&a, ours, sizeof a), memcpy(&b, theirs, sizeof b);
+#define FIELD(name) compare_word("'s " #name, (uint64_t)a.name, (uint64_t)b.name)
+  FIELD(msg_name), FIELD(msg_iov), FIELD(msg_iovlen), FIELD(msg_control), FIELD(msg_controllen);
+  if (a.msg_name) FIELD(msg_namelen);
+  for (size_t i = 0; i < a.msg_iovlen && i < UIO_MAXIOV; i++) {
+    if (peek(leader, (uint64_t)(a.msg_iov + i), &part, sizeof part)) refuse_shared(part.iov_base);
+  }
+  compare_vector((uint64_t)a.msg_iov, a.msg_iovlen, contents);
+  if (!contents) return;
+  if (a.msg_name) compare_address((uint64_t)a.msg_name, a.msg_namelen);
+  compare_control((uint64_t)a.msg_control, a.msg_controllen);
+}
+
+static void compare_polled(uint64_t address, size_t count) {
+  for (size_t done = 0, got = CHUNK, bytes = count * 8; done < bytes && got == CHUNK; done += got) {
+    got = load(address + done, bytes - done < CHUNK ? bytes - done : CHUNK);
+    for (size_t i = 0; i < got; i += 8) compare_loaded(i, offsetof(struct pollfd, revents), done);
+  }
+}
+
+// Its data is a union. Where a program sets only the descriptor, the other half is a leftover,
+// which must not look like a pointer when it comes back through replicate_events().
+static void compare_event(uint64_t address) {
+  const struct epoll_event *a = (void *)ours, *b = (void *)theirs;
+
+  if (load(address, sizeof *a) < sizeof *a) return;
+  compare_word("'s events", a->events, b->events);
+  if (a->data.u32 != b->data.u32 || a->data.u64 == b->data.u64) {
+    compare_word("'s data", a->data.u64, b->data.u64);
+  } else if (!equivalent(at.follower, b->data.u64, a->data.u64)) {
+    poke(leader, address + sizeof *a - 4, &(uint32_t){0}, 4);
+  }
+}
+
+static size_t size_of(const struct argument *a) {
+  if (a->kind == SELECTED) return ((uint32_t)given(0) + 63ul) / 64 * 8;
+  if (!a->count) return a->unit;
+  const uint64_t count = given(a->count - 1);
+
+  return a->unit * (at.call->arguments[a->count - 1].kind == INT ? (uint32_t)count : count);
+}
+
+static void compare_argument(const struct argument *a, uint64_t value, uint64_t followers) {
+  if (a->kind == INT) value = (uint32_t)value, followers = (uint32_t)followers;
+  if (a->kind != UNUSED) compare_word("", value, followers);
+  if (!value) return;
+  switch (a->kind) {
+    case STRING: return compare_string(value);
+    case STRINGS: return compare_strings(value);
+    case IN:
+    case IN_OUT:
+    case SELECTED: return compare_bytes(value, size_of(a));
+    case WORDS: return (void)compare_words(value, size_of(a));
+    case GATHER:
+    case SCATTER: return compare_vector(value, given(at.index + 1), a->kind == GATHER);
+    case SENT:
+    case RECEIVED: return compare_message(value, a->kind == SENT);
+    case ADDRESS: return compare_address(value, (uint32_t)given(at.index + 1));
+    case POLLED: return compare_polled(value, (uint32_t)given(at.index + 1));
+    case LOCK: return compare_bytes(value, 4), compare_bytes(value + 8, 16);
+    case EVENT: return compare_event(value);
+    default: return;
+  }
+}
+
+void compare_arguments(const struct call *call) {
+  at.call = call;
+  FOR_FOLLOWERS(v) {
+    at.follower = v;
+    // Lengths follow their buffers, and a wrong length says more than the bytes behind it.
+    for (at.index = 5; at.index >= 0; at.index--) {
+      compare_argument(&call->arguments[at.index], given(at.index), *argument(&v->regs, at.index));
+    }
+  }
+}
+
+static void replicate(uint64_t address, size_t bytes) {
+  for (size_t done = 0, got = CHUNK; done < bytes && got == CHUNK; done += got) {
+    got = peek(leader, address + done, ours, bytes - done < CHUNK ? bytes - done : CHUNK);
+    FOR_FOLLOWERS(v) poke(v, counterpart(v, address + done), ours, got);
+  }
+}
+
+static void replicate_vector(uint64_t vector, size_t bytes) {
+  for (struct iovec part; bytes && peek(leader, vector, &part, sizeof part);
+       vector += sizeof part) {
+    if (part.iov_len > bytes) part.iov_len = bytes;
+    replicate((uint64_t)part.iov_base, part.iov_len);
+    bytes -= part.iov_len;
+  }
+}
+
+// The kernel writes no more than there was room for, which a follower's length still says.
+static void replicate_sized(uint64_t address, uint64_t length_at) {
+  socklen_t length = 0, room = 0;
+
+  peek(leader, length_at, &length, sizeof length);
+  peek(&variants[1], counterpart(&variants[1], length_at), &room, sizeof room);
+  replicate(address, length < room ? length : room);
+}
+
+static void replicate_message(uint64_t address, size_t bytes) {
+  const uint64_t length_at = address + offsetof(struct msghdr, msg_namelen);
+  struct msghdr m;
+
+  peek(leader, address, &m, sizeof m);
+  if (m.msg_name) replicate_sized((uint64_t)m.msg_name, length_at);
+  replicate_vector((uint64_t)m.msg_iov, bytes);
+  replicate((uint64_t)m.msg_control, m.msg_controllen);
+  replicate(length_at, sizeof m.msg_namelen);
+  replicate(address + offsetof(struct msghdr, msg_controllen), sizeof(size_t) + sizeof(int));
+}
+
+// Data that is a pointer goes back to each variant as its own.
+static void replicate_events(uint64_t address, size_t count) {
+  const struct epoll_event *a = (void *)ours;
+  struct epoll_event *b = (void *)theirs;
+
+  for (size_t part; count; count -= part, address += part * sizeof *a) {
+    part = count < CHUNK / sizeof *a ? count : CHUNK / sizeof *a;
+    peek(leader, address, ours, part * sizeof *a);
+    FOR_FOLLOWERS(v) {
+      for (size_t i = 0; i < part; i++) {
+        b[i] = a[i];
+        b[i].data.u64 = counterpart(v, a[i].data.u64);
+      }
+      poke(v, counterpart(v, address), b, part * sizeof *a);
+    }
+  }
+}
+
+// A result may say how much there would have been.
+static size_t filled(const struct argument *a, size_t result) {
+  return a->unit * result < size_of(a) ? a->unit * result : size_of(a);
+}
+
+void replicate_outputs(const struct call *call, long result) {
+  const bool interrupted = is_restart(result) || result == -EINTR;
+
+  if (is_error(result) && !(interrupted && call->flags & OUTPUT_IF_INTERRUPTED)) return;
+  for (int i = 0; i < 6; i++) {
+    const struct argument *a = &call->arguments[i];
+    const uint64_t value = given(i);
+
+    switch (value ? a->kind : UNUSED) {
+      case OUT:
+      case LOCK:
+      case IN_OUT:
+      case SELECTED: replicate(value, size_of(a)); break;
+      case FILLED: replicate(value, filled(a, result)); break;
+      case SCATTER: replicate_vector(value, result); break;
+      case RECEIVED: replicate_message(value, result); break;
+      case SIZED: replicate_sized(value, given(i + 1)); break;
+      case POLLED: replicate(value, (uint32_t)given(i + 1) * sizeof(struct pollfd)); break;
+      case EVENTS: replicate_events(value, result); break;
+      default: break;
+    }
+  }
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT
+#include "calls.h"
+
+#include <errno.h>
+#include <sys/uio.h>
+
+#include "mappings.h"
+#include "profile.h"
+#include "signals.h"
+#include "tracing.h"
+
+static struct call current;
+
+uint64_t given(int index) { return *argument(&leader->regs, index); }
+
+void on_call(void) {
+  // restart_syscall has the arguments and the outputs of the call that it continues.
+  if (leader->regs.orig_rax != SYS_restart_syscall || !current.name) {
+    current = describe_call(leader->regs.orig_rax);
+  }
+  totals.calls++;
+  compare_arguments(&current);
+  current.handle();
+}
+
+// The ranges that the kernel may reach through the leader's own view, for one call.
+static uint64_t opened[UIO_MAXIOV];
+static int opened_count;
+
+static uint64_t reachable(uint64_t pointer) {
+  if (!is_shared(pointer) || opened_count == UIO_MAXIOV) return pointer;
+  return open_to_kernel(opened[opened_count++] = pointer);
+}
+
+static uint64_t reachable_vector(uint64_t vector, uint64_t count) {
+  static struct iovec parts[UIO_MAXIOV];
+  const size_t bytes = count * sizeof *parts;
+  const int before = opened_count;
+
+  if (count > UIO_MAXIOV || peek(leader, vector, parts, bytes) < bytes) return vector;
+  for (size_t i = 0; i < count; i++) {
+    parts[i].iov_base = (void *)reachable((uint64_t)parts[i].iov_base);
+  }
+  if (opened_count == before) return vector;
+  poke(leader, leader->base + SCRATCH_AT, parts, bytes);
+  return leader->base + SCRATCH_AT;
+}
+
+long leader_calls(void) {
+  uint64_t call[7] = {leader->regs.orig_rax};
+
+  for (int i = 0; i < 6; i++) {
+    const enum kind kind = current.arguments[i].kind;
+
+    call[1 + i] = given(i);
+    if (!has_shared_memory() || kind < POINTER) continue;
+    call[1 + i] = kind == GATHER || kind == SCATTER ? reachable_vector(given(i), given(i + 1))
+                                                    : reachable(given(i));
+  }
+  if (opened_count) begin_call(leader, call);
+  raise_put_off();
+  const long result = finish_call(leader);
+
+  while (opened_count) close_to_kernel(opened[--opened_count]);
+  replicate_outputs(&current, result);
+  return result;
+}
+
+static void return_to_all(void) {
+  uint64_t mask = current.mask ? given(current.mask - 1) : 0;
+
+  // pselect6 has no register left for the mask's size, so it takes a pointer to both.
+  if (mask && leader->regs.orig_rax == SYS_pselect6) peek(leader, mask, &mask, sizeof mask);
+  return_from_call(current.flags & UNBLOCKS, mask);
+}
+
+void finish(long result) {
+  FOR_VARIANTS(v) v->regs.rax = counterpart(v, result);
+  return_to_all();
+}
+
+void once(void) {
+  const long result = leader_calls();
+
+  FOR_VARIANTS(v) v->regs.rax = result;
+  return_to_all();
+}
+
+static void keep_segment_bases(struct variant *v) {
+  struct user_regs_struct now;
+
+  trace(v, PTRACE_GETREGS, 0, &now);
+  v->regs.fs_base = now.fs_base, v->regs.gs_base = now.gs_base;
+}
+
+void in_each(void) {
+  FOR_VARIANTS(v) {
+    v->regs.rax = make_own_call(v);
+    if (v->regs.orig_rax == SYS_arch_prctl) keep_segment_bases(v);
+    if (!equivalent(v, v->regs.rax, leader->regs.rax)) {
+      diverge("%s returns %lld in the leader and %lld in variant %d", current.name,
+              leader->regs.rax, v->regs.rax, v->index);
+    }
+  }
+  return_to_all();
+}
+
+// The C library does without these.
+void missing(void) { finish(-ENOSYS); }
+
+void on_exit_call(void) {
+  make_own_call(leader);
+  broken("the leader outlived %s", current.name);
+}
+
+void on_sigreturn(void) {
+  FOR_VARIANTS(v) {
+    make_own_call(v);
+    trace(v, PTRACE_GETREGS, 0, &v->regs);
+  }
+  return_to_all();
+}
+
+// The address matters only to other threads, and there are none.
+void on_set_tid_address(void) { finish(leader->pid); }

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+#include "children.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agents.h"
+#include "calls.h"
+#include "mappings.h"
+#include "profile.h"
+#include "signals.h"
+#include "tracing.h"
+
+#define FORK_FLAGS (CSIGNAL | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | CLONE_PARENT_SETTID)
+#define VFORK_FLAGS (CLONE_VM | CLONE_VFORK)
+
+static void become_monitor(void) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != common->supervisor) _exit(EXIT_BROKEN);
+  handle_own_signals();
+}
+
+// Only the leader has files. Everyone's reads of the time stamp counter fault.
+static _Noreturn void become_variant(int index, char **command, const sigset_t *mask, int gate) {
+  char nothing;
+
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (read(gate, &nothing, 1) != 1) _exit(EXIT_BROKEN);
+  if (index) close_range(0, ~0u, 0);
+  sigprocmask(SIG_SETMASK, mask, NULL);
+  prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
+  execvp(command[0], command);
+  dprintf(STDERR_FILENO, "mvee: cannot run %s: %m\n", command[0]);
+  _exit(errno == ENOENT ? 127 : 126);
+}
+
+void start_program(char **command, const sigset_t *mask) {
+  FOR_VARIANTS(v) {
+    int gate[2], status;
+
+    must(pipe2(gate, O_CLOEXEC), "pipe");
+    if (!(v->pid = must(fork(), "fork"))) become_variant(v->index, command, mask, gate[0]);
+    if (v == leader) common->first_leader = v->pid;
+    seize(v);
+    must(write(gate[1], "", 1), "write");
+    close(gate[0]), close(gate[1]);
+    while ((status = await_stop(v)) >> 16 != PTRACE_EVENT_EXEC) {
+      trace(v, PTRACE_CONT, 0, (void *)(long)(status >> 16 ? 0 : WSTOPSIG(status)));
+    }
+    // To the exit of execve.
+    trace(v, PTRACE_SYSCALL, 0, 0);
+    await_stop(v);
+  }
+  close(STDIN_FILENO), close(STDOUT_FILENO);
+  become_monitor();
+  lay_out();
+}
+
+// The program waits through the leader. The followers' children would stay zombies.
+static void reap_followers_children(void) {
+  FOR_FOLLOWERS(v) {
+    while (call_in(v, SYS_wait4, -1, 0, WNOHANG | __WALL) > 0) continue;
+  }
+}
+
+void on_wait(void) {
+  const long result = leader_calls();
+
+  reap_followers_children();
+  finish(result);
+}
+
+// Between two monitors, a child sleeps in the gadget with every signal blocked.
+static void release(struct variant *child) {
+  struct user_regs_struct regs = child->regs;
+
+  // Where Yama restricts ptrace, this lets in the supervisor's descendants.
+  call_in(child, SYS_prctl, PR_SET_PTRACER, common->supervisor);
+  regs.rip = child->base + GADGET_AT, regs.rax = SYS_pause, regs.orig_rax = -1;
+  trace(child, PTRACE_SETREGS, 0, &regs);
+  trace(child, PTRACE_DETACH, 0, 0);
+}
+
+static _Noreturn void adopt(const struct variant *children, uint64_t mask) {
+  memcpy(variants, children, sizeof variants);
+  become_monitor();
+  forget_counts();
+  forget_signals();
+  FOR_VARIANTS(v) {
+    if (!seize(v)) ended(v, SIGKILL);
+    trace(v, PTRACE_INTERRUPT, 0, 0);
+    await_stop(v);
+  }
+  inherit_mappings();
+  inherit_agent();
+  FOR_VARIANTS(v) trace(v, PTRACE_SETSIGMASK, sizeof mask, &mask);
+  FOR_VARIANTS(v) resume(v, 0);
+  watch();
+}
+
+// The arguments are clone's. A vfork becomes a fork, so that the child can be told from its parent.
+static void fork_variants(uint64_t flags, uint64_t stack, uint64_t parent_tid, uint64_t child_tid) {
+  struct variant children[MAX_VARIANTS];
+  const uint64_t everything = -1;
+  uint64_t mask;
+
+  reap_followers_children();
+  trace(leader, PTRACE_GETSIGMASK, sizeof mask, &mask);
+  FOR_VARIANTS(v) {
+    struct variant *child = memcpy(&children[v->index], v, sizeof *v);
+    const long pid = call_in(v, SYS_clone, flags & FORK_FLAGS, 0, counterpart(v, parent_tid),
+                             counterpart(v, child_tid));
+
+    if (v == leader && is_error(pid)) return finish(pid);
+    child->pid = succeeded(pid, SYS_clone);
+    child->entered = false;
+    child->regs.rax = 0;
+    if (stack) child->regs.rsp = counterpart(v, stack);
+    await_stop(child);
+    trace(child, PTRACE_SETSIGMASK, sizeof everything, &everything);
+    // Every variant knows a process by the leader's number.
+    if (flags & CLONE_PARENT_SETTID) poke(v, counterpart(v, parent_tid), &children[0].pid, 4);
+    if (flags & CLONE_CHILD_SETTID) poke(child, counterpart(v, child_tid), &children[0].pid, 4);
+    release(child);
+  }
+  save_agent();
+  if (!must(syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0), "fork")) adopt(children, mask);
+  finish(children[0].pid);
+}
+
+void on_fork(void) { fork_variants(SIGCHLD, 0, 0, 0); }
+
+void on_clone(void) {
+  const uint64_t flags = given(0), strange = flags & ~(FORK_FLAGS | VFORK_FLAGS);
+
+  if (flags & CLONE_THREAD) {
+    refuse(
+        "clone with CLONE_THREAD: the order in which threads run cannot be replicated. Use "
+        "processes");
+  }
+  if ((flags & VFORK_FLAGS) == CLONE_VM) refuse("clone with CLONE_VM: the child would be a thread");
+  if (strange) refuse("clone with the flags %#lx", strange);
+  fork_variants(flags, given(1), given(2), given(3));
+}
+
+void on_execve(void) {
+  const long result = make_own_call(leader);
+
+  if (result) return finish(result);
+  FOR_FOLLOWERS(v) {
+    must_in(v, SYS_chdir, lend(v, text("/proc/%d/cwd", leader->pid)));
+    succeeded(make_own_call(v), SYS_execve);
+  }
+  lay_out();
+}

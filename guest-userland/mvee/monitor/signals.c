@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: MIT
+#include "signals.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "tracing.h"
+
+#define MAX_PUT_OFF 1024
+
+// In order of arrival. The first `raised` are pending in the leader again, as sent by us.
+static siginfo_t put_off[MAX_PUT_OFF];
+static int put_off_count, raised;
+static bool just_raised;
+
+bool is_fault(const siginfo_t *s) {
+  const int n = s->si_signo;
+
+  return s->si_code > 0 &&
+         (n == SIGSEGV || n == SIGBUS || n == SIGFPE || n == SIGILL || n == SIGTRAP);
+}
+
+// Gives a signal that we raised again its first sender back.
+static void recall_sender(siginfo_t *signal) {
+  if (signal->si_code != SI_TKILL || signal->si_pid != getpid()) return;
+  for (int i = 0; i < raised; i++) {
+    if (put_off[i].si_signo != signal->si_signo) continue;
+    *signal = put_off[i];
+    for (raised--, put_off_count--; i < put_off_count; i++) put_off[i] = put_off[i + 1];
+    return;
+  }
+}
+
+void put_off_signal(struct variant *v) {
+  if (v != leader) return;
+  recall_sender(&v->signal);
+  // As in the kernel, only real-time signals queue up.
+  for (int i = 0; v->signal.si_signo < __SIGRTMIN && i < put_off_count; i++) {
+    if (put_off[i].si_signo != v->signal.si_signo) continue;
+    if (i >= raised) return;
+    for (raised--, put_off_count--; i < put_off_count; i++) put_off[i] = put_off[i + 1];
+  }
+  if (put_off_count == MAX_PUT_OFF) refuse("over %d signals between two system calls", MAX_PUT_OFF);
+  put_off[put_off_count++] = v->signal;
+}
+
+static bool is_caught(int signal) {
+  FILE *file = fopen(text("/proc/%d/status", leader->pid), "re");
+  uint64_t caught = 0;
+  char line[256];
+
+  while (file && fgets(line, sizeof line, file) && sscanf(line, "SigCgt: %lx", &caught) != 1) {
+    continue;
+  }
+  if (file) fclose(file);
+  return caught >> (signal - 1) & 1;
+}
+
+// Without a handler no code of the program's runs, so it does not matter where the others are.
+void signal_arrived(struct variant *v) {
+  if (v == leader && !is_caught(v->signal.si_signo)) {
+    recall_sender(&v->signal);
+    return carry_on(v, v->signal.si_signo);
+  }
+  put_off_signal(v);
+  carry_on(v, 0);
+}
+
+// The call then ends early if it would block, and no wake-up is lost.
+void raise_put_off(void) {
+  for (; raised < put_off_count; raised++) {
+    tgkill(leader->pid, leader->pid, put_off[raised].si_signo);
+    just_raised = true;
+  }
+}
+
+void forget_signals(void) { put_off_count = raised = 0; }
+
+// Brings a follower to the stop at which the kernel delivers this signal.
+static void stop_at_signal(struct variant *v, int signal, uint64_t mask) {
+  // The handler must run under the call's mask, and its return restore the usual one.
+  if (mask) begin_call(v, (const uint64_t[7]){SYS_rt_sigsuspend, counterpart(v, mask), 8});
+  tgkill(v->pid, v->pid, signal);
+  if (mask) finish_call(v);
+  for (int taken; (taken = next_signal(v)) != signal;) {
+    if (!taken) diverge("variant %d blocks signal %d, and the leader does not", v->index, signal);
+  }
+}
+
+static void deliver(struct variant *v, siginfo_t signal) {
+  if (is_fault(&signal)) signal.si_addr = (void *)counterpart(v, (uint64_t)signal.si_addr);
+  trace(v, PTRACE_SETSIGINFO, 0, &signal);
+  resume(v, signal.si_signo);
+}
+
+void return_from_call(bool may_unblock, uint64_t mask) {
+  raise_put_off();
+  const long result = leader->regs.rax;
+  const bool interrupted = is_restart(result) || result == -EINTR;
+  const bool look = may_unblock || just_raised || interrupted || result == -EPIPE;
+  const int signal = look ? next_signal(leader) : 0;
+  const bool caught = signal && is_caught(signal);
+
+  just_raised = false;
+  if (signal) recall_sender(&leader->signal);
+  FOR_VARIANTS(v) {
+    if (caught) {
+      // The kernel decides from these registers whether to restart the call.
+      if (v != leader) stop_at_signal(v, signal, interrupted ? mask : 0);
+      deliver(v, leader->signal);
+      continue;
+    }
+    // Only under a tracer does a signal without a handler interrupt a call.
+    if ((is_restart(result) || (interrupted && signal)) && (long)v->regs.orig_rax >= 0) {
+      v->regs.rax = result == -ERESTART_RESTARTBLOCK ? SYS_restart_syscall : v->regs.orig_rax;
+      v->regs.rip -= SYSCALL_BYTES;
+    }
+    v->regs.orig_rax = -1;
+    resume(v, v == leader ? signal : 0);
+  }
+}
+
+void raise_fault(int signal, int code, uint64_t address) {
+  const siginfo_t info = {.si_signo = signal, .si_code = code, .si_addr = (void *)address};
+  const bool caught = is_caught(signal);
+
+  // Each is still in the stop of its own fault, whose signal a tracer may change.
+  FOR_VARIANTS(v) {
+    if (v == leader || caught) deliver(v, info);
+  }
+  if (caught) return;
+  await_stop(leader);
+  refuse("signal %d of a fault is blocked or ignored", signal);
+}
+
+volatile sig_atomic_t ticked;
+sigjmp_buf *on_own_fault;
+int own_fault_code;
+uint64_t own_fault_address;
+
+static void own_signal(int signal, siginfo_t *info, void *context) {
+  if (signal == SIGALRM) {
+    ticked = true;
+  } else if (on_own_fault && is_fault(info)) {
+    own_fault_code = info->si_code;
+    own_fault_address = (uint64_t)info->si_addr;
+    siglongjmp(*on_own_fault, signal);
+  } else if (is_fault(info)) {
+    broken("the monitor took signal %d at %p", signal, info->si_addr);
+  }
+}
+
+// They have a stack of their own, since a variant's instruction runs with the variant's rsp.
+void handle_own_signals(void) {
+  static const int own[] = {SIGALRM, SIGSEGV, SIGBUS, SIGFPE};
+  static char stack[1 << 16];
+  const struct sigaction action = {.sa_sigaction = own_signal,
+                                   .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+  sigset_t unblocked;
+
+  must(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL), "sigaltstack");
+  sigemptyset(&unblocked);
+  for (size_t i = 0; i < COUNT(own); i++) {
+    sigaction(own[i], &action, NULL);
+    sigaddset(&unblocked, own[i]);
+  }
+  sigprocmask(SIG_UNBLOCK, &unblocked, NULL);
+  must(setitimer(ITIMER_REAL, &(struct itimerval){{1, 0}, {1, 0}}, NULL), "setitimer");
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: MIT
+// The calls that can be replicated. Sizes are those of the kernel's structures on x86-64.
+//
+// Only the leader has files, children, timers and credentials, so most calls are made once. Those
+// that change a variant's own memory or handlers are made in each.
+#include <asm/ioctls.h>
+#include <asm/termbits.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <linux/prctl.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/sysinfo.h>
+#include <sys/times.h>
+#include <sys/utsname.h>
+
+#include "calls.h"
+#include "children.h"
+#include "mappings.h"
+#include "tracing.h"
+
+// clang-format off
+#define I {INT}
+#define W {WORD}
+#define P {POINTER}
+#define S {STRING}
+#define _ {UNUSED}
+#define READS(bytes) {IN, bytes}
+#define WRITES(bytes) {OUT, bytes}
+#define UPDATES(bytes) {IN_OUT, bytes}
+#define GETS(type) WRITES(sizeof(struct type))
+#define BUFFER(count) {IN, 1, count}
+#define FILLS(count) {FILLED, 1, count}
+#define PEER {SIZED}, UPDATES(4)
+#define TIME READS(16)
+#define MASK READS(8)
+#define SETS {SELECTED}, {SELECTED}, {SELECTED}
+#define LIST(...) {__VA_ARGS__}
+#define ROW(name, handler, arguments, ...) [SYS_##name] = {#name, handler, LIST arguments, __VA_ARGS__}
+#define ONCE(name, ...) ROW(name, once, (__VA_ARGS__))
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+static const struct call TABLE[] = {
+  // Files
+  ONCE(read, I, FILLS(3), W), ONCE(pread64, I, FILLS(3), W, W),
+  ONCE(write, I, BUFFER(3), W), ONCE(pwrite64, I, BUFFER(3), W, W),
+  ONCE(readv, I, {SCATTER}, I), ONCE(preadv, I, {SCATTER}, I, W),
+  ONCE(writev, I, {GATHER}, I), ONCE(pwritev, I, {GATHER}, I, W),
+  ONCE(open, S, I, I), ONCE(openat, I, S, I, I), ONCE(creat, S, I), ONCE(memfd_create, S, I),
+  ONCE(close, I), ONCE(close_range, I, I, I), ONCE(dup, I), ONCE(dup2, I, I), ONCE(dup3, I, I, I),
+  ONCE(pipe, WRITES(8)), ONCE(pipe2, WRITES(8), I), ONCE(lseek, I, W, I), ONCE(flock, I, I),
+  ONCE(ioctl, I, I), ONCE(fcntl, I, I), ONCE(fsync, I), ONCE(fdatasync, I), ONCE(sync, _),
+  ONCE(truncate, S, W), ONCE(ftruncate, I, W), ONCE(fallocate, I, I, W, W),
+  ONCE(fadvise64, I, W, W, I), ONCE(sendfile, I, I, UPDATES(8), W),
+  ONCE(copy_file_range, I, UPDATES(8), I, UPDATES(8), W, I),
+  ONCE(stat, S, GETS(stat)), ONCE(lstat, S, GETS(stat)), ONCE(fstat, I, GETS(stat)),
+  ONCE(newfstatat, I, S, GETS(stat), I), ONCE(statx, I, S, I, I, GETS(statx)),
+  ONCE(statfs, S, GETS(statfs)), ONCE(fstatfs, I, GETS(statfs)),
+  ONCE(access, S, I), ONCE(faccessat, I, S, I), ONCE(faccessat2, I, S, I, I),
+  ONCE(getdents64, I, FILLS(3), I), ONCE(getcwd, FILLS(2), W), ONCE(chdir, S), ONCE(fchdir, I),
+  ONCE(readlink, S, FILLS(3), I), ONCE(readlinkat, I, S, FILLS(4), I),
+  ONCE(getxattr, S, S, FILLS(4), W), ONCE(lgetxattr, S, S, FILLS(4), W),
+  ONCE(mkdir, S, I), ONCE(mkdirat, I, S, I), ONCE(rmdir, S), ONCE(mknodat, I, S, I, I),
+  ONCE(unlink, S), ONCE(unlinkat, I, S, I), ONCE(link, S, S), ONCE(linkat, I, S, I, S, I),
+  ONCE(symlink, S, S), ONCE(symlinkat, S, I, S),
+  ONCE(rename, S, S), ONCE(renameat, I, S, I, S), ONCE(renameat2, I, S, I, S, I),
+  ONCE(chmod, S, I), ONCE(fchmod, I, I), ONCE(fchmodat, I, S, I), ONCE(umask, I),
+  ONCE(chown, S, I, I), ONCE(lchown, S, I, I), ONCE(fchown, I, I, I), ONCE(fchownat, I, S, I, I, I),
+  ONCE(utimensat, I, S, READS(32), I),
+
+  // Sockets
+  ONCE(socket, I, I, I), ONCE(socketpair, I, I, I, WRITES(8)), ONCE(listen, I, I),
+  ONCE(bind, I, {ADDRESS}, I), ONCE(connect, I, {ADDRESS}, I), ONCE(shutdown, I, I),
+  ONCE(accept, I, PEER), ONCE(accept4, I, PEER, I),
+  ONCE(getsockname, I, PEER), ONCE(getpeername, I, PEER),
+  ONCE(setsockopt, I, I, I, BUFFER(5), I), ONCE(getsockopt, I, I, I, PEER),
+  ONCE(sendto, I, BUFFER(3), W, I, {ADDRESS}, I), ONCE(recvfrom, I, FILLS(3), W, I, PEER),
+  ONCE(sendmsg, I, {SENT}, I), ONCE(recvmsg, I, {RECEIVED}, I),
+
+  // Waiting
+  ONCE(poll, {POLLED}, I, I), ROW(ppoll, once, ({POLLED}, I, UPDATES(16), MASK), .mask = 4),
+  ONCE(select, I, SETS, UPDATES(16)),
+  ROW(pselect6, once, (I, SETS, UPDATES(16), {WORDS, 16}), .mask = 6),
+  ONCE(epoll_create, I), ONCE(epoll_create1, I), ONCE(epoll_ctl, I, I),
+  ONCE(epoll_wait, I, {EVENTS}, I, I), ROW(epoll_pwait, once, (I, {EVENTS}, I, I, MASK), .mask = 5),
+  ONCE(eventfd2, I, I), ONCE(futex, P, I, I), ONCE(sched_yield, _), ONCE(pause, _),
+  ROW(nanosleep, once, (TIME, WRITES(16)), OUTPUT_IF_INTERRUPTED),
+  ROW(clock_nanosleep, once, (I, I, TIME, WRITES(16)), OUTPUT_IF_INTERRUPTED),
+
+  // Time, randomness and the machine
+  ONCE(time, WRITES(8)), ONCE(gettimeofday, WRITES(16), WRITES(8)), ONCE(times, GETS(tms)),
+  ONCE(clock_gettime, I, WRITES(16)), ONCE(clock_getres, I, WRITES(16)),
+  ONCE(alarm, I), ONCE(setitimer, I, READS(32), WRITES(32)), ONCE(getitimer, I, WRITES(32)),
+  ONCE(timerfd_create, I, I), ONCE(timerfd_settime, I, I, READS(32), WRITES(32)),
+  ONCE(timerfd_gettime, I, WRITES(32)), ONCE(getrandom, FILLS(2), W, I),
+  ONCE(uname, GETS(utsname)), ONCE(sysinfo, GETS(sysinfo)), ONCE(getcpu, WRITES(4), WRITES(4)),
+  ONCE(sched_getaffinity, I, I, FILLS(2)), ONCE(sched_setaffinity, I, I, BUFFER(2)),
+
+  // Processes
+  ROW(fork, on_fork, (_)), ROW(vfork, on_fork, (_)), ROW(clone, on_clone, (W, W)),
+  ROW(execve, on_execve, (S, {STRINGS}, {STRINGS})),
+  ROW(exit, on_exit_call, (I)), ROW(exit_group, on_exit_call, (I)),
+  ROW(wait4, on_wait, (I, WRITES(4), I, GETS(rusage))),
+  ROW(waitid, on_wait, (I, I, WRITES(sizeof(siginfo_t)), I, GETS(rusage))),
+  ROW(set_tid_address, on_set_tid_address, (W)), ROW(arch_prctl, in_each, (I, W)), ONCE(prctl, I),
+  ROW(clone3, missing, (_)), ROW(rseq, missing, (_)), ROW(set_robust_list, missing, (_)),
+  ONCE(getpid, _), ONCE(gettid, _), ONCE(getppid, _), ONCE(getpgrp, _), ONCE(getpgid, I),
+  ONCE(setpgid, I, I), ONCE(getsid, I), ONCE(setsid, _),
+  ONCE(getuid, _), ONCE(geteuid, _), ONCE(getgid, _), ONCE(getegid, _),
+  ONCE(setuid, I), ONCE(setgid, I), ONCE(setreuid, I, I), ONCE(setregid, I, I),
+  ONCE(setresuid, I, I, I), ONCE(getresuid, WRITES(4), WRITES(4), WRITES(4)),
+  ONCE(setresgid, I, I, I), ONCE(getresgid, WRITES(4), WRITES(4), WRITES(4)),
+  ONCE(setgroups, I, {IN, 4, 1}), ONCE(getgroups, I, {FILLED, 4, 1}),
+  ONCE(getpriority, I, I), ONCE(setpriority, I, I, I), ONCE(getrusage, I, GETS(rusage)),
+  ONCE(getrlimit, I, WRITES(16)), ONCE(setrlimit, I, READS(16)),
+  ONCE(prlimit64, I, I, READS(16), WRITES(16)),
+
+  // Signals
+  ROW(rt_sigaction, in_each, (I, {WORDS, 32}, W, W)), ROW(sigaltstack, in_each, ({WORDS, 8}, W)),
+  ROW(rt_sigprocmask, in_each, (I, MASK, W, W), UNBLOCKS),
+  ROW(rt_sigreturn, on_sigreturn, (_), UNBLOCKS), ROW(rt_sigsuspend, once, (MASK, W), .mask = 1),
+  ROW(kill, once, (I, I), UNBLOCKS), ROW(tgkill, once, (I, I, I), UNBLOCKS),
+  ONCE(rt_sigpending, WRITES(8), W), ONCE(signalfd4, I, MASK, W, I),
+  ONCE(rt_sigtimedwait, MASK, WRITES(sizeof(siginfo_t)), TIME, W),
+
+  // Memory
+  ROW(brk, on_brk, (W)), ROW(mmap, on_mmap, (W, W, I, I, I, W)), ROW(munmap, on_munmap, (W, W)),
+  ROW(mprotect, on_mprotect, (W, W, I)), ROW(mremap, on_mremap, (W, W, W, I)),
+  ROW(madvise, on_advice, (W, W, I)), ROW(msync, on_advice, (W, W, I)),
+  ROW(mlock, on_advice, (W, W)), ROW(munlock, on_advice, (W, W)),
+  ONCE(shmget, I, W, I), ONCE(shmctl, I, I), ROW(shmat, on_shmat, (I, W, I)),
+  ROW(shmdt, on_shmdt, (W)),
+  ONCE(semget, I, I, I), ONCE(semop, I, {IN, 6, 3}, W), ONCE(semtimedop, I, {IN, 6, 3}, W, TIME),
+  ONCE(semctl, I, I, I),
+};
+
+// Where one argument is a request, the others depend on it. Any other request is refused.
+static const struct request_row {
+  int call;
+  uint32_t request;
+  struct argument arguments[6];
+} REQUESTS[] = {
+#define IOCTL(request, ...) {SYS_ioctl, request, {I, I, __VA_ARGS__}}
+  IOCTL(TCGETS, GETS(termios)), IOCTL(TCSETS, READS(sizeof(struct termios))),
+  IOCTL(TCSETSW, READS(sizeof(struct termios))), IOCTL(TIOCGWINSZ, WRITES(8)),
+  IOCTL(TIOCGPGRP, WRITES(4)), IOCTL(TIOCSPGRP, READS(4)), IOCTL(FIONREAD, WRITES(4)),
+  IOCTL(FIONBIO, READS(4)), IOCTL(FIOASYNC, READS(4)), IOCTL(FIOCLEX, _), IOCTL(FIONCLEX, _),
+#define FCNTL(request, ...) {SYS_fcntl, request, {I, I, __VA_ARGS__}}
+  FCNTL(F_DUPFD, I), FCNTL(F_DUPFD_CLOEXEC, I), FCNTL(F_GETFD, _), FCNTL(F_SETFD, I),
+  FCNTL(F_GETFL, _), FCNTL(F_SETFL, I), FCNTL(F_SETOWN, I), FCNTL(F_GETPIPE_SZ, _),
+  FCNTL(F_SETPIPE_SZ, I), FCNTL(F_ADD_SEALS, I), FCNTL(F_GET_SEALS, _),
+  FCNTL(F_SETLK, {LOCK}), FCNTL(F_SETLKW, {LOCK}), FCNTL(F_GETLK, {LOCK, sizeof(struct flock)}),
+#define FUTEX(request, ...) {SYS_futex, request, {P, I, I, __VA_ARGS__}}
+  FUTEX(FUTEX_WAIT, TIME), FUTEX(FUTEX_WAKE, _), FUTEX(FUTEX_WAIT_BITSET, TIME, _, I),
+  FUTEX(FUTEX_WAKE_BITSET, _, _, I),
+#define PRCTL(request, ...) {SYS_prctl, request, {I, __VA_ARGS__}}
+  PRCTL(PR_SET_NAME, S), PRCTL(PR_GET_NAME, WRITES(16)), PRCTL(PR_SET_DUMPABLE, I),
+  PRCTL(PR_GET_DUMPABLE, _), PRCTL(PR_SET_PDEATHSIG, I), PRCTL(PR_SET_NO_NEW_PRIVS, I),
+  PRCTL(PR_CAPBSET_READ, I),
+  {SYS_epoll_ctl, EPOLL_CTL_ADD, {I, I, I, {EVENT}}}, {SYS_epoll_ctl, EPOLL_CTL_DEL, {I, I, I}},
+  {SYS_epoll_ctl, EPOLL_CTL_MOD, {I, I, I, {EVENT}}},
+  {SYS_shmctl, IPC_RMID, {I, I}}, {SYS_shmctl, IPC_STAT, {I, I, GETS(shmid_ds)}},
+  {SYS_semctl, IPC_RMID, {I, I, I}}, {SYS_semctl, GETVAL, {I, I, I}},
+  {SYS_semctl, SETVAL, {I, I, I, I}},
+};
+
+static const char *const NAMES[] = {
+#include "call-names.h"
+};
+// clang-format on
+
+const char *call_name(uint64_t number) {
+  return number < COUNT(NAMES) && NAMES[number] ? NAMES[number] : text("call %ld", number);
+}
+
+static bool request_of(uint64_t number, uint32_t *request) {
+  switch (number) {
+    case SYS_prctl: *request = given(0); return true;
+    case SYS_futex: *request = given(1) & FUTEX_CMD_MASK; return true;
+    case SYS_semctl: *request = given(2); return true;
+    case SYS_ioctl:
+    case SYS_fcntl:
+    case SYS_epoll_ctl:
+    case SYS_shmctl: *request = given(1); return true;
+    default: return false;
+  }
+}
+
+struct call describe_call(uint64_t number) {
+  uint32_t request;
+
+  if (number >= COUNT(TABLE) || !TABLE[number].name) {
+    refuse("the system call %s cannot be replicated", call_name(number));
+  }
+  struct call call = TABLE[number];
+
+  if (!request_of(number, &request)) return call;
+  for (const struct request_row *row = REQUESTS; row < REQUESTS + COUNT(REQUESTS); row++) {
+    if (row->call != (int)number || row->request != request) continue;
+    for (int i = 0; i < 6; i++) call.arguments[i] = row->arguments[i];
+    return call;
+  }
+  refuse("%s with the request %#x cannot be replicated", call.name, request);
+}

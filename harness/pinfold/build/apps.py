@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold import console
-from pinfold.build import cache, httpd, pigz, upstream
+from pinfold.build import cache, httpd, nginx, pigz, upstream
 from pinfold.build.cross import CrossBuild
 from pinfold.build.steps import tool_version
 from pinfold.errors import InputError
@@ -40,12 +40,16 @@ def _application(name: str) -> Application:
 
 def application_sources(name: str) -> dict[str, dict[str, str]]:
     """The version and hash of each tarball, by its project's name."""
+    if name == "nginx":
+        return nginx.sources()
     sources = _application(name).sources
     return {source.name.lower(): upstream.fetch(source).provenance() for source in sources}
 
 
 def application_files(architecture: Architecture, name: str) -> dict[str, Path]:
     """By path in the guest. The toolchain's shared libraries are not among them."""
+    if name == "nginx":
+        return nginx.guest_files(architecture)
     application = _application(name)
 
     def build(into: Path) -> None:

@@ -16,6 +16,7 @@ enum frame {
   FRAME_SECTION = 'a',     // a line with a module's file, a section of its code, and its address
   FRAME_BAD_MODULE = 'm',  // the module that the kernel refused, and why
   FRAME_PRIVATE = 'p',     // a line from each process with views: what it kept private
+  FRAME_MONITOR = 'v',     // the log of the multi-variant monitor
   FRAME_ERROR = '!',       // what init could not do
 };
 

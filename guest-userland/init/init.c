@@ -139,11 +139,12 @@ static int supervise(pid_t program, int deaths, struct stream *streams) {
   }
 }
 
-static void forward_privacy(void) {
+static void forward_file(enum frame kind, const char *path) {
+  const int file = open(path, O_RDONLY);
   char text[4096];
-  ssize_t length = read(open("/pinfold/private", O_RDONLY), text, sizeof text);
 
-  if (length > 0) channel_send(FRAME_PRIVATE, text, length);
+  for (ssize_t length; (length = read(file, text, sizeof text)) > 0;)
+    channel_send(kind, text, length);
 }
 
 // The number after `label` at the start of a line, or `absent`.
@@ -194,7 +195,8 @@ int main(void) {
   for (int i = 0; i < 2; i++) {
     while (forward(&streams[i])) continue;
   }
-  forward_privacy();
+  forward_file(FRAME_PRIVATE, "/pinfold/private");
+  forward_file(FRAME_MONITOR, "/pinfold/monitor.log");
   channel_print(FRAME_ENDED, "%d %d", status, kernel_complained());
   channel_power_off();
 }

@@ -94,6 +94,8 @@ def points(options: Mapping[str, object], *, whole_matrix: bool) -> list[Point]:
     }
     swept = {name: axes[name] for name in axes if whole_matrix and name not in options}
     fixed = {"workload": "empty", **options}
+    if Point.parse(fixed).monitored:
+        raise InputError("variants: the cases have threads, and cannot run under the monitor")
     fixed.setdefault("timeout", max(TIMEOUT_SECONDS, Point.parse(fixed).timeout))
     return [
         Point.parse(fixed | dict(zip(swept, values, strict=True)))

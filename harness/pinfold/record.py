@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from pinfold.spec.accesses import Accesses
+
 FORMAT = 1
 PROGRAM_REGION = "program"
 
@@ -123,6 +125,8 @@ class Record(BaseModel):
     leaks: list[Leak] = []
     # Which of "main", "heaps" and "stacks" other views could not reach. None without views.
     private: list[str] | None = None
+    # What the multi-variant monitor logged. None without it.
+    accesses: Accesses | None = None
     warnings: list[str] = []
     # The folder that holds the raw logs, if they were kept.
     logs: str | None = None

@@ -9,6 +9,7 @@ from pinfold.conformance import Outcome, Result
 from pinfold.console import out, print_table, printable
 from pinfold.errors import InputError, unknown
 from pinfold.record import CAUSES, METRICS, PROGRAM_REGION, Record, default_region
+from pinfold.spec.experiment import describe
 from pinfold.spec.point import BACKENDS
 from pinfold.spec.profile import load_profile
 from pinfold.table import PRIVACY
@@ -53,6 +54,8 @@ def show_record(record: Record, *, causes: bool = False) -> None:
             _show_causes(record)
     if record.privacy:
         out.print(f"kept private: {record.privacy}")
+    if record.accesses and record.accesses.totals:
+        out.print(f"monitor: {describe(record.accesses.totals)}")
     for warning in record.warnings:
         out.print(f"warning: {printable(warning)}")
     if len(record.leaks) > 1:

@@ -24,6 +24,7 @@ class Transcript:
     sections: dict[tuple[str, str], int] = field(default_factory=dict)
     # What every process with views kept private. None if no thread had a view of its own.
     private: list[str] | None = None
+    monitor_log: str = ""
 
 
 def _private(text: bytes) -> list[str] | None:
@@ -54,4 +55,5 @@ def parse_channel(data: bytes) -> Transcript:
         module_error=frames[b"m"].decode(errors="replace"),
         sections={(module, name): int(address, 16) for module, name, address in sections},
         private=_private(bytes(frames[b"p"])),
+        monitor_log=frames[b"v"].decode(errors="replace"),
     )

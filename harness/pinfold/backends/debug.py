@@ -25,6 +25,11 @@ def check_debuggable(point: Point, how: How) -> None:
     """Quick, so that it can come before the build."""
     if point.backend == "gem5":
         raise InputError(f"--{how} works on QEMU, and not on gem5. Use --backend qemu")
+    if point.monitored:
+        raise InputError(
+            f"--{how} cannot follow variants, which the monitor traces and moves. Leave "
+            "--variants off, or run the monitor on the host: pinfold build --variants 2 names it"
+        )
     if how == "gdb":
         gdb.find_gdb(point.profile.architecture)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pinfold import processes
-from pinfold.backends import common
+from pinfold.backends import common, monitor
 from pinfold.backends.channel import Transcript, parse_channel
 from pinfold.backends.judge import Evidence, judge
 from pinfold.backends.symbols import Symbols
@@ -113,6 +113,8 @@ def run_guest(
             tag_name=guest.kernel.architecture.tag_name,
         )
     )
+    if guest.point.monitored:
+        monitor.add_findings(record, transcript.monitor_log, guest.files["program"])
     common.add_provenance(record, guest, finished)
     if logs:
         record.logs = common.keep_logs(logs, kernel_log, transcript, command, said)

@@ -15,7 +15,7 @@ from pinfold.spec.paths import is_project
 from pinfold.spec.point import Point
 
 # A kernel tree is too large to keep with results.
-_OPTIONS = ("workload", "machine", "policy", "kernel_config", "module", "rootfs")
+_OPTIONS = ("workload", "machine", "policy", "kernel_config", "module", "rootfs", "access_profile")
 
 
 def _named(point: Point) -> Iterator[tuple[str, str]]:

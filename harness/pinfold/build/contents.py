@@ -7,10 +7,10 @@ from operator import attrgetter
 from pathlib import Path
 
 from pinfold import sources
-from pinfold.build import image, inputs, libsmv
+from pinfold.build import image, inputs, libsmv, mvee
 from pinfold.build.apps import application_files
 from pinfold.build.filesystem import IMAGE, bytes_in_memory, is_archive, unpacked
-from pinfold.build.program import Programs
+from pinfold.build.program import Programs, is_compiled_here
 from pinfold.build.userland import Userland
 from pinfold.errors import InputError
 from pinfold.spec.point import Point
@@ -19,7 +19,8 @@ Files = dict[str, Path]
 
 # All that a point's files depend on, or are checked against.
 _OPTIONS = attrgetter(
-    "machine", "thread_views", "workload", "target", "files", "rootfs", "memory", "share"
+    *("machine", "thread_views", "workload", "target", "files", "rootfs", "memory", "share"),
+    *("variants", "handling", "access_profile"),
 )
 
 
@@ -50,7 +51,8 @@ class Contents:
         )
 
     def _programs_of(self, point: Point) -> Programs:
-        userland = Userland(point.profile.architecture, point.thread_views == "on")
+        views, variants = point.thread_views == "on", mvee.variants_of(point)
+        userland = Userland(point.profile.architecture, views, variants)
         return self._programs(userland, self._image(point))
 
     def _with_inputs(self, point: Point, own: Files) -> Files:
@@ -82,6 +84,9 @@ class Contents:
                 f"share: {point.workload} is linked dynamically, and the loader's data is in the "
                 "main thread's domain. Add main to the list"
             )
+        if point.monitored:
+            mvee.check_program(point, files["program"])
+            files |= mvee.files(point, recompiled=is_compiled_here(point.workload))
         beneath = {IMAGE: programs.image} if programs.image else {}
         return {**files, "init": self._init(point.profile.architecture), **beneath}
 
@@ -90,7 +95,7 @@ class Contents:
             return {}
         files = application_files(point.profile.architecture, point.workload)
         for place in [place for place in files if place.startswith("bin/")]:
-            files |= self._programs_of(point).loaded_by(files[place], point.workload, {})
+            files |= self._programs_of(point).loaded_by(files[place], point.workload, files)
         return files
 
     def of(self, point: Point) -> Files:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pinfold import processes, sources
-from pinfold.build import gem5, policy
+from pinfold.build import gem5, policy, zydis
 from pinfold.build.apps import application_sources
 from pinfold.build.cache import digest, file_hash
 from pinfold.build.contents import Contents
@@ -96,6 +96,7 @@ class Guest:
                 if name in sources.applications()
                 else {}
             ),
+            **(zydis.provenance() if point.monitored else {}),
             "sha256": self._hashes(),
             "profile": profile.values(),
             "estimates": [name for name, each in profile.constants.items() if each.estimate],

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from pinfold.build import cpio, libsmv, policy
+from pinfold.build import cpio, libsmv, mvee, policy
 from pinfold.build.cpio import FOLDER, Entry
 from pinfold.build.filesystem import IMAGE, FileSystem, unpacked
 from pinfold.build.guest import Guest
@@ -40,6 +40,21 @@ def _environment(guest: Guest) -> list[str]:
     return environment
 
 
+def _add_monitor(
+    guest: Guest, system: FileSystem, arguments: list[str], environment: list[str]
+) -> None:
+    """It takes the place of the program that init starts, unless that one starts it."""
+    command = mvee.command(guest.point, has_sites=mvee.SITES in guest.files)
+    if mvee.is_launcher(cpio.contents(guest.files["program"])):
+        environment.append(f"PINFOLD_MONITOR={' '.join(command)}")
+        return
+    if arguments[0] == "/program":
+        system.put("pinfold/program", system.entries["program"])
+        arguments[0] = "/pinfold/program"
+    system.put("program", Entry.link(command[0]))
+    arguments[:0] = command
+
+
 def write_initramfs(guest: Guest, scratch: Path, *, tracing: bool = False) -> Path:
     point = guest.point
     parameters = _driver_parameters(point, tracing)
@@ -53,9 +68,12 @@ def write_initramfs(guest: Guest, scratch: Path, *, tracing: bool = False) -> Pa
             # BusyBox goes by the name that it is called, and a loader by the file's own folder.
             name = path
             system.put("program", Entry.link(path))
+    arguments, environment = [name, *point.args], _environment(guest)
+    if point.monitored:
+        _add_monitor(guest, system, arguments, environment)
     settings = {
-        "arguments": [name, *point.args],
-        "environment": _environment(guest),
+        "arguments": arguments,
+        "environment": environment,
         # For libsmv to add to.
         "private": [],
         "modules": [

@@ -48,8 +48,9 @@ class MakeTools:
         userland = self.userland
         plain: list[str | Path] = [userland.libshred, "-lm"]
         views = [*libsmv.link_arguments(userland.architecture, userland.thread_views), *plain]
+        static: list[str | Path] = ["-static", *(views if userland.thread_views else plain)]
         return {
-            "static": ["-static", *(views if userland.thread_views else plain)],
+            "static": plain if userland.variants else static,
             "views": ["-static", *views],
             "dynamic": plain,
         }

@@ -23,7 +23,7 @@ _INTERPRETER = re.compile(rb"#![ \t]*([^ \t\n]*)")
 
 
 def is_compiled_here(workload: str) -> bool:
-    """Whether it is built in, or a .c file. Those are static."""
+    """Whether it is built in, or a .c file. Those are static, but for the monitor."""
     is_c = workload.startswith("/") and workload.lower().endswith(".c")
     return workload in sources.programs() or (is_c and not is_project(workload))
 
@@ -60,6 +60,8 @@ class Programs:
         program, libraries = self._made[workload, target]
         if not is_compiled_here(workload):
             libraries = self.loaded_by(program, workload, inputs, libraries)
+        elif self.userland.variants:
+            libraries |= self.loaded_by(program, workload, inputs)
         return {"program": program, **libraries}
 
     def _from_image(self, path: str) -> Path:

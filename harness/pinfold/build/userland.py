@@ -5,7 +5,7 @@ import functools
 import os
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from pinfold.build import cache, libsmv
 from pinfold.build.compiler import OWN_FLAGS, cc, includes, key_for, users_dependencies
 from pinfold.build.inputs import changed_meanwhile
 from pinfold.build.linking import Linker
+from pinfold.build.mvee import Variants
 from pinfold.build.steps import step, tool_version
 from pinfold.errors import InputError
 from pinfold.sources import source
@@ -60,11 +61,18 @@ def check_arguments(workload: str, *lists: tuple[str, ...]) -> None:
             raise InputError(f"{workload}: {done.stderr.decode(errors='replace').rstrip()}")
 
 
+def _beside(file: Path, command: list[str | Path]) -> str:
+    """From the user's file's own folder and at one date, so __FILE__ and __TIME__ never differ."""
+    return step(command, cwd=file.parent, env={"SOURCE_DATE_EPOCH": "0"}, blame=InputError)
+
+
 @dataclass(frozen=True)
 class Userland:
     architecture: Architecture
     # Give each thread a memory view, without a change to the program.
     thread_views: bool = False
+    # Link programs for the multi-variant monitor.
+    variants: Variants | None = None
 
     def _cc(self, *arguments: str | Path) -> list[str | Path]:
         return cc(self.architecture, *arguments)
@@ -72,9 +80,28 @@ class Userland:
     def _key(self, *inputs: object) -> str:
         return key_for(self.architecture, *inputs)
 
+    def _link(
+        self,
+        run: Callable[[list[str | Path]], object],
+        arguments: list[str | Path],
+        *inputs: object,
+    ) -> Path:
+        """Has `run` make a program. `inputs` stand for all that the arguments name."""
+
+        def build(into: Path) -> None:
+            words = ["-o", into / "program", *arguments]
+            run(self.variants.command(*words) if self.variants else self._cc("-static", *words))
+            if self.variants:
+                self.variants.strip(into / "program")
+
+        key = self._key(*inputs, *(self.variants.key_inputs() if self.variants else ()))
+        return cache.artefact("program", key, build) / "program"
+
     def libraries(self, source_text: str = "") -> list[str | Path]:
         """To follow a static program's own inputs. A program without views gets no libsmv."""
         views = self.thread_views or _USES_VIEWS.search(source_text)
+        if views and self.variants:
+            raise InputError("variants: a program with memory views cannot run under the monitor")
         first = libsmv.link_arguments(self.architecture, self.thread_views) if views else []
         return [*first, self.libshred, "-lm"]
 
@@ -96,41 +123,30 @@ class Userland:
         extra: list[str | Path] = [f"-I{common}", self._library("common", common)] if common else []
         headers = sorted({header for file in files for header in file.parent.glob("*.h")})
         libraries = self.libraries("".join(path.read_text() for path in (*files, *headers)))
-
-        def build(into: Path) -> None:
-            link = ["-static", "-o", into / "program", *files, *extra, *libraries]
-            step(self._cc(*OWN_FLAGS, *link))
-
-        key = self._key(*files, *headers, common, *libraries)
-        return cache.artefact("program", key, build) / "program"
+        arguments = [*OWN_FLAGS, *files, *extra, *libraries]
+        return self._link(step, arguments, *files, *headers, common, *libraries)
 
     @cached_property
     def init(self) -> Path:
         return self.own_program(sorted(source("guest-userland/init").glob("*.c")))
 
-    def _compile_users(
-        self, file: Path, *flags: str | Path, then: Sequence[str | Path] = ()
-    ) -> str:
-        # Named from its own folder and at one date, so that __FILE__ and __TIME__ never differ.
-        command = self._cc(*flags, "-xc", f"./{file.name}", *then)
-        return step(command, cwd=file.parent, env={"SOURCE_DATE_EPOCH": "0"}, blame=InputError)
+    def _compile_users(self, file: Path, *flags: str | Path) -> str:
+        return _beside(file, self._cc(*flags, "-xc", f"./{file.name}"))
 
     def users_files(self, file: Path) -> list[Path]:
         """A .c file and its headers."""
         return users_dependencies(self._compile_users(file, "-MM", "-MTx", "-w"), file.parent)
 
     def _users_program(self, file: Path) -> Path:
-        def build(into: Path) -> None:
-            self._compile_users(
-                file, "-static", "-o", into / "program", then=["-xnone", *libraries]
-            )
+        def run(command: list[str | Path]) -> None:
+            _beside(file, command)
             if self._compile_users(file, "-E") != text:
                 raise changed_meanwhile(file)
 
         # The preprocessed text covers every header that it includes.
         text = self._compile_users(file, "-E")
         libraries = self.libraries(text)
-        return cache.artefact("program", self._key(text, *libraries), build) / "program"
+        return self._link(run, ["-xc", f"./{file.name}", "-xnone", *libraries], text, *libraries)
 
     def shared_libraries(self, *executables: Path) -> dict[str, Path]:
         """What they need from the toolchain, by path in the guest."""

@@ -37,6 +37,12 @@ _POINT_OPTIONS = {
     "thread_views": ("on|off", "Give each thread of an unchanged program a memory view."),
     "share": ("LIST", "What views share: main, heaps, stacks, malloc; or none."),
     "view_switch": ("tagged|flush", "Whether TLB entries outlive a switch of views."),
+    "variants": ("N|off", "Run 2 to 4 variants under the monitor, on an x86-64 machine."),
+    "handling": ("HOW", "Of the variants' shared memory: fault, wrapped or guarded."),
+    "shadow": ("on|off", "Whether variants may keep pointers in shared memory."),
+    "read_ahead": ("N", "Reads of shared memory by which the leader may be ahead, up to 63."),
+    "patching": ("on|off", "Redirect an instruction to the agent once it has trapped often."),
+    "access_profile": ("FILE", "Redirect these accesses from the start: see --log-accesses."),
 }
 _REPEATED_OPTIONS = {
     "files": ("--file", "PATH", "A file or folder to put in the guest, under this path."),

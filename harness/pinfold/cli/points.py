@@ -13,7 +13,7 @@ from typer import Argument, Option
 from pinfold import conformance, console, show, sources
 from pinfold.backends import debug
 from pinfold.backends.dispatch import check_traceable, run_guest
-from pinfold.build import libsmv
+from pinfold.build import libsmv, mvee
 from pinfold.build.gem5 import why_unsupported
 from pinfold.build.guest import build_guests
 from pinfold.build.module import DRIVER
@@ -41,6 +41,9 @@ def run(
     logs: Annotated[Path | None, Option(metavar="DIR", help="Keep the raw logs here.")] = None,
     causes: Annotated[bool, Option("--causes", help="Also show the cycles by cause.")] = False,
     trace: Annotated[Path | None, Option(metavar="FILE", help="Record one for replay.")] = None,
+    log_accesses: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the variants' profile of accesses.")
+    ] = None,
     gdb: Gdb = False,
     shell: Shell = False,
     options: dict[str, object],
@@ -54,11 +57,16 @@ def run(
     if trace:
         check_traceable(point)
         check_writable(trace)
+    if log_accesses and not point.monitored:
+        raise InputError("--log-accesses: only the monitor logs them. Add --variants 2")
+    check_writable(log_accesses)
     (guest,) = build_guests([point])
     if how:
         raise typer.Exit(debug.debug(guest, how, logs=logs and log_folder(logs), trace=trace))
     folder = log_folder(logs)
     record = run_guest(guest, folder, trace)
+    if log_accesses and record.accesses:
+        log_accesses.write_text(record.accesses.text())
     if record.verdict in (Verdict.PASS, Verdict.UNSUPPORTED) and not logs:
         shutil.rmtree(folder)
         record.logs = None
@@ -67,7 +75,7 @@ def run(
         print(json.dumps(record.model_dump(mode="json")))
     else:
         show.show_record(record, causes=causes)
-    if record.verdict.exit_status == 1 and point.backend != "gem5":
+    if record.verdict.exit_status == 1 and point.backend != "gem5" and not point.monitored:
         rest = [program, "--", *args] if args else [program]
         line = command_line(context, {**options, "trace": trace, "gdb": True}, rest)
         console.err.out(f"debug: {line}")
@@ -127,6 +135,8 @@ def build(*, options: dict[str, object]) -> None:
     """Build the simulator, the kernel and the workloads ahead of time."""
     names = [name for name in sources.workloads() if not sources.fragments_needed(name)]
     points = [Point.parse({**options, "workload": name}) for name in names]
+    # Most workloads have threads, and cannot run under the monitor.
+    points = [each for each in points if not each.monitored or each.workload == "empty"]
     if reason := why_unsupported(points[0]):
         raise SetupError(reason)
     guest = build_guests(points)[0]
@@ -139,5 +149,6 @@ def build(*, options: dict[str, object]) -> None:
         "libsmv": shlex.join(map(str, libsmv.link_arguments(guest.kernel.architecture))),
         "automatic views": libsmv.folder(guest.kernel.architecture) / libsmv.AUTOMATIC,
         "preload": libsmv.folder(guest.kernel.architecture) / libsmv.PRELOAD,
+        "monitor": guest.files.get(mvee.MONITOR),
     }
     print(*(f"{name}: {path}" for name, path in made.items() if path), sep="\n")

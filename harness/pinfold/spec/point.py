@@ -20,6 +20,7 @@ from pydantic import (
 from pinfold import sources
 from pinfold.errors import unknown
 from pinfold.spec import sharing
+from pinfold.spec.architecture import X86
 from pinfold.spec.paths import IN_IMAGE, Finder, check_overlaps, guest_place, is_project
 from pinfold.spec.profile import MAX_VALUE, Profile, load_profile
 from pinfold.spec.reading import validate
@@ -33,12 +34,22 @@ CPU_MODELS = ("in-order", "out-of-order")
 # With "policy", the policy has its way.
 FLUSHES = ("policy", "auto", "page", "asid", "all")
 OPENS = ("policy", "entry", "fault")
+HANDLINGS = ("fault", "wrapped", "guarded")
 GEM5_TIMEOUT_SECONDS = 3600
 MAX_CORES = 16
 MEMORY_MIB = range(64, 2049)
 MAX_ARGUMENT_BYTES = 100_000
 # Each holds an absolute path on the host, unless it holds a built-in name.
-PATH_OPTIONS = ("workload", "machine", "policy", "kernel_tree", "kernel_config", "module", "rootfs")
+PATH_OPTIONS = (
+    "workload",
+    "machine",
+    "policy",
+    "kernel_tree",
+    "kernel_config",
+    "module",
+    "rootfs",
+    "access_profile",
+)
 
 
 def whole_number(value: object, low: int, high: int, subject: str = "") -> int:
@@ -117,6 +128,13 @@ class Point(BaseModel):
     share: str = "main"
     view_switch: str = "tagged"
     cpu_model: str = "in-order"
+    # "off", or how many.
+    variants: int | str = "off"
+    handling: str = "fault"
+    shadow: str = "on"
+    read_ahead: Annotated[int, _between(0, 63)] = 32
+    patching: str = "on"
+    access_profile: str | None = None
     # Values that take the place of the profile's, by name.
     constants: tuple[tuple[str, int], ...] = ()
 
@@ -174,6 +192,10 @@ class Point(BaseModel):
         return self.domains or self.profile.architecture.free_domains
 
     @property
+    def monitored(self) -> bool:
+        return self.variants != "off"
+
+    @property
     def users_policy(self) -> Path | None:
         return None if self.policy in sources.policies() else Path(self.policy)
 
@@ -212,15 +234,27 @@ class Point(BaseModel):
     def _kernel_config(cls, given: str | None, info: ValidationInfo) -> str | None:
         return given and _finder(info).name_or_file("fragment", given, sources.kernel_fragments())
 
-    @field_validator("kernel_tree", "module", "rootfs")
+    @field_validator("kernel_tree", "module", "rootfs", "access_profile")
     @classmethod
     def _path(cls, given: str | None, info: ValidationInfo) -> str | None:
         return None if given is None else _finder(info).path(given)
 
-    @field_validator("checker", "thread_views")
+    @field_validator("checker", "thread_views", "shadow", "patching")
     @classmethod
     def _on_or_off(cls, given: str) -> str:
         return _choose("setting", given, ("on", "off"))
+
+    @field_validator("variants", mode="before")
+    @classmethod
+    def _variants(cls, given: object) -> int | str:
+        if (typed := str(given).strip().lower()) not in ("off", "2", "3", "4"):
+            raise ValueError(f"must be from 2 to 4, or off to run alone, not {given!r}")
+        return typed if typed == "off" else int(typed)
+
+    @field_validator("handling")
+    @classmethod
+    def _handling(cls, given: str) -> str:
+        return _choose("handling", given, HANDLINGS)
 
     @field_validator("share")
     @classmethod
@@ -309,6 +343,17 @@ class Point(BaseModel):
                 f"target: picks one of a Makefile project's executables, and {self.workload} is "
                 "not a project"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_monitored(self) -> Self:
+        if self.monitored and self.profile.architecture is not X86:
+            raise ValueError(
+                f"variants: the monitor is for x86-64, and {self.machine} is not. Choose a machine "
+                f"such as {X86.reference_machine}"
+            )
+        if self.monitored and self.thread_views == "on":
+            raise ValueError("variants: the monitor takes no threads, so leave thread_views off")
         return self
 
     @model_validator(mode="after")

@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: MIT
+"""Programs under the multi-variant monitor, in the x86-64 guest."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import pinfold
+from pinfold.backends.dispatch import run_guest
+from pinfold.build.guest import build_guests
+from pinfold.spec.point import Point
+
+ROOT = Path(__file__).parents[2]
+PROGRAMS = ROOT / "tests/programs/mvee"
+TWO = {"machine": "cascadelake", "variants": 2}
+FLAGS = ["--machine", "cascadelake", "--variants", "2"]
+
+
+def full(*values):
+    return pytest.param(*values, marks=pytest.mark.full)
+
+
+def outcome(program, *args, **options):
+    point = Point.parse({"workload": str(program), "args": args, **TWO, **options})
+    return run_guest(build_guests([point])[0])
+
+
+@pytest.mark.parametrize(
+    ("handling", "variants", "cores"),
+    [("guarded", 3, 4), full("fault", 2, 4), full("fault", 4, 1), full("wrapped", 4, 2)],
+)
+def test_ordinary_behaviour_is_replicated(run, handling, variants, cores):
+    options = TWO | {"handling": handling, "variants": variants, "cores": cores}
+    record = run(PROGRAMS / "behaviour.c", **options)
+    assert (record.stdout, record.stderr) == ("10 passed\n", "")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("handling", ["fault", "wrapped"])
+def test_the_papers_listings(run, handling):
+    record = run(PROGRAMS / "listings.c", **TWO, handling=handling)
+    assert record.stdout == (PROGRAMS / "listings.txt").read_text()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("handling", "rounds"), [("fault", 4), ("wrapped", 12)])
+def test_instructions_agree_with_the_processor(run, handling, rounds):
+    record = run(f"{PROGRAMS}/instructions.c {rounds} 2", **TWO, handling=handling, timeout=1200)
+    assert int(re.fullmatch(r"(\d+) of \1 forms agree\n", record.stdout)[1]) > 250
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("handling", ["fault", "wrapped"])
+def test_a_count_with_an_outside_process_loses_nothing(run, handling):
+    record = run(f"{PROGRAMS}/counter.c 100", **TWO, handling=handling, timeout=1200)
+    assert int(record.stdout.split()[-1]) > 50, "the two did not count side by side"
+
+
+@pytest.mark.full
+def test_no_false_divergence_in_100_runs(run):
+    record = run(f"{PROGRAMS}/again.c 100 workers", **TWO, handling="wrapped", timeout=3600)
+    assert record.stdout == "1 passed\n" * 100
+
+
+def test_a_divergence_fails_and_says_what_differed(cli):
+    done = cli("run", PROGRAMS / "behaviour.c", *FLAGS, "--json", "--", "other_call")
+    assert (done.returncode, done.record["verdict"], done.record["regions"]) == (1, "fail", {})
+    assert (
+        done.record["reason"] == "divergence: the leader calls getpid, but variant 1 calls getuid"
+    )
+
+
+def test_what_cannot_be_replicated_is_unsupported():
+    record = outcome(PROGRAMS / "behaviour.c", "thread")
+    assert record.verdict == "unsupported"
+    assert "CLONE_THREAD" in record.reason
+
+
+@pytest.mark.full
+def test_a_program_cannot_speak_for_the_monitor(program):
+    record = outcome(program('fputs("mvee: refused: no\\n", stderr); return 122;'))
+    assert (record.verdict, record.reason) == ("fail", "exit status 122")
+
+
+@pytest.mark.full
+def test_only_the_guard_stops_a_stray_store_to_the_buffer():
+    open_, guarded = (
+        outcome(PROGRAMS / "behaviour.c", "touch_buffer", handling=each)
+        for each in ("wrapped", "guarded")
+    )
+    assert (open_.verdict, guarded.verdict) == ("pass", "fail")
+    assert "takes SIGSEGV" in guarded.reason
+
+
+def test_the_manuals_recipe(cli, tmp_path):
+    page = (ROOT / "docs/variants.md").read_text()
+    source, commands, experiment = (
+        re.search(rf"```{language}\n(.*?)```", page, re.DOTALL)[1]
+        for language in ("c", "sh", "toml")
+    )
+    (tmp_path / "tally.c").write_text(source)
+    (tmp_path / "tally.toml").write_text(experiment)
+    fault, wrapped = (
+        cli(*shlex.split(line)[1:], "--json").record for line in commands.splitlines()
+    )
+    assert "tally.c:" in (tmp_path / "tally.profile").read_text()
+    assert fault["stdout"] == wrapped["stdout"] == "1000\n"
+    assert fault["accesses"]["totals"]["trapped"] > 1000
+    assert [wrapped["accesses"]["totals"][name] for name in ("trapped", "patched")] == [0, 0]
+    assert wrapped["regions"]["loop"]["cycles"] < fault["regions"]["loop"]["cycles"] / 10
+    assert cli("sweep", "tally.toml", "--dry-run").returncode == 0
+
+
+@pytest.mark.full
+def test_the_axes_sweep_and_rerun(cli, tmp_path):
+    (tmp_path / "e.toml").write_text(
+        'workload = "copies"\nargs = "--largest 1 --copies 50"\nmachine = "zen3"\n'
+        '[axes]\nvariants = ["off", 2, 4]\nhandling = ["fault", "guarded"]\n'
+    )
+    assert cli("sweep", "e.toml").returncode == cli("rerun", "e-results").returncode == 0
+    assert (
+        cli("plot", "e-results", "--x", "variants", "--by", "handling", "-o", "e.png").returncode
+        == 0
+    )
+    rows = pinfold.load(tmp_path / "e-results").query("region == 'copy-1'")
+    rows = rows.set_index([rows.handling, rows.variants.astype(str)])
+    assert rows.cycles["fault", "off"] < rows.cycles["fault", "2"] < rows.cycles["fault", "4"]
+    assert rows.rights_writes["guarded", "2"] == pytest.approx(2 * 2 * 50, abs=10)
+
+
+@pytest.mark.full
+def test_a_makefile_project_is_linked_for_the_monitor(program, tmp_path):
+    program('puts("once");', "hello.c")
+    (tmp_path / "Makefile").write_text("hello: hello.c\n")
+    assert outcome(tmp_path, handling="wrapped").stdout == "once\n"
+
+
+@pytest.mark.full
+def test_the_display_gets_the_same_frames(run):
+    command = "video --width 64 --height 64 --frames 2 --subtitles 1"
+    alone, monitored = run(command, machine="cascadelake"), run(command, **TWO, handling="wrapped")
+    assert monitored.stdout == alone.stdout
+    assert monitored.accesses.totals["by_agent"] > 100
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("handling", ["fault", "wrapped"])
+def test_nginx_limits_its_rate_in_shared_memory(run, handling):
+    record = run("nginx --workers 2 --requests 20", **TWO, handling=handling, timeout=1200)
+    assert record.stdout == "served 20 requests for 4096 bytes\n"
+    assert any(site.file == "nginx" for site in record.accesses.sites)

@@ -1,0 +1,201 @@
+# SPDX-License-Identifier: MIT
+"""The multi-variant monitor, on the host. tests/guest/test_variants.py has it in the guest."""
+
+import os
+import platform
+import re
+import signal
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from pinfold.build import llvm, mvee
+from pinfold.build.steps import step
+from pinfold.build.userland import Userland
+from pinfold.spec.accesses import parse_log
+from pinfold.spec.architecture import X86
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host")
+
+PROGRAMS = Path(__file__).parents[1] / "programs/mvee"
+DIVERGED, REFUSED = 121, 122
+NEEDS_KEYS = pytest.mark.skipif(
+    "ospke" not in Path("/proc/cpuinfo").read_text(), reason="the host has no protection keys"
+)
+HANDLINGS = ["fault", "wrapped", pytest.param("guarded", marks=NEEDS_KEYS)]
+
+
+@cache
+def built(name, lines=()):
+    userland = Userland(X86, variants=mvee.Variants(lines))
+    return userland.program_files(str(PROGRAMS / f"{name}.c"))["program"]
+
+
+def monitor(**options):
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    return [str(mvee.folder() / "mvee"), "--log=-", *flags]
+
+
+def run(program, *arguments, stdin=None, **options):
+    """Under the monitor, or else with the monitor's command for mvee_exec()."""
+    command, env = monitor(**options), None
+    if mvee.is_launcher(Path(program).read_bytes()):
+        command, env = [], os.environ | {"PINFOLD_MONITOR": " ".join(command)}
+    words = [*command, program, *map(str, arguments)]
+    done = subprocess.run(words, env=env, input=stdin, capture_output=True, text=True, timeout=600)
+    done.accesses = parse_log(done.stderr)
+    return done
+
+
+def passes(*arguments, **options):
+    done = run(*arguments, **options)
+    assert done.returncode == 0, (done.stdout, done.stderr)
+    return done
+
+
+def recompiled(name, *arguments):
+    accesses = passes(built(name), *arguments).accesses
+    mvee.add_lines(accesses, built(name))
+    return built(name, accesses.lines)
+
+
+@pytest.mark.parametrize("variants", [2, 3, 4])
+@pytest.mark.parametrize("handling", HANDLINGS)
+def test_ordinary_behaviour_is_replicated(handling, variants):
+    assert passes(built("behaviour"), handling=handling, variants=variants).stdout == "10 passed\n"
+
+
+@pytest.mark.parametrize("handling", ["fault", "wrapped"])
+def test_the_leader_need_not_run_ahead(handling):
+    passes(built("behaviour"), "workers", handling=handling, read_ahead=0)
+
+
+def test_input_is_read_once_and_output_written_once():
+    done = passes("/bin/sh", "-c", "rev | tr a-z A-Z; echo $$ >/dev/null", stdin="cba\n")
+    assert done.stdout == "ABC\n"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("handling", HANDLINGS)
+def test_no_false_divergence_in_100_runs(handling):
+    assert passes(built("again"), 100, handling=handling).stdout == "10 passed\n" * 100
+
+
+@pytest.mark.parametrize(("case", "status"), [("exit_7", 7), ("crash", -signal.SIGSEGV)])
+def test_it_ends_as_the_program_does(case, status):
+    assert run(built("behaviour"), case).returncode == status
+
+
+@pytest.mark.parametrize(
+    ("case", "options", "status", "message"),
+    [
+        ("leak_pointer", {}, DIVERGED, r"write: argument 2's byte \d is 0x\w+ in the leader and"),
+        ("in_child", {}, DIVERGED, "write: argument 2's byte"),
+        ("leak_key", {}, DIVERGED, r"mov at program\+0x\w+ would write 0x\w+ in the leader"),
+        ("copy_key", {"handling": "wrapped"}, DIVERGED, "the agents would write"),
+        ("store_pointer", {"shadow": "off"}, DIVERGED, "pointers, which need the shadow"),
+        ("other_call", {}, DIVERGED, "the leader calls getpid, but variant 1 calls getuid"),
+        ("other_read", {}, DIVERGED, "shared memory at 0x1001.*shared memory at 0x1000"),
+        ("stuck", {"handling": "wrapped"}, DIVERGED, "waits in its agent.*calls getpid"),
+        ("never_arrive", {"patience": 1}, DIVERGED, "but variant 1 runs on"),
+        ("thread", {}, REFUSED, "clone with CLONE_THREAD"),
+        ("strange_call", {}, REFUSED, "the system call sysfs"),
+        ("strange_request", {}, REFUSED, "ioctl with the request 0x7777"),
+        ("strange_instruction", {}, REFUSED, "the instruction fxsave"),
+    ],
+)
+def test_it_stops_and_says_why(case, options, status, message):
+    done = run(built("behaviour"), case, **options)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert re.search(message, done.stderr), done.stderr
+
+
+def test_with_the_shadow_a_pointer_can_be_stored():
+    passes(built("behaviour"), "store_pointer")
+
+
+@NEEDS_KEYS
+def test_only_the_guard_stops_a_stray_store_to_the_buffer():
+    passes(built("behaviour"), "touch_buffer", handling="wrapped")
+    done = run(built("behaviour"), "touch_buffer", handling="guarded")
+    assert done.returncode == DIVERGED
+    assert "takes SIGSEGV" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("handling", "rounds"),
+    [("fault", 8), ("wrapped", 16), pytest.param("fault", 200, marks=pytest.mark.full)],
+)
+def test_instructions_agree_with_the_processor(handling, rounds):
+    done = passes(built("instructions"), rounds, 1, handling=handling)
+    assert int(re.fullmatch(r"(\d+) of \1 forms agree\n", done.stdout)[1]) > 250
+    assert (done.accesses.totals["patched"] > 150) == (handling == "wrapped")
+
+
+@pytest.mark.parametrize("mode", ["fault", "wrapped", "compiled"])
+def test_a_count_with_an_outside_process_loses_nothing(mode):
+    program = recompiled("counter", 20) if mode == "compiled" else built("counter")
+    passes(program, 500, handling="fault" if mode == "fault" else "wrapped")
+
+
+@pytest.mark.parametrize("mode", ["fault", "wrapped", "compiled"])
+def test_the_papers_listings(mode):
+    program = recompiled("listings") if mode == "compiled" else built("listings")
+    done = passes(program, handling="fault" if mode == "fault" else "wrapped")
+    assert done.stdout == (PROGRAMS / "listings.txt").read_text()
+
+
+def test_without_the_monitor_each_listing_gives_up_its_secret():
+    said = step([built("listings")]).splitlines()
+    assert [line.split()[-1] for line in said] == ["public", "secret"] * 5
+
+
+def test_the_pass_leaves_nothing_to_trap():
+    program = recompiled("redirected")
+    totals = passes(program, handling="wrapped", patching="off").accesses.totals
+    assert (totals["trapped"], totals["patched"]) == (0, 0)
+    assert totals["by_agent"] > 20 * 15
+    # It still runs without the agent, and alone.
+    assert passes(program).accesses.totals["by_agent"] == 0
+    step([program])
+
+
+def test_the_pass_checks_only_the_lines_that_it_is_given(tmp_path):
+    (tmp_path / "a.c").write_text(
+        "void one(int *p) { *p = 1; }\nvoid two(int *p) { *p = 2; }\nint g; void own() { g = 3; }\n"
+    )
+    flags = ["-O2", "-g", "-S", "-emit-llvm", "-o-", *mvee.pass_arguments(["a.c:2", "a.c:3"])]
+    functions = step([llvm.CLANG, *flags, tmp_path / "a.c"]).split("\ndefine ")[1:]
+    assert ["call ptr @mvee_open" in body for body in functions] == [False, True, False]
+
+
+def test_a_profile_patches_a_binary_at_load_time(tmp_path):
+    program, profile = built("redirected"), tmp_path / "profile"
+    accesses = passes(program, handling="wrapped", patching="off").accesses
+    profile.write_text(accesses.text())
+    totals = passes(
+        program, handling="wrapped", patching="off", access_profile=profile
+    ).accesses.totals
+    assert totals["patched"] > 15
+    assert totals["trapped"] < accesses.totals["trapped"] / 5
+
+    done = run(built("behaviour"), "exit_7", handling="wrapped", access_profile=profile)
+    assert done.returncode == REFUSED
+    assert "the profile is of another build" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["--variants=5", "true"], 2, "--variants must be from 2 to 4, not '5'"),
+        (["--handling=fast", "true"], 2, "--handling cannot be 'fast'"),
+        ([], 2, "name a program"),
+        (["/no/such/program"], 127, "cannot run /no/such/program"),
+    ],
+)
+def test_bad_usage(arguments, status, message):
+    done = subprocess.run([*monitor(), *arguments], capture_output=True, text=True, timeout=60)
+    assert done.returncode == status
+    assert message in done.stderr

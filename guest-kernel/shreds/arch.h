@@ -63,4 +63,7 @@ void shred_arch_flush_all(void);
 
 pgprot_t shred_arch_page_prot(struct shred_space *space, bool executable);
 
+/* Whether current will run the bytes after its system call as the S-compiler meant them. */
+bool shred_arch_in_plain_mode(struct pt_regs *regs);
+
 #endif /* SHREDS_ARCH_H */

@@ -110,3 +110,8 @@ pgprot_t shred_arch_page_prot(struct shred_space *space, bool executable)
 {
 	return __pgprot(pgprot_val(executable ? PAGE_SHARED_EXEC : PAGE_SHARED) | L_PTE_DIRTY);
 }
+
+bool shred_arch_in_plain_mode(struct pt_regs *regs)
+{
+	return !(regs->ARM_cpsr & (PSR_T_BIT | PSR_J_BIT | PSR_E_BIT | PSR_IT_MASK));
+}

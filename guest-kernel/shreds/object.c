@@ -2,6 +2,7 @@
 
 #include <linux/file.h>
 #include <linux/isolation.h>
+#include <linux/mount.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/string_helpers.h>
@@ -110,7 +111,8 @@ struct shred_object *shred_object_read(struct file *file)
 	struct shred_object *object;
 	int err;
 
-	if (!S_ISREG(file_inode(file)->i_mode))
+	/* A memfd's first descriptor can write, whatever is denied. */
+	if (!S_ISREG(file_inode(file)->i_mode) || (file->f_path.mnt->mnt_flags & MNT_INTERNAL))
 		return NULL;
 	err = deny_write_access(file);
 	if (err)
@@ -134,16 +136,43 @@ struct shred_object *shred_object_read(struct file *file)
 	return ERR_PTR(err);
 }
 
+void shred_object_pin_borrowers(struct shred_object *program)
+{
+	struct shred_note *note;
+	struct file *file;
+
+	list_for_each_entry(note, &program->notes, node) {
+		if (note->type != SHREDS_NOTE_LOAN)
+			continue;
+		/* A plug-in need not be installed. */
+		file = filp_open(note->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_LARGEFILE, 0);
+		if (IS_ERR(file))
+			continue;
+		if (deny_write_access(file))
+			fput(file);
+		else
+			note->borrower = file;
+	}
+}
+
+static void release(struct file *file)
+{
+	allow_write_access(file);
+	fput(file);
+}
+
 void shred_object_free(struct shred_object *object)
 {
 	struct shred_note *note, *next;
 
 	if (!object)
 		return;
-	list_for_each_entry_safe(note, next, &object->notes, node)
+	list_for_each_entry_safe(note, next, &object->notes, node) {
+		if (note->borrower)
+			release(note->borrower);
 		kfree(note);
-	allow_write_access(object->file);
-	fput(object->file);
+	}
+	release(object->file);
 	kfree(object->path);
 	kfree(object);
 }

@@ -12,13 +12,15 @@
  * @type: SHREDS_NOTE_*.
  * @number: The pool's, in the source code.
  * @site: Its link-time address, unless this is a loan.
- * @path: The borrower's, if it is.
+ * @borrower: The file that @path named at the first shred, which cannot be written; or NULL.
+ * @path: Empty, unless this is a loan.
  */
 struct shred_note {
 	struct list_head node;
 	u32 type;
 	u32 number;
 	unsigned long site;
+	struct file *borrower;
 	char path[];
 };
 
@@ -42,6 +44,8 @@ struct shred_object {
 
 /* NULL if @file has no such notes; or an ERR_PTR. */
 struct shred_object *shred_object_read(struct file *file);
+/* Before there is a secret to be had by putting another file in a borrower's place. */
+void shred_object_pin_borrowers(struct shred_object *program);
 void shred_object_free(struct shred_object *object);
 
 /* The link-time address of the code at an @offset in the file. False if there is none. */

@@ -66,7 +66,7 @@ struct shred_extent *shred_pool_extent(struct shred_pool *pool, unsigned long ad
 
 	/* No lock is needed to read a list that only grows. */
 	list_for_each_entry_lockless(extent, &pool->extents, node)
-		if (range_in_vma(extent->vma, addr, addr + 1))
+		if (extent->vma->vm_start <= addr && addr < extent->vma->vm_end)
 			return extent;
 	return NULL;
 }
@@ -182,7 +182,8 @@ static bool extent_admit(struct vm_area_struct *vma, unsigned long addr, enum fa
 
 	/* A page becomes executable when it is first executed, since that syncs the caches. */
 	if (flags & FAULT_FLAG_INSTRUCTION) {
-		if (!SHREDS_PRIVATE_CODE)
+		/* READ_IMPLIES_EXEC may have overruled map_extent(). */
+		if (!SHREDS_PRIVATE_CODE || extent->pool->bound)
 			return false;
 
 		guard(mutex)(&extent->pool->heap_lock);

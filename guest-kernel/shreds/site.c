@@ -57,8 +57,8 @@ static bool is_lent(struct shred_space *space, u32 number, struct shred_object *
 	if (!space->bound_program)
 		return false;
 	list_for_each_entry(note, &space->bound_program->notes, node)
-		if (note->type == SHREDS_NOTE_LOAN && note->number == number &&
-		    !strcmp(note->path, borrower->path))
+		if (note->borrower && note->number == number &&
+		    file_inode(note->borrower) == file_inode(borrower->file))
 			return true;
 	return false;
 }

@@ -99,6 +99,8 @@ struct shred_space *shred_space_get(void)
 	bound = program ? shred_object_read(program) : NULL;
 	if (IS_ERR(bound))
 		return ERR_CAST(bound);
+	if (bound)
+		shred_object_pin_borrowers(bound);
 
 	mmap_write_lock(mm);
 	space = shred_space_current() ?: create_space(mm, program, bound);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-#include <linux/compat.h>
 #include <linux/isolation_signal.h>
 #include <linux/ptrace.h>
 #include <linux/sched/signal.h>
@@ -252,8 +251,9 @@ int shred_thread_call(u64 number, struct file *device, __u64 __user *stack_top)
 
 long shred_thread_call_bound(u64 number, struct file *device)
 {
-	/* In another mode, the bytes after the site would be other instructions. */
-	return in_compat_syscall() ? -EACCES : enter_with_stack(number, true, device);
+	if (!shred_arch_in_plain_mode(current_pt_regs()))
+		return -EACCES;
+	return enter_with_stack(number, true, device);
 }
 
 int shred_thread_exit(void)

@@ -171,3 +171,8 @@ pgprot_t shred_arch_page_prot(struct shred_space *space, bool executable)
 	return __pgprot(pgprot_val(PAGE_SHARED) | _PAGE_DIRTY |
 			pte_bits(shred_space_tag(space, SHREDS_LOCK_DOMAIN)));
 }
+
+bool shred_arch_in_plain_mode(struct pt_regs *regs)
+{
+	return user_64bit_mode(regs);
+}

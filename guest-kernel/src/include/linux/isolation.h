@@ -16,7 +16,7 @@
 
 /* The prctl() that calls isolation_ops.leave. Seccomp does not see it. */
 #define PR_ISOLATION_LEAVE	0x49534f4c
-/* The one that calls isolation_serve. Nor does it see this. */
+/* The one that calls isolation_serve. See isolation_exempts_prctl(). */
 #define PR_ISOLATION_REQUEST	0x49534f52
 
 /* In vma->vm_flags, at the bit that VM_DENYWRITE left free: see isolation_seals(). */
@@ -157,9 +157,10 @@ static inline bool isolation_active(void)
 	return task && task->ops->active(task);
 }
 
+/* A process's first request is filtered, so that a sandbox can keep it from the driver. */
 static inline bool isolation_exempts_prctl(unsigned long option)
 {
-	return option == PR_ISOLATION_REQUEST ||
+	return (option == PR_ISOLATION_REQUEST && READ_ONCE(current->mm->isolation)) ||
 	       (option == PR_ISOLATION_LEAVE && isolation_active());
 }
 

@@ -18,12 +18,13 @@
 // Set under the policy "none". It is among the constants, which the driver seals with the code.
 static const volatile bool unprotected __attribute__((section(".rodata.shred")));
 
-static void note_unprotected(void) {
+// False if it is sealed: then the driver does protect, and its answer was forged.
+static bool note_unprotected(void) {
   void *page = __builtin_align_down((void *)&unprotected, PAGE);
 
-  if (!mprotect(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC)) {
-    __atomic_store_n((volatile bool *)&unprotected, true, __ATOMIC_RELAXED);
-  }
+  if (mprotect(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC)) return false;
+  __atomic_store_n((volatile bool *)&unprotected, true, __ATOMIC_RELAXED);
+  return true;
 }
 
 static _Atomic(char *) idle_tops[IDLE_STACKS];
@@ -64,10 +65,7 @@ int __shred_pass(gate *pass, void *frame) {
   int error = errno;
   int64_t result = unprotected ? run_unprotected(pass, frame, error) : pass(frame, error, NULL);
 
-  if (result == -EOPNOTSUPP) {
-    note_unprotected();
-    result = run_unprotected(pass, frame, error);
-  }
+  if (result == -EOPNOTSUPP && note_unprotected()) result = run_unprotected(pass, frame, error);
 
   int value = (int)result;
   switch ((enum ending)(result >> 32)) {

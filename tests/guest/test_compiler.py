@@ -82,7 +82,8 @@ def test_attacks_are_stopped(build, run, tmp_path, machine, level):
     plain = tmp_path / "plain.o"
     subprocess.run(cc(MACHINES[machine], "-c", PROGRAMS / "plain.c", "-o", plain), check=True)
     program = build(machine, level, "attacks.c", plain, "-static")
-    assert run(program, machine=machine).stdout == "done\n"
+    command, kernel = (f"{program} seccomp", "debug") if level == "-O2" else (program, None)
+    assert run(command, machine=machine, kernel_config=kernel).stdout == "done\n"
 
 
 @pytest.mark.parametrize(("machine", "level"), BUILDS)
@@ -98,7 +99,7 @@ def test_a_plugin_shares_a_pool_only_if_both_sides_say_so(build, run, machine, l
 @pytest.mark.parametrize("machine", MACHINES)
 def test_the_libc_agrees_with_glibc(build, run, machine):
     program = build(machine, "-O2", "libc.c", "-fno-builtin", "-static")
-    assert int(run(program, machine=machine).stdout.split()[0]) > 10_000
+    assert re.search(r"\d{5} results agree", run(program, machine=machine).stdout)
 
 
 @pytest.mark.parametrize("machine", MACHINES)
@@ -116,7 +117,7 @@ def test_usual_flags_change_nothing(build, run, flags):
 
 
 def test_a_helper_of_the_code_generator_is_refused(shred_cc, program, tmp_path):
-    body = "shred_enter(1); int n = (%s)argc * 1.5; shred_exit(); return n;"
+    body = "shred_enter(1); int n = (argc + (%s)1e9) * 1.5; shred_exit(); return n;"
     shred_cc("cortex-a7", program(body % "long"), "-o", "fine")
     said = shred_cc("cortex-a7", program(body % "long long"), "-orefused", passes=False)
     assert "a shred needs __aeabi_l2d()" in said
@@ -168,8 +169,6 @@ def test_it_is_installed_as_shred_cc():
     )
 
 
-def test_a_program_with_views_gets_their_library(shred_cc, run, tmp_path):
-    text = "#include <smv_lib.h>\nint main(void) { return smv_main_init(1) || smv_create() < 1; }"
-    (tmp_path / "views.c").write_text(text)
-    assert shred_cc("cortex-a7", "views.c") == ""
-    run(tmp_path / "a.out")
+@pytest.mark.parametrize("machine", MACHINES)
+def test_a_program_with_views_keeps_its_variables_from_them(build, run, machine):
+    assert run(build(machine, "-O2", "views.c", "-pthread"), machine=machine).stdout == "done\n"

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: MIT
 // What is stopped only when it runs. Each case has a twin that differs by one value.
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pinfold/bound.h>
+#include <pinfold/shreds.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "expect.h"
 
@@ -50,6 +54,26 @@ static void return_to_another_call(bool bad) {
   shred_enter(1);
   void *elsewhere = after_a_call();
   overwrite(1, bad ? elsewhere : NULL);
+  shred_exit();
+}
+
+__attribute__((noinline)) static void overwrite_own(void *value) {
+  void *volatile *record = __builtin_frame_address(0);
+  if (value) record[1] = value;
+  overwrite(0, opaque(NULL));
+}
+
+// overwrite() is a leaf, whose check is of another kind.
+static void return_from_a_caller(bool bad) {
+  shred_enter(1);
+  void *elsewhere = after_a_call();
+  overwrite_own(bad ? elsewhere : NULL);
+  shred_exit();
+}
+
+static void return_from_a_caller_to_ordinary_code(bool bad) {
+  shred_enter(1);
+  overwrite_own(bad ? opaque(thief) : NULL);
   shred_exit();
 }
 
@@ -111,11 +135,34 @@ static void copy_by_format(bool bad) {
   shred_exit();
 }
 
+__attribute__((noinline)) static void dig(size_t bytes) {
+  *(volatile char *)opaque(__builtin_alloca(bytes)) = 1;
+}
+
+static void overflow_the_stack(bool bad) {
+  shred_enter(1);
+  dig(bad ? SHREDS_STACK_BYTES : SHREDS_STACK_BYTES / 2);
+  shred_exit();
+}
+
 // The program has a shred of this pool, but not here.
 static void enter_from_an_unbound_site(void) {
   EXPECT(prctl(SHREDS_PRCTL_BOUND, SHREDS_BOUND_ENTER, 1, 0, 0) == -1 && errno == EACCES);
   EXPECT(!shred_enter(1));
   shred_exit();
+}
+
+// The shred's loads would be byte-swapped. A gate's symbol has the name of its function.
+static void enter_big_endian(void) {
+#ifdef __arm__
+  register long result __asm__("r0");
+  __asm__ volatile(
+      "mov r2, #0; setend be; bl enter_from_an_unbound_site.region.inside.gate; setend le"
+      : "=r"(result)
+      :
+      : "r1", "r2", "r12", "lr", "cc", "memory");
+  EXPECT(result == -EACCES);
+#endif
 }
 
 // In plain.c, which another compiler built.
@@ -126,7 +173,8 @@ static void change_the_code(void) {
   int memory = open("/proc/self/mem", O_RDWR);
   char byte;
 
-  EXPECT(mprotect(page, 4096, PROT_READ | PROT_WRITE | PROT_EXEC) == -1 && errno == EPERM);
+  EXPECT(mprotect(page, 4096, PROT_READ | PROT_WRITE | PROT_EXEC) == -1 && errno == EACCES);
+  EXPECT(mprotect(page, 4096, PROT_NONE) == -1 && errno == EPERM);
   EXPECT(munmap(page, 4096) == -1 && errno == EPERM);
   EXPECT(mmap(page, 4096, PROT_READ, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
   EXPECT(pread64(memory, &byte, 1, (uintptr_t)page) == 1);
@@ -143,13 +191,29 @@ static void change_the_code_first(bool bad) {
   shred_exit();
 }
 
-int main(void) {
+// A sandbox can forbid shreds, but a filter that comes later cannot forge the driver's answers.
+static void filter_first(bool bad) {
+  struct sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_prctl, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+  if (!bad) copy_block(false);
+  EXPECT(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}));
+  copy_block(false);
+}
+
+// With an argument, the kernel has seccomp.
+int main(int argc, char **argv) {
+  if (argc > 1) EXPECT_STOP(filter_first, SIGABRT, "enter the shred: Operation not permitted");
   EXPECT_STOP(change_the_code_first, SIGABRT, "cannot enter the shred: Exec format error");
   EXPECT_STOP(corrupt_function_pointer, SIGILL, "a call through a pointer to code outside");
   EXPECT_STOP(corrupt_label, SIGILL, "a jump through a pointer");
   EXPECT_STOP(return_to_ordinary_code, SIGILL, "follows no call");
   EXPECT_STOP(return_to_another_call, SIGILL, "follows no call");
+  EXPECT_STOP(return_from_a_caller, SIGILL, "follows no call");
+  EXPECT_STOP(return_from_a_caller_to_ordinary_code, SIGILL, "follows no call");
   EXPECT_STOP(return_by_a_forged_frame, SIGILL, "follows no call");
+  EXPECT_STOP(overflow_the_stack, SIGSEGV, "");
   EXPECT_STOP(copy_block, SIGILL, "attacks.c:");
   EXPECT_STOP(copy_from_a_later_slot, SIGILL, "pool data is copied");
   EXPECT_STOP(copy_through_registers, SIGILL, "pool data is copied");
@@ -158,6 +222,7 @@ int main(void) {
   EXPECT_STOP(copy_by_format, SIGILL, "pool data is copied");
   EXPECT(enter_plainly(1) == -EACCES);
   enter_from_an_unbound_site();
+  enter_big_endian();
   change_the_code();
   puts("done");
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // A program and three builds of borrower.c, of which only one both borrows and is lent to.
 #include <dlfcn.h>
+#include <fcntl.h>
 
 #include "expect.h"
 
@@ -21,8 +22,11 @@ int main(void) {
   *key = 'k';
   shred_exit();
 
-  EXPECT(ask("/friend.so") == 1);
-  EXPECT(ask("/stranger.so") == -EACCES);
+  // The loan is to the file that had the name at the first shred.
+  EXPECT(open("/friend.so", O_WRONLY) == -1 && errno == ETXTBSY);
+  EXPECT(!rename("/friend.so", "/moved.so") && !rename("/stranger.so", "/friend.so"));
+  EXPECT(ask("/moved.so") == 1);
+  EXPECT(ask("/friend.so") == -EACCES);
   // Its pool 1 is another.
   EXPECT(ask("/modest.so") == -EFAULT);
   puts("done");

@@ -21,6 +21,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -530,6 +531,8 @@ int main(int argc, char **argv) {
   static struct trial outside, inside;
   unsigned factor = argc > 1 ? atoi(argv[1]) : 1;
   size_t compared = 0;
+  /* It has no extended attributes, so a file that a shred opens does not become private. */
+  if (mount("ramfs", "/tmp", "ramfs", 0, NULL)) return 2;
   for (size_t group = 0; group < COUNT(groups); group++) {
     for (unsigned seed = 0; seed < groups[group].trials * factor; seed++) {
       play(&outside, group, seed, false);

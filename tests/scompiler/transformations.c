@@ -9,7 +9,7 @@
 extern const char __start_shred_text[], __stop_shred_text[];
 static bool is_protected;
 
-static void expect_in_pool(const void *address) { EXPECT(is_hidden(address) == is_protected); }
+#define EXPECT_IN_POOL(address) EXPECT(is_hidden(address) == is_protected)
 
 __attribute__((noinline)) static const char *callers_code(void) {
   return __builtin_return_address(0);
@@ -28,7 +28,7 @@ static void outlines_onto_the_secure_stack(int given) {
   int sum = given + strlen(address);
   shared[0] = 'O';
   shred_exit();
-  expect_in_pool(address);
+  EXPECT_IN_POOL(address);
   EXPECT(sum == given + 6 && !strcmp(shared, "Outside"));
 }
 
@@ -52,7 +52,7 @@ static void carries_a_local_between_shreds(void) {
     address = opaque(counts);
     total = counts[1] += round;
     shred_exit();
-    expect_in_pool(address);
+    EXPECT_IN_POOL(address);
   }
   EXPECT(total == 6);
 }
@@ -134,7 +134,7 @@ static void keeps_errno(void) {
 
 static void passes_stdio_by(void) {
   FILE *file = fopen("/tmp/direct", "w+");
-  char buffer[64] = {0};
+  char buffer[256] = {0};
   setvbuf(file, buffer, _IOFBF, sizeof buffer);
   fputs("user:", file);
   shred_enter(1);
@@ -152,9 +152,10 @@ static void hand_over(void *where) { *(void **)where = opaque(&where); }
 static void runs_shred_call(void) {
   void *address;
   EXPECT(!shred_call(3, hand_over, &address));
-  expect_in_pool(address);
+  EXPECT_IN_POOL(address);
 }
 
+// Below, an address passes through a number, or its test would become part of the shred.
 SHRED_SENSITIVE(4) static unsigned char pin[4];
 
 static void set_pin(int start) {
@@ -165,10 +166,11 @@ static int pin_sum(void) { return pin[0] + pin[1] + pin[2] + pin[3]; }
 
 static void makes_shreds_for_sensitive_variables(void) {
   set_pin(1);
-  // After a shred, and so free to call what one cannot.
+  pin[0]++;
   free(malloc(1));
-  void *address = opaque(pin);
-  expect_in_pool(address);
+  pin[0]--;
+  void *address = (void *)((uintptr_t)opaque(pin) + 1);
+  EXPECT_IN_POOL(address);
   EXPECT(pin_sum() == 10);
   shred_enter(4);
   int nested = pin_sum();
@@ -180,10 +182,12 @@ static void makes_a_shred_for_a_sensitive_local(void) {
   SHRED_SENSITIVE(5) char line[32];
   int file = open("/tmp/direct", O_RDONLY);
   ssize_t length = read(file, line, sizeof line);
-  void *address = opaque(line);
+  void *address = (void *)((uintptr_t)opaque(line) + 1);
+  free(malloc(1));
+  bool kept = !strncmp(line, "user:", 5);
+  EXPECT_IN_POOL(address);
+  EXPECT(length == 13 && kept);
   close(file);
-  expect_in_pool(address);
-  EXPECT(length == 13);
 }
 
 static void *count_in_shreds(void *total) {

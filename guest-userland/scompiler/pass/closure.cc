@@ -24,9 +24,7 @@ void confine(Function &function) {
   function.addFnAttr("nooutline");
   function.addFnAttr("no-jump-tables", "true");
   function.addFnAttr(Attribute::NoUnwind);
-  if (Triple(function.getParent()->getTargetTriple()).isX86()) {
-    return function.addFnAttr("probe-stack", "inline-asm");
-  }
+  if (Triple(function.getParent()->getTargetTriple()).isX86()) return;
   // One instruction set leaves one encoding of a call for the check of a return to know.
   StringRef features = function.getFnAttribute("target-features").getValueAsString();
   function.addFnAttr(

@@ -23,6 +23,13 @@ bool all_roots(Value *pointer, function_ref<bool(const Value *)> test) {
 
 bool is_errno(const Value *root) { return is_call_of(root, "__errno_location"); }
 
+// Any other variable could be mapped over, or be reached through a forged entry of the GOT.
+bool is_sealed(const Value *root) {
+  auto *variable = dyn_cast<GlobalVariable>(root);
+  return variable && variable->isConstant() && variable->isDSOLocal() &&
+         variable->hasInitializer() && !variable->getInitializer()->needsRelocation();
+}
+
 // Whether anything but its function's own loads, constants and computed values reaches it.
 bool may_receive_a_copy(const Value &pointer) {
   return any_of(pointer.uses(), [](const Use &use) {
@@ -33,7 +40,7 @@ bool may_receive_a_copy(const Value &pointer) {
     }
     if (auto *fill = dyn_cast<MemSetInst>(user)) return !isa<Constant>(fill->getValue());
     if (auto *copy = dyn_cast<MemTransferInst>(user)) {
-      return use.getOperandNo() == 0 && !isa<Constant>(copy->getRawSource());
+      return use.getOperandNo() == 0 && !all_roots(copy->getRawSource(), is_sealed);
     }
     return !isa<LoadInst, ICmpInst>(user) && !user->isLifetimeStartOrEnd();
   });
@@ -71,7 +78,7 @@ class Guards {
 
   bool is_harmless(Value *source) const {
     return all_roots(source, [&](const Value *root) {
-      return isa<GlobalValue>(root) || is_errno(root) || untouched_.count(root);
+      return is_sealed(root) || is_errno(root) || untouched_.count(root);
     });
   }
 

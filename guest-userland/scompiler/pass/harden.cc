@@ -7,9 +7,12 @@
 namespace shreds {
 namespace {
 
-constexpr StringLiteral kLateCallees[] = {"__shred_copy", "__shred_fill", "__shred_check_return"};
+constexpr StringLiteral kLateCallees[] = {"__shred_copy", "__shred_fill", "__shred_check_return",
+                                          "__shred_bad_return"};
 // Longer copies and fills are calls.
 constexpr uint64_t kMaxInlineBytes = 64;
+// Half of the guard below a secure stack.
+constexpr uint64_t kMaxUnprobedBytes = 128 << 10;
 
 void lower(MemIntrinsic &operation) {
   IRBuilder<> at(&operation);
@@ -46,11 +49,59 @@ void avoid_libraries(Function &function) {
   }
 }
 
+// LLVM 16 can do this only for x86.
+void probe_large_frame(Function &function) {
+  uint64_t bytes = 0;
+  for (Instruction &each : instructions(function)) {
+    auto *local = dyn_cast<AllocaInst>(&each);
+    if (!local) continue;
+    bytes += local->isStaticAlloca() ? bytes_of(*local) : kMaxUnprobedBytes + 1;
+  }
+  if (bytes > kMaxUnprobedBytes) function.addFnAttr("probe-stack", "inline-asm");
+}
+
+// Whether it is sure to leave a value in a vector register: it calls nothing, uses none itself, and
+// gets the optimising register allocator.
+bool spares_vector_registers(Function &function) {
+  StringRef features = function.getFnAttribute("target-features").getValueAsString();
+  auto is_scalar = [](Value *each) {
+    return !each->getType()->isVectorTy() && !each->getType()->isFloatingPointTy();
+  };
+  return !function.hasOptNone() && (features.contains("+fp64") || features.contains("+sse2")) &&
+         all_of(instructions(function), [&](Instruction &each) {
+           return is_scalar(&each) && all_of(each.operand_values(), is_scalar) &&
+                  (!isa<CallBase>(each) || isa<IntrinsicInst>(each));
+         });
+}
+
+// Exact, and a quarter of the cost: the frame record must be what it was at the start.
+void compare_records(Function &function) {
+  IRBuilder<> at(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  unsigned bits = 2 * size_type(*function.getParent())->getBitWidth();
+  Type *kept_type = bits == 64 ? at.getDoubleTy() : FixedVectorType::get(at.getInt64Ty(), 2);
+  auto *hold = InlineAsm::get(FunctionType::get(kept_type, kept_type, false), "",
+                              bits == 64 ? "=w,0" : "=x,0", true);
+  auto record = [&](Type *type) {
+    Value *frame = at.CreateIntrinsic(Intrinsic::frameaddress, at.getPtrTy(), at.getInt32(0));
+    return at.CreateAlignedLoad(type, frame, Align(bits / 16), true);
+  };
+
+  Value *kept = at.CreateCall(hold, record(kept_type));
+  for (ReturnInst *end : returns_of(function)) {
+    at.SetInsertPoint(end);
+    Value *before = at.CreateBitCast(at.CreateCall(hold, kept), at.getIntNTy(bits));
+    Value *changed = at.CreateICmpNE(before, record(before->getType()));
+    at.SetInsertPoint(SplitBlockAndInsertIfThen(changed, end, true));
+    call_runtime(at, "__shred_bad_return");
+  }
+}
+
 void check_returns(Function &function) {
   function.addFnAttr("disable-tail-calls", "true");
   function.addFnAttr("frame-pointer", "all");
   // Nothing can change between its call and its return.
   if (function.onlyReadsMemory()) return;
+  if (spares_vector_registers(function)) return compare_records(function);
 
   for (ReturnInst *end : returns_of(function)) {
     // A variable that is made late has the epilogue start from the frame pointer. So the record
@@ -61,8 +112,7 @@ void check_returns(Function &function) {
     at.CreateCall(use, at.CreateAlloca(at.getInt8Ty(), at.getInt32(0)));
 
     Value *record = at.CreateIntrinsic(Intrinsic::frameaddress, at.getPtrTy(), at.getInt32(0));
-    InlineFunctionInfo unused;
-    InlineFunction(*call_runtime(at, "__shred_check_return", {record, &function}), unused);
+    call_runtime(at, "__shred_check_return", {record, &function});
   }
 }
 
@@ -83,6 +133,7 @@ void harden(Module &module, Report &report) {
       }
     }
     avoid_libraries(function);
+    if (Triple(module.getTargetTriple()).isX86()) probe_large_frame(function);
     check_returns(function);
   }
   removeFromUsedLists(module, [](Constant *each) {

@@ -37,6 +37,7 @@ std::string support_file(StringRef name) {
 }
 
 void link_library(Module &module) {
+  if (library_function(module, "__shred_begin")) return;
   link_part(module, "runtime.bc", kRuntime);
   link_part(module, "libc.bc", kLibc);
 }

@@ -89,10 +89,6 @@ void erase_all(ArrayRef<Instruction *> instructions) {
   }
 }
 
-uint64_t bytes_of(const AllocaInst &local) {
-  return *local.getAllocationSize(local.getModule()->getDataLayout());
-}
-
 void move_to_stack(AllocaInst &local, const Region &region, bool zeroed) {
   local.moveBefore(&region.blocks.front()->front());
   IRBuilder<> after(local.getNextNode());

@@ -90,6 +90,10 @@ inline IntegerType *size_type(const Module &module) {
   return module.getDataLayout().getIntPtrType(module.getContext());
 }
 
+inline uint64_t bytes_of(const AllocaInst &local) {
+  return *local.getAllocationSize(local.getModule()->getDataLayout());
+}
+
 inline AllocaInst *new_local(Function &function, Type *type) {
   return IRBuilder<>(&*function.getEntryBlock().begin()).CreateAlloca(type);
 }

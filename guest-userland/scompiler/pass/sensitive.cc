@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "sensitive.h"
 
+#include "library.h"
 #include "locals.h"
 #include "shape.h"
 
@@ -10,6 +11,10 @@ namespace {
 // By function and pool: local variables, and calls that give a static one's address.
 using Variables = MapVector<std::pair<Function *, int>, std::vector<Instruction *>>;
 using Instructions = SetVector<Instruction *>;
+
+// What a shred can call, though the library has no such function.
+constexpr StringLiteral kBuiltIn[] = {"memcpy",     "memmove",      "memset",      "shred_enter",
+                                      "shred_exit", "shred_export", "shred_wiped", "shred_inside"};
 
 // Replaces each use of `constant` in code by instructions, so that they use `variable` directly.
 void expand_uses(Constant &constant, GlobalVariable &variable, Report &report) {
@@ -126,6 +131,43 @@ Instruction *find_start(Function &function, const Instructions &work) {
   return block->getTerminator();
 }
 
+// Whether it leads to code that no shred can call, or to another pool's shred.
+bool must_run_outside(Instruction &start, int pool) {
+  SetVector<Instruction *> calls;
+  SmallPtrSet<Function *, 8> seen;
+  calls.insert(&start);
+  for (size_t i = 0; i < calls.size(); i++) {
+    Function *callee = callee_of(calls[i]);
+    if (is_call_of(calls[i], kRun)) {
+      if (pool_of(*cast<Function>(calls[i]->getOperand(0))) != pool) return true;
+    } else if (!callee || callee->isIntrinsic() || !seen.insert(callee).second) {
+      continue;
+    } else if (!callee->isDeclaration()) {
+      for (Instruction &each : instructions(callee)) calls.insert(&each);
+    } else if (!is_contained(kBuiltIn, callee->getName()) &&
+               !library_function(*callee->getParent(), callee->getName())) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void exit_at(Instruction *place) {
+  IRBuilder<> at(place);
+  call(at, "shred_exit", {}, at.getInt32Ty());
+}
+
+void pause_for_calls(BasicBlock &block, int pool, const Instructions &work) {
+  for (Instruction &each : make_early_inc_range(block)) {
+    if (is_call_of(&each, "shred_exit")) return;
+    if (work.count(&each) || each.isTerminator() || !must_run_outside(each, pool)) continue;
+    exit_at(&each);
+    IRBuilder<> after(each.getNextNode());
+    after.SetCurrentDebugLocation(each.getDebugLoc());
+    enter_automatically(after, pool);
+  }
+}
+
 // It ends on each path as soon as no more work lies ahead.
 void enclose(Function &function, int pool, const Instructions &work) {
   Instruction *start = find_start(function, work);
@@ -141,10 +183,6 @@ void enclose(Function &function, int pool, const Instructions &work) {
     if (span[i] != first) span.insert(pred_begin(span[i]), pred_end(span[i]));
   }
 
-  auto exit_at = [&](Instruction *place) {
-    IRBuilder<> at(place);
-    call(at, "shred_exit", {}, at.getInt32Ty());
-  };
   for (BasicBlock *block : span) {
     SetVector<BasicBlock *> after(succ_begin(block), succ_end(block));
     if (none_of(after, [&](BasicBlock *next) { return span.count(next); })) {
@@ -160,6 +198,7 @@ void enclose(Function &function, int pool, const Instructions &work) {
       if (!span.count(next)) exit_at(SplitBlockPredecessors(next, block, "")->getTerminator());
     }
   }
+  for (BasicBlock *block : span) pause_for_calls(*block, pool, work);
   IRBuilder<> at(&first->front());
   at.SetCurrentDebugLocation(start->getDebugLoc());
   enter_automatically(at, pool);
@@ -180,6 +219,7 @@ void make_automatic_shreds(Module &module, Report &report) {
     }
   }
 
+  if (!variables.empty()) link_library(module);
   for (auto &[place, found] : variables) {
     auto [function, pool] = place;
     if (function->hasFnAttribute(kRegion) && pool_of(*function) == pool) continue;

@@ -77,9 +77,8 @@ static INLINE bool follows_call(uintptr_t address, uintptr_t function) {
 }
 
 // `record` is the frame pointer, which the epilogue is about to take the stack pointer from.
-__attribute__((always_inline)) void __shred_check_return(const volatile uintptr_t *record,
-                                                         const void *function) {
-  if (!on_stack((const void *)record)) __shred_bad_return();
+void __shred_check_return(const volatile uintptr_t *record, const void *function) {
+  if (!on_stack((const void *)record) || !on_stack((const void *)record[0])) __shred_bad_return();
 
   // The section starts with a gate, so nothing returns to its first bytes.
   uintptr_t address = record[1], first = (uintptr_t)__start_shred_text + 8;

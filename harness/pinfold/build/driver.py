@@ -13,6 +13,7 @@ _STAGES = "globaldce,shred-check,default<O2>,shred-harden,globaldce"
 _STOPS_BEFORE_LINK = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"}
 # Only the policy "none" gets there.
 _PLAIN = ("__shred_plain_alloc", "__shred_plain_free")
+_BITCODE = b"BC\xc0\xde"
 _CALLS = ("R_X86_64_PLT32", "R_ARM_CALL", "R_ARM_JUMP24")
 
 
@@ -30,11 +31,19 @@ def _foreign_calls(machine_code: str) -> list[str]:
     """Those that the code generator has made of its own accord, after the passes."""
     import subprocess
 
-    listing = ["llvm-objdump-16", "--section=shred_text", "--reloc", machine_code]
-    rows = map(str.split, subprocess.check_output(listing, text=True).splitlines())
+    listing = subprocess.check_output(["llvm-objdump-16", "--reloc", machine_code], text=True)
+    tables = [table for table in listing.split("\n\n") if "FOR [shred_text]:" in table]
+    rows = [line.split() for table in tables for line in table.splitlines()]
     called = {row[2].removesuffix("-0x4") for row in rows if len(row) == 3 and row[1] in _CALLS}
     symbols = subprocess.check_output(["llvm-nm-16", "-uj", machine_code], text=True).split()
     return sorted(called.intersection(symbols).difference(_PLAIN))
+
+
+def _is_in_lto(word: str) -> bool:
+    if not os.path.isfile(word):
+        return False
+    with open(word, "rb") as file:
+        return word.endswith((".c", ".i")) or file.read(len(_BITCODE)) == _BITCODE
 
 
 def _link(command: list[str], folder: str, libshred: str, views: list[str]) -> int:
@@ -42,23 +51,29 @@ def _link(command: list[str], folder: str, libshred: str, views: list[str]) -> i
     import tempfile
 
     with tempfile.TemporaryDirectory() as scratch:
-        machine_code = f"{scratch}/lto.o"
+        machine_code, libraries = f"{scratch}/lto.o", [f"{folder}/{OUTSIDE}", libshred]
         linker = [
             f"--load-pass-plugin={folder}/{PLUGIN}",
             f"--lto-newpm-passes={_STAGES}",
+            # A function that was compiled at -O0 says so itself.
+            "--lto-O2",
             f"--lto-obj-path={machine_code}",
-            f"{folder}/{OUTSIDE}",
-            libshred,
             # The driver keeps a library's sites and seals for as long as the process lives.
             *(["-znodelete"] if "-shared" in command else []),
+            *libraries,
         ]
-        command = [*command, *_optional(*(word for each in linker for word in ("-Xlinker", each)))]
-        done = subprocess.run(command, stderr=subprocess.PIPE, check=False)
-        # libsmv takes over malloc() and threads, so a program gets it only by calling it.
-        if any(b"undefined symbol: " + name in done.stderr for name in (b"smv", b"memdom_")):
-            again = [*command, "-static", "-xnone", *views]
+        passed_on = _optional(*(word for each in linker for word in ("-Xlinker", each)))
+        done = subprocess.run([*command, *passed_on], stderr=subprocess.PIPE, check=False)
+        said = done.stderr
+        # libsmv takes over malloc() and threads, so a program gets it only by calling it. It tells
+        # the program's variables from libc's by GNU ld's layout, in which they come first.
+        if any(b"undefined symbol: " + name in said for name in (b"smv", b"memdom_")):
+            rest = [word for word in command[1:] if not _is_in_lto(word)]
+            by_gnu_ld = ["-fno-lto", "-fuse-ld=bfd", "-static", "-Qunused-arguments"]
+            again = [command[0], machine_code, *rest, *by_gnu_ld, *views, *libraries]
             done = subprocess.run(again, stderr=subprocess.PIPE, check=False)
-        sys.stderr.buffer.write(done.stderr)
+            said = said.partition(b"ld.lld: error")[0] + done.stderr
+        sys.stderr.buffer.write(said)
         if done.returncode or not os.path.exists(machine_code):
             return done.returncode
         with open(machine_code, "rb") as file:

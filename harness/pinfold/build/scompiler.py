@@ -30,7 +30,7 @@ def shred_cc(architecture: Architecture) -> list[str]:
 def _build_parts(architecture: Architecture, into: Path) -> None:
     code = source("guest-userland/scompiler")
     headers = [f"-I{each}" for each in includes()]
-    clang = [*vanilla_cc(architecture), *headers, *OWN_FLAGS, "-O2", "-fPIC"]
+    clang = [*vanilla_cc(architecture), *headers, *OWN_FLAGS, "-Os", "-fPIC"]
 
     def bitcode(name: str, *flags: str) -> None:
         scratch = into / name
@@ -57,7 +57,8 @@ def folder(architecture: Architecture) -> Path:
     plugin = llvm.plugin("shreds", code / "pass")
     script = Path(driver.__file__)
     python = str(Path(sys.executable).resolve())
-    libraries = [[Userland(architecture).libshred], libsmv.link_arguments(architecture)]
+    libshred = [str(Userland(architecture).libshred)]
+    views = list(map(str, libsmv.link_arguments(architecture)))
 
     def build(into: Path) -> None:
         with console.progress(f"Building the S-compiler for {architecture.name}"):
@@ -66,11 +67,11 @@ def folder(architecture: Architecture) -> Path:
         for each in includes():
             shutil.copytree(each, into / "include", dirs_exist_ok=True)
         headers = [f"-isystem{into.with_suffix('')}/include"]
-        lines = [vanilla_cc(architecture), headers, *libraries]
-        (into / driver.FLAGS).write_text("\n".join("\0".join(map(str, each)) for each in lines))
+        lines = [vanilla_cc(architecture), headers, libshred, views]
+        (into / driver.FLAGS).write_text("\n".join(map("\0".join, lines)))
         (into / _COMMAND).write_text(f"#!{python} -IS\n{script.read_text()}")
         (into / _COMMAND).chmod(0o755)
 
-    inputs = [code, source("guest-userland/libshred"), *includes(), script, Path(__file__)]
-    key = cache.digest(str(plugin), python, vanilla_cc(architecture), str(libraries), *inputs)
+    inputs = [code, *includes(), script, Path(__file__)]
+    key = cache.digest(str(plugin), python, vanilla_cc(architecture), libshred, views, *inputs)
     return cache.artefact(f"scompiler-{architecture.name}", key, build)

@@ -55,6 +55,15 @@ def test_the_manuals_gate(cli, tmp_path):
     assert "tlb_misses went from" in (tmp_path / "summary.md").read_text()
 
 
+def test_the_manuals_program_for_the_compiler(cli, tmp_path):
+    (tmp_path / "key.c").write_text(blocks("docs/compiler.md", "c")[0])
+    lines = blocks("docs/compiler.md", "sh")[0].splitlines()
+    build, start = (shlex.split(line)[1:] for line in lines)
+    assert (cli(*build).returncode, "the key is ready" in cli(*start).stdout) == (0, True)
+    said = [line for line in cli(*build, "-DLEAK").stderr.splitlines() if line.startswith("key.c")]
+    assert said == blocks("docs/compiler.md", "text")[0].splitlines()
+
+
 def test_the_manuals_program_with_views(run, tmp_path):
     (tmp_path / "key.c").write_text(blocks("docs/views.md", "c")[0])
     assert run(tmp_path / "key.c").private == ["heaps", "stacks"]

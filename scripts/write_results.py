@@ -20,6 +20,7 @@ from pinfold.build.steps import step
 from pinfold.errors import unknown
 from pinfold.record import Record, Verdict
 from pinfold.reproduce import shreds
+from pinfold.reproduce.paper import CLAIMS_FILE
 from pinfold.selection import Request, select
 from pinfold.spec.experiment import load_experiment
 from pinfold.sweep import sweep
@@ -71,7 +72,7 @@ def _shreds(machine: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if shreds.reproduce(machine, Path(scratch), SHREDS_SEEDS):
             raise SystemExit(f"shreds on {machine}: a point did not pass")
-        for pattern in ("*.png", shreds.CLAIMS_FILE, f"*/{table.FILE_NAME}"):
+        for pattern in ("*.png", CLAIMS_FILE, f"*/{table.FILE_NAME}"):
             for file in Path(scratch).glob(pattern):
                 kept = folder / file.relative_to(scratch)
                 kept.parent.mkdir(parents=True, exist_ok=True)

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 
 from pinfold.record import METRICS
-from pinfold.reproduce import shreds
+from pinfold.reproduce import drawing, shreds
 from pinfold.reproduce.claims import judge, show_findings
+from pinfold.reproduce.paper import CLAIMS_FILE
+from pinfold.reproduce.part import REPEATS
 from pinfold.reproduce.runs import own_regions
-from pinfold.reproduce.shreds import calls, drawing, lazy, switches
-from pinfold.reproduce.shreds.part import REPEATS
+from pinfold.reproduce.shreds import calls, lazy, switches
 
 ROOT = Path(__file__).parents[2]
 
@@ -101,7 +102,7 @@ def test_a_claim_is_judged_on_the_mean_and_counted_by_seed(capsys):
 @pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
 def test_the_manual_and_the_stored_claims_follow_from_the_stored_tables(machine):
     folder = ROOT / "results/shreds" / machine
-    stored = pd.read_csv(folder / shreds.CLAIMS_FILE)
+    stored = pd.read_csv(folder / CLAIMS_FILE)
     claims = [c for part in shreds.PARTS for c in part.claims(own_regions(folder / part.name))]
     manual = (ROOT / "docs/shred-costs.md").read_text()
 
@@ -118,7 +119,7 @@ def test_a_figure_says_what_the_paper_claims(part, tmp_path, monkeypatch):
     monkeypatch.setattr(draw_text, lambda _, gc, x, y, text, *rest, **more: texts.append(text))
     rows = own_regions(ROOT / "results/shreds/cortex-a7" / part.name)
     findings = judge(rows, part.claims)
-    drawing.save(part, rows, findings, "A machine.", tmp_path)
+    drawing.save("Shreds", part, rows, findings, "A machine.", tmp_path)
 
     assert all({f"Paper: {f.claim.paper}", f"Ours: {f.claim.ours}"} <= set(texts) for f in findings)
     assert not any("$" in text for text in texts)

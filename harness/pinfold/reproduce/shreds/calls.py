@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pinfold.reproduce.claims import Claim
-from pinfold.reproduce.shreds.drawing import bars
-from pinfold.reproduce.shreds.part import Part, grid, per_repeat
+from pinfold.reproduce.drawing import bars
+from pinfold.reproduce.part import Part, grid, per_repeat
 
 POLICIES = ["lazy", "eager"]
 # The regions that make up each. The last two are not in the paper.

@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pinfold.reproduce.claims import Claim
-from pinfold.reproduce.shreds.drawing import bars
-from pinfold.reproduce.shreds.part import Part, grid, per_repeat
+from pinfold.reproduce.drawing import bars
+from pinfold.reproduce.part import Part, grid, per_repeat
 
 KINDS = ["shred", "thread", "process"]
 POLICIES = ["lazy", "eager"]

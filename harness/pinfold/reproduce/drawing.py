@@ -2,7 +2,7 @@
 """A figure as wide as a page: our bars on the left, and the paper's claims on the right."""
 
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from matplotlib.offsetbox import AnchoredOffsetbox, OffsetBox, TextArea, VPacker
 from pinfold.plot import FORMATS
 from pinfold.plot.style import SETTINGS, STYLES
 from pinfold.reproduce.claims import Finding
-from pinfold.reproduce.shreds.part import Part
+from pinfold.reproduce.part import Part
 
 _INCHES = (7.0, 4.0)
 # Of text, in a line of the right panel and under a bar.
@@ -55,6 +55,20 @@ def bars(
     axes.grid(axis="y")
 
 
+def overhead_bars(
+    axes: Axes,
+    rows: pd.DataFrame,
+    ratios: Callable[[pd.DataFrame], pd.DataFrame],
+    paper: Mapping[str, float],
+) -> None:
+    """In percent, with a line at each of the paper's means."""
+    bars(axes, rows, lambda some: 100 * (ratios(some) - 1), "{:+.1f}".format)
+    axes.axhline(0, color="black", linewidth=0.6)
+    for (name, level), dash in zip(paper.items(), ("--", ":"), strict=True):
+        label = f"paper: mean {name}"
+        axes.axhline(level, color="0.4", linewidth=0.8, linestyle=dash, label=label, zorder=0)
+
+
 def _text(text: str, **style: object) -> TextArea:
     return TextArea(textwrap.fill(text, _CLAIM_CHARACTERS), textprops={"size": 6.5, **style})
 
@@ -78,7 +92,12 @@ def _blocks(findings: Sequence[Finding]) -> Iterator[OffsetBox]:
 
 
 def save(
-    part: Part, rows: pd.DataFrame, findings: Sequence[Finding], setting: str, folder: Path
+    paper: str,
+    part: Part,
+    rows: pd.DataFrame,
+    findings: Sequence[Finding],
+    setting: str,
+    folder: Path,
 ) -> None:
     with mpl.rc_context(SETTINGS):
         figure = Figure(_INCHES, layout="constrained")
@@ -90,7 +109,7 @@ def save(
         column = VPacker(children=[*_blocks(findings)], sep=8)
         beside.add_artist(AnchoredOffsetbox("upper left", child=column, pad=0, frameon=False))
         beside.set_axis_off()
-        figure.suptitle(f"Shreds, {part.title}", weight="bold")
+        figure.suptitle(f"{paper}, {part.title}", weight="bold")
         footer = textwrap.fill(f"{setting} Whiskers span the seeds. {part.note}", 140)
         figure.supxlabel(footer, fontsize=6.5, x=0.01, ha="left", color="0.35")
         for suffix in (".pdf", ".png"):

@@ -35,6 +35,8 @@ def _wrapper() -> Path:
 @dataclass(frozen=True)
 class MakeTools:
     userland: Userland
+    # From Compartments.arguments(): flags, and paths of libraries.
+    compartments: Sequence[str | Path] = ()
 
     @property
     def _cxx(self) -> str:
@@ -46,7 +48,8 @@ class MakeTools:
 
     def _libraries(self) -> dict[str, Sequence[str | Path]]:
         userland = self.userland
-        plain: list[str | Path] = [userland.libshred, "-lm"]
+        archives = [each for each in self.compartments if isinstance(each, Path)]
+        plain: list[str | Path] = [*archives, userland.libshred, "-lm"]
         views = [*libsmv.link_arguments(userland.architecture, userland.thread_views), *plain]
         static: list[str | Path] = ["-static", *(views if userland.thread_views else plain)]
         return {
@@ -58,7 +61,7 @@ class MakeTools:
     def key_inputs(self) -> list[object]:
         libraries = [word for words in self._libraries().values() for word in words]
         cxx = shutil.which(self._cxx) and tool_version(self._cxx)
-        return [_wrapper(), Path(__file__), cxx, *libraries]
+        return [_wrapper(), Path(__file__), cxx, *libraries, *self.compartments]
 
     def write(self, folder: Path, work: Path) -> dict[str, str]:
         """Returns the whole environment for make. The user's own is meant for the host."""
@@ -80,13 +83,14 @@ class MakeTools:
         for name in (*_BINUTILS, "gcc-ar", "gcc-nm", "gcc-ranlib"):
             tool(name, f"{architecture.toolchain}{name}")
         # A Makefile may ask for these, which the wrapper adds anyway.
-        for name in ("libshred.a", "libsmv.a"):
+        for name in ("libshred.a", "libsmv.a", "libsalus.a"):
             (folder / name).write_text("!<arch>\n")
 
         places = {work: ".", **dict.fromkeys(includes(), "pinfold")}
         flags: dict[str, Sequence[str | Path]] = {
             "compile": [
                 *("-pthread", f"-L{folder}", "-Wl,--build-id=none"),
+                *(each for each in self.compartments if isinstance(each, str)),
                 *(f"-idirafter{each}" for each in includes()),
                 *(f"-ffile-prefix-map={path}={name}" for path, name in places.items()),
             ],

@@ -14,6 +14,7 @@ from pathlib import Path
 from elftools.common.exceptions import ELFError
 
 from pinfold.build import cache, elf
+from pinfold.build.compartments import Compartments, outside_files
 from pinfold.build.compiler import key_for
 from pinfold.build.elf import Elf
 from pinfold.build.folders import Listing, listing
@@ -99,9 +100,17 @@ class Project:
     def _sources_key(self) -> str:
         return key_of(self.sources)
 
+    @cached_property
+    def _users_of_compartments(self) -> list[Path]:
+        return outside_files([self.sources.root / name for name in self.sources.files])
+
+    def _tools(self, userland: Userland) -> MakeTools:
+        compartments = Compartments(userland.architecture)
+        return MakeTools(userland, compartments.arguments(self._users_of_compartments))
+
     def _key(self, userland: Userland, name: str | None) -> str:
         inputs = [self._sources_key, self.makefile.name, name, Path(__file__)]
-        return key_for(userland.architecture, *inputs, *MakeTools(userland).key_inputs())
+        return key_for(userland.architecture, *inputs, *self._tools(userland).key_inputs())
 
     def _built(self, userland: Userland, goal: str | None) -> Path:
         """A folder with the guest's executables and shared libraries that make produced."""
@@ -113,7 +122,7 @@ class Project:
                 self._copy(work)
                 if key_of(replace(self.sources, root=work)) != self._sources_key:
                     raise changed_meanwhile(self.sources.root)
-                self._make(MakeTools(userland), into / "tools", work, goal)
+                self._make(self._tools(userland), into / "tools", work, goal)
                 shutil.rmtree(into / "tools")
                 _collect(work, into, userland.architecture.elf_machine)
 

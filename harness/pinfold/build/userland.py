@@ -11,7 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 from pinfold import sources
-from pinfold.build import cache, libsmv
+from pinfold.build import cache, libsalus, libsmv
+from pinfold.build.compartments import Compartments, headers, included, upstreams
 from pinfold.build.compiler import OWN_FLAGS, cc, includes, key_for, users_dependencies
 from pinfold.build.inputs import changed_meanwhile
 from pinfold.build.linking import Linker
@@ -43,6 +44,9 @@ def _option_checker(workload: Path) -> Path:
             # It ends before any call of libsmv.
             "-Wl,--unresolved-symbols=ignore-all",
             "-static",
+            # Nor does it need a compartment's image.
+            "-DSALUS_EMBED_(type,name)=extern const type name",
+            *(flag for each in upstreams(workload) for flag in libsalus.search_flags(each)),
         ]
         flags += [f"-I{folder}" for folder in (*includes(), *folders)]
         step(["cc", *flags, "-o", into / "check", *files, "-pthread", "-lm"])
@@ -121,10 +125,13 @@ class Userland:
     def own_program(self, files: Sequence[Path], *, common: Path | None = None) -> Path:
         """One of the project's. `common` is a folder with a library and its headers."""
         extra: list[str | Path] = [f"-I{common}", self._library("common", common)] if common else []
-        headers = sorted({header for file in files for header in file.parent.glob("*.h")})
-        libraries = self.libraries("".join(path.read_text() for path in (*files, *headers)))
+        beside = sorted({header for file in files for header in file.parent.glob("*.h")})
+        libraries = [
+            *Compartments(self.architecture, tuple(OWN_FLAGS)).arguments(files),
+            *self.libraries("".join(path.read_text() for path in (*files, *beside))),
+        ]
         arguments = [*OWN_FLAGS, *files, *extra, *libraries]
-        return self._link(step, arguments, *files, *headers, common, *libraries)
+        return self._link(step, arguments, *included(files), *beside, common, *libraries)
 
     @cached_property
     def init(self) -> Path:
@@ -134,18 +141,23 @@ class Userland:
         return _beside(file, self._cc(*flags, "-xc", f"./{file.name}"))
 
     def users_files(self, file: Path) -> list[Path]:
-        """A .c file and its headers."""
-        return users_dependencies(self._compile_users(file, "-MM", "-MTx", "-w"), file.parent)
+        """A .c file, its headers, and the sources of its compartments."""
+        compartments = Compartments(self.architecture)
+        rule = self._compile_users(
+            file, "-MM", "-MTx", "-w", *headers(compartments.arguments([file]))
+        )
+        return users_dependencies(rule, file.parent) + compartments.sources(file)
 
     def _users_program(self, file: Path) -> Path:
         def run(command: list[str | Path]) -> None:
             _beside(file, command)
-            if self._compile_users(file, "-E") != text:
+            if self._compile_users(file, "-E", *headers(compartments)) != text:
                 raise changed_meanwhile(file)
 
+        compartments = Compartments(self.architecture).arguments([file])
         # The preprocessed text covers every header that it includes.
-        text = self._compile_users(file, "-E")
-        libraries = self.libraries(text)
+        text = self._compile_users(file, "-E", *headers(compartments))
+        libraries = [*compartments, *self.libraries(text)]
         return self._link(run, ["-xc", f"./{file.name}", "-xnone", *libraries], text, *libraries)
 
     def shared_libraries(self, *executables: Path) -> dict[str, Path]:

@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: MIT
+"""The libraries that code in a compartment can use. Code outside gets the very same archives."""
+
+import base64
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pinfold import console
+from pinfold.build import cache, upstream, worktree
+from pinfold.build.compiler import OWN_FLAGS, cc, key_for
+from pinfold.build.pigz import ZLIB
+from pinfold.build.steps import step, tool_version
+from pinfold.sources import source
+from pinfold.spec.architecture import Architecture
+
+MBEDTLS = upstream.Upstream(
+    name="MbedTLS",
+    package="mbedtls",
+    kind="deb-src",
+    suites=("trixie",),
+    series="3.6.",
+    locked_version="3.6.6-0.1~deb13u1",
+    locked_sha256="8fb65fae8dcae5840f793c0a334860a411f884cc537ea290ce1c52bb64ca007a",
+    release_url="https://github.com/Mbed-TLS/mbedtls/releases/download/mbedtls-3.6.6/"
+    "mbedtls-3.6.6.tar.bz2",
+)
+# Keys of Mbed TLS's own tests, which are no secret.
+ISSUERS = {"example": "server1.key", "stranger": "server2.key"}
+# An RSA-1024 key, as in the Salus paper, and its certificate.
+_SERVER = {"server_key.bin": "server9.key", "server_certificate.bin": "server9-sha256.crt"}
+
+FLAGS = [
+    # It runs at any address, and finds its own variables from the program counter.
+    *("-fPIE", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"),
+    # The kernel clears only the integer registers. glibc's inline functions would use the others.
+    *("-mgeneral-regs-only", "-D__NO_INLINE__"),
+    # These need the C library, or a thread pointer that the caller controls.
+    *("-fno-stack-protector", "-U_FORTIFY_SOURCE", "-fno-asynchronous-unwind-tables"),
+]
+
+_MBEDTLS_PARTS = """aes asn1parse asn1write bignum bignum_core cipher cipher_wrap constant_time gcm
+md oid pk pk_wrap pkparse platform_util rsa rsa_alt_helpers sha256 ssl_ciphersuites ssl_client
+ssl_msg ssl_tls ssl_tls12_client ssl_tls12_server x509 x509_crt"""
+_ZLIB_PARTS = "adler32 crc32 deflate inffast inflate inftrees trees zutil"
+_USES = {
+    MBEDTLS: re.compile(r"<mbedtls/|\bsalus_authenticate(_caller)?\s*\("),
+    ZLIB: re.compile(r"<zlib\.h>"),
+}
+
+
+def upstreams(text: str) -> list[upstream.Upstream]:
+    """Those that this source text needs."""
+    return [each for each, sign in _USES.items() if sign.search(text)]
+
+
+def _der(pem: Path) -> bytes:
+    return base64.b64decode(pem.read_text().split("-----")[2])
+
+
+def _take(folder: Path, names: str, into: Path) -> None:
+    """Those C files, and every header beside them."""
+    into.mkdir()
+    for path in [*folder.glob("*.h"), *(folder / f"{name}.c" for name in names.split())]:
+        shutil.copy(path, into)
+
+
+def unpacked(which: upstream.Upstream) -> Path:
+    """Holds include and library, with no more than is used; and Mbed TLS's test keys."""
+    tarball, config = upstream.fetch(which), source("guest-userland/libsalus/mbedtls/config.h")
+
+    def build(into: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=into) as work:
+            tree = worktree.unpack(tarball, Path(work), f"Unpacking {which.name}")
+            if which is ZLIB:
+                _take(tree, _ZLIB_PARTS, into / "library")
+                _take(tree, "", into / "include")
+                return
+            _take(tree / "library", _MBEDTLS_PARTS, into / "library")
+            (tree / "include").rename(into / "include")
+            shutil.copy(config, into / "include/mbedtls/mbedtls_config.h")
+            data = tree / "framework/data_files"
+            for name, file in ISSUERS.items():
+                shutil.copy(data / file, into / f"{name}.pem")
+            for name, file in _SERVER.items():
+                (into / name).write_bytes(_der(data / file))
+
+    key = cache.digest(tarball.sha256, config, _MBEDTLS_PARTS, _ZLIB_PARTS, ISSUERS, _SERVER)
+    return cache.artefact(f"{which.package}-parts", key, build)
+
+
+def search_flags(which: upstream.Upstream) -> list[str]:
+    """For its headers, and for the assembler to find its keys."""
+    return [f"-I{unpacked(which)}/include", f"-Wa,-I{unpacked(which)}"]
+
+
+@dataclass(frozen=True)
+class Libraries:
+    architecture: Architecture
+
+    def _archive(self, target: Path, files: Iterable[Path], *flags: str) -> None:
+        with tempfile.TemporaryDirectory(dir=target.parent) as work:
+            step(cc(self.architecture, *FLAGS, *flags, "-c", *files), cwd=Path(work))
+            objects = sorted(Path(work).glob("*.o"))
+            step([f"{self.architecture.toolchain}ar", "rcsD", target, *objects])
+
+    @cached_property
+    def own(self) -> Path:
+        """Holds libsalus.a, and libinside.a, which only a compartment gets."""
+        code = source("guest-userland/libsalus")
+
+        def build(into: Path) -> None:
+            self._archive(into / "libsalus.a", sorted(code.glob("*.[cS]")), *OWN_FLAGS)
+            self._archive(into / "libinside.a", sorted(code.glob("inside/*.c")), *OWN_FLAGS)
+
+        return cache.artefact("libsalus", key_for(self.architecture, code, FLAGS), build)
+
+    def _upstream(self, which: upstream.Upstream) -> Path:
+        code = unpacked(which)
+
+        def build(into: Path) -> None:
+            with console.progress(f"Building {which.name} for {self.architecture.name}"):
+                flags = f"-I{code}/include", f"-ffile-prefix-map={code}=."
+                self._archive(into / "lib.a", sorted(code.glob("library/*.c")), *flags)
+
+        key = cache.digest(code.name, tool_version(self.architecture.cc), FLAGS)
+        return cache.artefact(f"{which.package}-{self.architecture.name}", key, build) / "lib.a"
+
+    def _authentication(self) -> Path:
+        code, mbedtls = source("guest-userland/libsalus/mbedtls"), unpacked(MBEDTLS)
+
+        def build(into: Path) -> None:
+            self._archive(into / "lib.a", code.glob("*.c"), *OWN_FLAGS, f"-I{mbedtls}/include")
+
+        key = key_for(self.architecture, code, mbedtls.name)
+        return cache.artefact("libsalus-reports", key, build) / "lib.a"
+
+    def arguments(self, text: str) -> list[str | Path]:
+        """To compile this source text and link it, after its own files."""
+        needed = upstreams(text)
+        found: list[str | Path] = [self._authentication()] if MBEDTLS in needed else []
+        for each in needed:
+            found += [*search_flags(each), self._upstream(each)]
+        return [*found, self.own / "libsalus.a"]

@@ -62,13 +62,14 @@ _SHARED = ("check.c", "machine.c", "main.c")
 def _sources(*, views: bool) -> list[Path]:
     folder = sources.source("conformance")
     if views:
-        return [*(folder / name for name in _SHARED), *sorted(folder.glob("views/*.c"))]
+        own = [*folder.glob("views/*.c"), *folder.glob("compartments/*.c")]
+        return [*(folder / name for name in _SHARED), *sorted(own)]
     return sorted(folder.glob("*.c"))
 
 
 @cache
 def cases(*, views: bool | None = None) -> dict[int, str]:
-    """Those of views, those of shreds, or by default all."""
+    """Those of views and compartments, those of shreds, or by default all."""
     kinds = (False, True) if views is None else (views,)
     text = "".join(path.read_text() for kind in kinds for path in _sources(views=kind))
     found = re.findall(r'CASE\((\d+),\s+"(.*)"\)', text)

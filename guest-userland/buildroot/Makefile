@@ -29,7 +29,7 @@ out/%.a:
 	$(CROSS)ar rcsD $@ $^
 
 out:
-	mkdir -p out/bin out/libshred out/workloads/common
+	mkdir -p out/bin out/libshred out/libsalus/inside out/workloads/common
 
 # The libraries
 
@@ -39,8 +39,17 @@ SMV_STATIC := -fvisibility=hidden -fno-pie -fno-builtin-malloc
 SMV_SHARED := -fvisibility=hidden -DSMV_PRELOAD -shared -fPIC -ftls-model=initial-exec -Wl,-z,now
 SMV_FILES := out/libsmv.o out/automatic.o out/wrap.args
 
+INSIDE := -fPIE -fvisibility=hidden -ffunction-sections -fdata-sections -mgeneral-regs-only \
+	-D__NO_INLINE__ -fno-stack-protector -U_FORTIFY_SOURCE -fno-asynchronous-unwind-tables
+SALUS_FILES := out/libsalus.a out/libinside.a libsalus/inside/image.ld
+
 libs: CFLAGS += -Iinclude -Iuapi
-libs: out/libshred.a out/libsmv.so $(SMV_FILES)
+libs: out/libshred.a out/libsmv.so $(SMV_FILES) $(SALUS_FILES)
+
+# Without security reports, which need Mbed TLS.
+out/libsalus/%.o: CFLAGS += $(INSIDE)
+out/libsalus.a: $(call objects,libsalus/*.c libsalus/*.S)
+out/libinside.a: $(call objects,libsalus/inside/*.c)
 
 out/libshred.a: $(call objects,libshred/*.c libshred/*-$(ARCH).S)
 
@@ -64,6 +73,7 @@ install-target: libs
 install-staging: install-target
 	install -m 644 -t $(DESTDIR)/usr/lib out/libshred.a
 	install -m 644 -D -t $(DESTDIR)/usr/lib/libsmv $(SMV_FILES)
+	install -m 644 -D -t $(DESTDIR)/usr/lib/libsalus $(SALUS_FILES)
 	install -m 644 -D -t $(DESTDIR)/usr/include include/*.h
 	install -m 644 -D -t $(DESTDIR)/usr/include/pinfold include/pinfold/*.h uapi/pinfold/*.h
 
@@ -73,6 +83,11 @@ WORKLOADS := $(patsubst workloads/%.c,out/bin/pinfold-%,$(wildcard workloads/*.c
 COMMON := $(call objects,workloads/common/*.c)
 SHRED := $(STAGING)/usr/lib/libshred.a
 VIEWS := $(STAGING)/usr/lib/libsmv/libsmv.o @$(STAGING)/usr/lib/libsmv/wrap.args
+SALUS := $(STAGING)/usr/lib/libsalus
+# A workload names inside/NAME.c as SALUS_IMAGE(NAME, ...).
+IMAGES := $(patsubst workloads/inside/%.c,out/%.bin,$(wildcard workloads/inside/*.c))
+COMPARTMENTS := -Wa,-Iout $(SALUS)/libsalus.a
+uses_salus = $(shell grep -l '<salus\.h>' $<)
 uses_views = $(shell grep -lE '\b(smv|memdom)_lib\.h' $< $(wildcard workloads/*.h))
 
 workloads: CFLAGS += -idirafter $(STAGING)/usr/include -Iworkloads/common
@@ -82,9 +97,17 @@ workloads: $(WORKLOADS)
 $(COMMON): $(SHRED)
 out/libcommon.a: $(COMMON)
 
-out/bin/pinfold-%: workloads/%.c out/libcommon.a
+.SECONDARY: $(IMAGES)
+out/%.bin: workloads/inside/%.c $(HEADERS) $(SHRED) | out
+	$(CC) $(CFLAGS) $(INSIDE) -nostdlib -pie -T$(SALUS)/image.ld -o out/$*.elf $< \
+		-Wl,--gc-sections,--no-dynamic-linker,--build-id=none,-esalus_dispatch \
+		-Wl,--start-group $(SALUS)/libsalus.a $(SALUS)/libinside.a -lgcc -Wl,--end-group
+	$(CROSS)objcopy -Obinary out/$*.elf $@
+
+out/bin/pinfold-%: workloads/%.c out/libcommon.a $(IMAGES)
 	$(CC) $(CFLAGS) $(if $(or $(uses_views),$(if $(DYNAMIC),,y)),-static) -o $@ $< \
-		out/libcommon.a $(if $(uses_views),$(VIEWS)) $(SHRED) -lm
+		out/libcommon.a $(if $(uses_salus),$(COMPARTMENTS)) \
+		$(if $(uses_views),$(VIEWS)) $(SHRED) -lm
 
 install-workloads: workloads
 	install -D -t $(DESTDIR)/usr/bin $(WORKLOADS)

@@ -6,6 +6,7 @@
 // load comes from a process of its own, which is forked before anything is isolated.
 #include <errno.h>
 #include <inttypes.h>
+#include <salus.h>
 #include <signal.h>
 #include <smv_lib.h>
 #include <stdbool.h>
@@ -16,6 +17,7 @@
 #include <unistd.h>
 
 #include "http.h"
+#include "inside/keeper.h"
 #include "mac.h"
 #include "serve.h"
 #include "workload.h"
@@ -24,10 +26,11 @@
 #define SIGNER 0
 #define KEY_POOL 0
 
-enum { NONE, SHREDS, VIEWS, PROCESSES };
+enum { NONE, SHREDS, VIEWS, COMPARTMENTS, PROCESSES };
 enum { PAGE_STREAM, KEY_STREAM };
 
-static const char *const isolations[] = {"none", "shreds", "views", "processes", NULL};
+static const char *const isolations[] = {"none",         "shreds",    "views",
+                                         "compartments", "processes", NULL};
 static long isolation = NONE, workers, size = 32 << 10, requests = 500, signed_share = 10;
 static long clients = 4;
 
@@ -41,11 +44,14 @@ static const struct option_row options[] = {
     {0},
 };
 
+SALUS_IMAGE(keeper, "inside/keeper.c");
+
 static struct listener plain_port, signing_port;
 static uint8_t *page;
 // Every worker knows where the key is.
 static struct mac_key *key;
 static int signer_view;
+static struct salus_layout key_compartment;
 // Each worker writes a byte to this pipe when it has started.
 static int ready[2];
 static pthread_t threads[1 + MAX_WORKERS];
@@ -69,11 +75,24 @@ static void load_key_in_domain(void) {
   REQUIRE(memdom_priv_revoke(domain, 0, memdom_priv_get(domain, 0)) == 0);
 }
 
+static void load_key_in_compartment(void) {
+  union {
+    struct mac_key key;
+    struct salus_note note;
+  } handed = {.note = {{0}}};
+
+  mac_make_key(&handed.key, KEY_STREAM);
+  REQUIRE(salus_load(&keeper, &key_compartment) > 0);
+  REQUIRE(salus_call(&key_compartment, KEEPER_SET_KEY, &key, &handed.note) == 0);
+  explicit_bzero(&handed, sizeof handed);
+}
+
 static void place_key(void) {
   switch (isolation) {
     case NONE: load_key(malloc(sizeof *key)); break;
     case SHREDS: REQUIRE(shred_call(KEY_POOL, load_key_in_pool, NULL) == 0); break;
     case VIEWS: load_key_in_domain(); break;
+    case COMPARTMENTS: load_key_in_compartment(); break;
     // The signer fills in its own copy.
     case PROCESSES: REQUIRE(key = calloc(1, sizeof *key)); break;
   }
@@ -90,6 +109,11 @@ static void answer_signed(int connection, const char *path) {
   }
   if (isolation == SHREDS) {
     REQUIRE(shred_call(KEY_POOL, sign_page, &tag) == 0);
+  } else if (isolation == COMPARTMENTS) {
+    struct keeper_job job = {page, size};
+
+    REQUIRE(salus_call(&key_compartment, KEEPER_SIGN, &job, NULL) == 0);
+    tag = job.tag;
   } else {
     sign_page(&tag);
   }

@@ -92,7 +92,7 @@ def differences_from_the_harness(packages, names):
 
 
 def test_the_packages_build_what_the_harness_builds(arm):
-    assert differences_from_the_harness(arm, ["pools", "handoff"]) == []
+    assert differences_from_the_harness(arm, ["pools", "handoff", "crossings"]) == []
 
 
 @pytest.mark.full

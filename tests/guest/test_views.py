@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Secure memory views: the cases, their mutants, and unchanged programs."""
+"""Secure memory views: the cases, with those of compartments; mutants; unchanged programs."""
 
 import re
 import shutil
@@ -184,9 +184,9 @@ def test_only_the_unprotected_server_leaks_its_key(cli, tmp_path):
     assert cli("sweep", "e.toml").returncode == 0
 
     outputs = sorted(tmp_path.glob("e-results/points/*/stdout"))
-    assert ["key leaked" in path.read_text() for path in outputs] == [True, False, False, False]
+    assert ["key leaked" in path.read_text() for path in outputs] == [True, *[False] * 4]
     rows = pinfold.load(tmp_path / "e-results").query("region == 'requests'")
-    assert list(rows.kept_private) == ["", "", "heaps stacks", ""]
+    assert list(rows.kept_private) == ["", "", "heaps stacks", "", ""]
 
 
 @full

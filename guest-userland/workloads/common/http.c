@@ -31,8 +31,7 @@ struct load {
   atomic_long next;
 };
 
-// Returns -1 if nothing listens there.
-static int connect_to(int port) {
+int http_connect(int port) {
   struct sockaddr_in address = {
       .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -53,7 +52,7 @@ static void request(struct response *r, int port, const char *path) {
   int status;
 
   REQUIRE((size_t)length < sizeof r->buffer);
-  r->connection = connect_to(port);
+  r->connection = http_connect(port);
   REQUIRE(r->connection >= 0);
   REQUIRE(send(r->connection, r->buffer, length, MSG_NOSIGNAL) == length);
 
@@ -106,7 +105,7 @@ static void *run_client(void *argument) {
 void http_await(int port) {
   int connection;
 
-  for (int attempts = 0; (connection = connect_to(port)) < 0; attempts++) {
+  for (int attempts = 0; (connection = http_connect(port)) < 0; attempts++) {
     REQUIRE(attempts < RETRIES);
     usleep(RETRY_US);
   }

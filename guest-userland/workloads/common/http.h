@@ -13,6 +13,9 @@ struct http_page {
   size_t expected_bytes;
 };
 
+// Returns a socket, or -1 if nothing listens there.
+int http_connect(int port);
+
 // Returns once the port accepts a connection, on which it sends nothing. Gives up after a minute.
 void http_await(int port);
 

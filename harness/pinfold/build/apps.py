@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold import console
-from pinfold.build import cache, httpd, nginx, pigz, upstream
+from pinfold.build import cache, httpd, libsalus, nginx, pigz, upstream
 from pinfold.build.cross import CrossBuild
 from pinfold.build.steps import tool_version
 from pinfold.errors import InputError
@@ -22,13 +22,16 @@ from pinfold.spec.architecture import Architecture
 @dataclass(frozen=True)
 class Application:
     sources: tuple[upstream.Upstream, ...]
-    # Returns the files that it made, by path in the guest.
-    build: Callable[[CrossBuild], dict[str, Path]]
+    # Returns the files that it made, by path in the guest. None if the driver links all in.
+    build: Callable[[CrossBuild], dict[str, Path]] | None = None
 
 
 APPLICATIONS = {
+    "certify": Application((libsalus.MBEDTLS,)),
+    "gunzip": Application((pigz.ZLIB,)),
     "httpd": Application(httpd.SOURCES, httpd.build),
     "pigz": Application(pigz.SOURCES, pigz.build),
+    "tls": Application((libsalus.MBEDTLS,)),
 }
 
 
@@ -50,18 +53,19 @@ def application_files(architecture: Architecture, name: str) -> dict[str, Path]:
     """By path in the guest. The toolchain's shared libraries are not among them."""
     if name == "nginx":
         return nginx.guest_files(architecture)
-    application = _application(name)
+    if not (recipe := _application(name).build):
+        return {}
 
     def build(into: Path) -> None:
         with (
             console.progress(f"Building {name} for {architecture.name}"),
             tempfile.TemporaryDirectory(dir=into) as work,
         ):
-            for place, file in application.build(CrossBuild(architecture, Path(work))).items():
+            for place, file in recipe(CrossBuild(architecture, Path(work))).items():
                 (into / place).parent.mkdir(parents=True, exist_ok=True)
                 file.rename(into / place)
 
-    recipes = [Path(inspect.getfile(code)) for code in (application.build, CrossBuild)]
+    recipes = [Path(inspect.getfile(code)) for code in (recipe, CrossBuild)]
     key = cache.digest(application_sources(name), tool_version(architecture.cc), *recipes)
     folder = cache.artefact(f"{name}-{architecture.name}", key, build)
     return {str(place): file for place, file in cache.files_under(folder).items()}

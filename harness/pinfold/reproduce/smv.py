@@ -217,7 +217,7 @@ def _draw(ratios: pd.DataFrame, path: Path) -> None:
 
 def _show_isolation(folder: Path) -> None:
     rows = own_regions(folder).set_index("isolation")
-    console.out.print("\nOne key-holding server, four ways:")
+    console.out.print("\nOne key-holding server, by mechanism:")
     console.print_table(
         ["isolation", "cycles", "over none"],
         [[name, n, percent(n / rows.cycles["none"])] for name, n in rows.cycles.items()],

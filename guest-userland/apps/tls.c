@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: MIT
+// An HTTPS server with a compartment for each session (the Salus paper's Table 3).
+// Needs the kernel fragment network.
+//
+// Workers move bytes between a socket and the session. The load comes from a process of its own,
+// with a full handshake for each request. The region is "requests".
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "http.h"
+#include "inside/tls/engine.h"
+#include "serve.h"
+#include "workload.h"
+
+#define MAX_WORKERS 128
+
+enum { NONE, COMPARTMENTS };
+
+SALUS_IMAGE(session_image, "inside/tls/session.c");
+SALUS_IMAGE(vault_image, "inside/tls/vault.c");
+EMBED_FILE(server_key);
+EMBED_FILE(server_certificate);
+
+static long isolation = COMPARTMENTS, workers, clients = 4, requests = 32;
+static const struct option_row options[] = {
+    {"isolation", &isolation, .help = "what protects a session",
+     .names = (const char *const[]){"none", "compartments", NULL}},
+    {"workers", &workers, 0, MAX_WORKERS, "threads of the server, or 0 for two on each core"},
+    {"clients", &clients, 1, 256, "requests under way at a time"},
+    {"requests", &requests, 1, 1 << 30, "requests in all"},
+    {0},
+};
+
+static struct key_file key = {server_key, server_key_end};
+static struct listener listener;
+// Each worker writes a byte to this pipe when it has started.
+static int ready[2];
+
+struct worker {
+  struct wire wire;
+  // With compartments, the first two. Without, the others.
+  struct session_start start;
+  struct salus_layout compartment;
+  struct site site;
+  struct session session;
+};
+
+// The first use of an RSA key makes its blinding values. So before the region there is one request
+// for each worker, and none takes a second until all have had theirs.
+static pthread_barrier_t all_have_served;
+
+static void prepare(struct worker *w) {
+  if (isolation == NONE) {
+    REQUIRE(parse_key(&w->site.key, key) == 0);
+    REQUIRE(site_open(&w->site, server_certificate, server_certificate_end - server_certificate) ==
+            0);
+  } else {
+    w->start.certificate = server_certificate;
+    w->start.certificate_end = server_certificate_end;
+    REQUIRE(salus_load(&vault_image, &w->start.vault) > 0);
+    REQUIRE(salus_call(&w->start.vault, VAULT_SET_KEY, &key, NULL) == 0);
+  }
+}
+
+static void converse(struct worker *w, int connection) {
+  long status;
+
+  do {
+    const ssize_t bytes = read(connection, w->wire.in, sizeof w->wire.in);
+
+    REQUIRE(bytes > 0);
+    w->wire.in_bytes = bytes;
+    status = isolation == NONE ? session_step(&w->session, &w->wire)
+                               : salus_call(&w->compartment, SESSION_STEP, &w->wire, NULL);
+    REQUIRE(status >= 0);
+    REQUIRE(write(connection, w->wire.out, w->wire.out_bytes) == (ssize_t)w->wire.out_bytes);
+  } while (status == STEP_NEEDS_INPUT);
+  close(connection);
+}
+
+static void answer(struct worker *w, int connection) {
+  if (isolation == NONE) {
+    w->session = (struct session){0};
+    REQUIRE(session_open(&w->session, &w->site) == 0);
+    converse(w, connection);
+    mbedtls_ssl_free(&w->session.tls);
+  } else {
+    REQUIRE(salus_load(&session_image, &w->compartment) > 0);
+    REQUIRE(salus_call(&w->compartment, SESSION_START, &w->start, NULL) == 0);
+    converse(w, connection);
+    REQUIRE(salus_call(&w->compartment, SESSION_END, NULL, NULL) == 0);
+  }
+}
+
+// Workers and clients are pinned: a run lasts a few ticks, too few for the kernel to balance them.
+static void *run_worker(void *number) {
+  struct worker *w = calloc(1, sizeof *w);
+
+  REQUIRE(w);
+  pin_to_core((intptr_t)number % core_count());
+  prepare(w);
+  for (int connection, served = 0; (connection = accept(listener.socket, NULL, NULL)) >= 0;) {
+    answer(w, connection);
+    if (served++) continue;
+    pthread_barrier_wait(&all_have_served);
+    REQUIRE(write(ready[1], "", 1) == 1);
+  }
+  REQUIRE(errno == EINVAL);
+  return NULL;
+}
+
+// The records of a flight leave together, when the client next reads: to set TCP_NODELAY pushes.
+struct link {
+  int socket;
+  bool is_corked;
+};
+
+static int client_receive(void *context, unsigned char *to, size_t bytes) {
+  struct link *link = context;
+
+  if (link->is_corked)
+    REQUIRE(setsockopt(link->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0);
+  link->is_corked = false;
+  return read(link->socket, to, bytes);
+}
+
+static int client_send(void *context, const unsigned char *from, size_t bytes) {
+  struct link *link = context;
+
+  link->is_corked = true;
+  return send(link->socket, from, bytes, MSG_NOSIGNAL | MSG_MORE);
+}
+
+static void fetch(const mbedtls_ssl_config *config) {
+  static const unsigned char request[] = "GET / HTTP/1.0\r\n\r\n";
+  unsigned char response[sizeof RESPONSE];
+  struct link link = {http_connect(listener.port)};
+  mbedtls_ssl_context tls;
+
+  mbedtls_ssl_init(&tls);
+  REQUIRE(link.socket >= 0 && mbedtls_ssl_setup(&tls, config) == 0);
+  mbedtls_ssl_set_bio(&tls, &link, client_send, client_receive, NULL);
+  REQUIRE(mbedtls_ssl_write(&tls, request, sizeof request - 1) == sizeof request - 1);
+  REQUIRE(mbedtls_ssl_read(&tls, response, sizeof response) == sizeof RESPONSE - 1);
+  REQUIRE(!memcmp(response, RESPONSE, sizeof RESPONSE - 1));
+  REQUIRE(mbedtls_ssl_read(&tls, response, 1) == MBEDTLS_ERR_SSL_PEER_CLOSE_NOTIFY);
+  mbedtls_ssl_free(&tls);
+  close(link.socket);
+}
+
+static mbedtls_ssl_config client_config;
+
+static void run_client(int number) {
+  static atomic_long next;
+
+  while (next++ < requests) fetch(&client_config);
+}
+
+// Like ApacheBench, it does not check the certificate.
+static int run_load(void) {
+  REQUIRE(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0);
+  REQUIRE(mbedtls_ssl_config_defaults(&client_config, MBEDTLS_SSL_IS_CLIENT,
+                                      MBEDTLS_SSL_TRANSPORT_STREAM,
+                                      MBEDTLS_SSL_PRESET_DEFAULT) == 0);
+  mbedtls_ssl_conf_authmode(&client_config, MBEDTLS_SSL_VERIFY_NONE);
+  mbedtls_ssl_conf_rng(&client_config, get_random, NULL);
+  for (int i = 0; i < workers; i++) fetch(&client_config);
+  for (int i = 0; i < workers; i++) REQUIRE(read(ready[0], &(char){0}, 1) == 1);
+
+  fork_join("requests", clients, run_client);
+  printf("%ld responses of %zu bytes\n", requests, sizeof RESPONSE - 1);
+  return 0;
+}
+
+int main(int argc, char **argv) {
+  pthread_t threads[MAX_WORKERS];
+  int status;
+
+  parse_options(argv, options);
+  if (!workers) workers = 2 * core_count();
+  listener = serve_listen();
+  REQUIRE(pipe(ready) == 0 && pthread_barrier_init(&all_have_served, NULL, workers) == 0);
+  const pid_t load = fork();
+  REQUIRE(load >= 0);
+  if (!load) return run_load();
+
+  REQUIRE(isolation == NONE || salus_init() == 0);
+  for (intptr_t i = 0; i < workers; i++) {
+    REQUIRE(pthread_create(&threads[i], NULL, run_worker, (void *)i) == 0);
+  }
+  REQUIRE(waitpid(load, &status, 0) == load && status == 0);
+  serve_stop(listener);
+  for (int i = 0; i < workers; i++) REQUIRE(pthread_join(threads[i], NULL) == 0);
+  return 0;
+}

@@ -14,17 +14,27 @@ commands = typer.Typer()
 
 @commands.command()
 def reproduce(
-    paper: Annotated[str, Argument(help="shreds or smv")],
+    paper: Annotated[str, Argument(help="shreds, smv or salus")],
     machine: Annotated[str, Option(metavar="NAME", help="The machine to run on.")] = "cortex-a7",
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="DIR", help="[default: PAPER-results]")
     ] = None,
     seeds: Annotated[int, Option(min=1, max=100, help="Runs of each point.")] = 3,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="PART", help="Just this table or figure, such as figure6. Repeatable."),
+    ] = None,
 ) -> None:
     """Set a paper's results beside fresh runs."""
-    from pinfold.reproduce import shreds, smv
+    from pinfold.reproduce import salus, shreds, smv
 
-    papers = {"shreds": shreds.reproduce, "smv": smv.reproduce}
+    in_parts = {"shreds": shreds.reproduce, "salus": salus.PAPER.reproduce}
+    papers = [*in_parts, "smv"]
     if (name := paper.strip().lower()) not in papers:
         raise InputError(unknown("paper", paper, papers))
-    raise typer.Exit(papers[name](machine, output or Path(f"{name}-results"), seeds))
+    folder = output or Path(f"{name}-results")
+    if name in in_parts:
+        raise typer.Exit(in_parts[name](machine, folder, seeds, only or ()))
+    if only:
+        raise InputError(f"{name} has no parts to choose from. Run it without --only")
+    raise typer.Exit(smv.reproduce(machine, folder, seeds))

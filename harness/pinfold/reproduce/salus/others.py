@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: MIT
+"""Section 5.2: what the kernel's changes cost a program that has no compartment."""
+
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from pinfold import table
+from pinfold.record import PROGRAM_REGION
+from pinfold.reproduce.claims import Claim, percent
+from pinfold.reproduce.drawing import bars
+from pinfold.reproduce.part import Part, added_by_cause, product
+from pinfold.spec.experiment import Experiment
+
+# The last is mostly page faults, which is where the kernel looks for an entry point.
+WORKLOADS = ["compress", "align", "paths", "game", "motion", "frames"]
+OURS, WITHOUT = "usual", "no-compartments"
+AT_MOST = 0.004
+
+
+def _experiment(machine: str, seeds: int) -> Experiment:
+    def options(workload: str, kernel: str) -> dict[str, object]:
+        config = {} if kernel == OURS else {"kernel_config": kernel}
+        args = ["--threads", "1"] if workload == "frames" else []
+        return {"workload": workload, "args": args, "policy": "none", "cores": 1, **config}
+
+    return product(machine, seeds, options, workload=WORKLOADS, kernel=[OURS, WITHOUT])
+
+
+def _whole_programs(folder: Path) -> pd.DataFrame:
+    rows = table.load(folder)
+    return rows[rows.region == PROGRAM_REGION]
+
+
+def _ratios(rows: pd.DataFrame, counter: str = "cycles") -> "pd.Series[float]":
+    means = rows.pivot_table(counter, "workload", "kernel").loc[WORKLOADS]
+    return means[OURS] / means[WITHOUT]
+
+
+def _summary(rows: pd.DataFrame) -> pd.DataFrame:
+    counters = ("cycles", "instructions")
+    return pd.DataFrame({name: _ratios(rows, name).map(percent) for name in counters})
+
+
+def claims(rows: pd.DataFrame) -> list[Claim]:
+    ratios = _ratios(rows)
+    worst = rows[rows.workload == ratios.idxmax()]
+    return [
+        Claim(
+            f"no other program takes more than {AT_MOST:.1%} longer",
+            f"all within {AT_MOST:.1%}",
+            f"{percent(ratios.min())} to {percent(ratios.max())} ({ratios.idxmax()})",
+            bool(ratios.max() <= 1 + AT_MOST),
+            added_by_cause(worst[worst.kernel == WITHOUT], worst[worst.kernel == OURS]),
+        )
+    ]
+
+
+def _draw(axes: Axes, rows: pd.DataFrame) -> None:
+    bars(axes, rows, lambda some: (100 * (_ratios(some) - 1)).to_frame(), "{:+.2f}".format)
+    axes.axhline(0, color="black", linewidth=0.6)
+    axes.axhline(100 * AT_MOST, color="0.4", linewidth=0.8, linestyle="--", label="paper: bound")
+    axes.set(ylabel="% of time added")
+
+
+PART = Part(
+    "others",
+    "Section 5.2: programs without compartments",
+    "These run on one core, with the usual kernel and with one that has no compartments. Both have "
+    "views, whose own cost is in the SMV reproduction. They are stand-ins for the paper's SPECint.",
+    _experiment,
+    _summary,
+    claims,
+    _draw,
+    read=_whole_programs,
+)

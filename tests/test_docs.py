@@ -69,6 +69,16 @@ def test_the_manuals_program_with_views(run, tmp_path):
     assert run(tmp_path / "key.c").private == ["heaps", "stacks"]
 
 
+@pytest.mark.parametrize("program", ["main.c", pytest.param(".", marks=pytest.mark.full)])
+def test_the_manuals_compartment(run, tmp_path, program):
+    for name, text in zip(
+        ("counter.c", "main.c"), blocks("docs/compartments.md", "c"), strict=True
+    ):
+        (tmp_path / name).write_text(text)
+    (tmp_path / "Makefile").write_text("main: main.o\n")
+    assert run(tmp_path / program, cores=1).stdout == "1 2\n"
+
+
 @pytest.mark.parametrize("machine", ["cortex-a7", pytest.param("zen3", marks=pytest.mark.full)])
 def test_the_walk_through_a_first_policy(cli, tmp_path, machine):
     (tmp_path / "lfu.c").write_text(blocks("docs/policies.md", "c")[0])

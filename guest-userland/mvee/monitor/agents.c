@@ -3,7 +3,6 @@
 #include "agents.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -17,8 +16,8 @@
 #define BUFFERS (5ul << TAG_SHIFT)
 #define BUFFER_SPACING (1ul << 40)
 #define BUFFER_BYTES round_to_page(sizeof(struct buffer))
-// A trip through the monitor takes about as long as this many polls.
-#define SPINS 2000
+// A trip through the monitor takes about as long as this many polls, at 140 cycles for a PAUSE.
+#define SPINS 200
 
 static struct buffer *buffer;
 static uint64_t places[MAX_VARIANTS];
@@ -36,14 +35,6 @@ void forget_agent(void) {
   memset(taken, 0, sizeof taken);
 }
 
-// With too few cores, the variant that an agent waits for cannot run until it sleeps.
-static uint32_t spins(void) {
-  cpu_set_t cores;
-
-  return sched_getaffinity(0, sizeof cores, &cores) || CPU_COUNT(&cores) >= options.variants ? SPINS
-                                                                                             : 0;
-}
-
 static void set_up(void) {
   buffer = map_in_all(places, BUFFER_BYTES);
   FOR_VARIANTS(v) {
@@ -55,7 +46,8 @@ static void set_up(void) {
         .index = v->index,
         .variants = options.variants,
         .ahead = options.ahead,
-        .spins = spins(),
+        // On a shared core, the variant that an agent waits for cannot run until it sleeps.
+        .spins = variants_have_own_cores() ? SPINS : 0,
         .guard = guard_key() ? 3u << 2 * guard_key() : 0,
     };
 

@@ -59,6 +59,7 @@ void start_program(char **command, const sigset_t *mask) {
   }
   close(STDIN_FILENO), close(STDOUT_FILENO);
   become_monitor();
+  deal_out_cores();
   lay_out();
 }
 

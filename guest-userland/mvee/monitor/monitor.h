@@ -119,6 +119,10 @@ _Noreturn void watch(void);
 // Diverges, saying where this follower is and where the leader is.
 _Noreturn void disagree(const struct variant *v);
 
+// cores.c
+void deal_out_cores(void);
+bool variants_have_own_cores(void);
+
 // layout.c
 void choose_bases(void);
 // All variants have just come out of execve.

@@ -19,7 +19,7 @@ from pinfold import load, plot, processes, sources, table
 from pinfold.build.steps import step
 from pinfold.errors import unknown
 from pinfold.record import Record, Verdict
-from pinfold.reproduce import shreds
+from pinfold.reproduce import mvee, shreds
 from pinfold.reproduce.paper import CLAIMS_FILE
 from pinfold.selection import Request, select
 from pinfold.spec.experiment import load_experiment
@@ -67,11 +67,11 @@ def _experiment(name: str) -> None:
         plot.save(select(load(folder), request), folder / "figure.png", log=log)
 
 
-def _shreds(machine: str) -> None:
-    folder = Path("results/shreds", machine)
+def _paper(name: str, reproduce: Callable[[str, Path, int], int], machine: str, seeds: int) -> None:
+    folder = Path("results", name)
     with tempfile.TemporaryDirectory() as scratch:
-        if shreds.reproduce(machine, Path(scratch), SHREDS_SEEDS):
-            raise SystemExit(f"shreds on {machine}: a point did not pass")
+        if reproduce(machine, Path(scratch), seeds):
+            raise SystemExit(f"{name}: a point did not pass")
         for pattern in ("*.png", CLAIMS_FILE, f"*/{table.FILE_NAME}"):
             for file in Path(scratch).glob(pattern):
                 kept = folder / file.relative_to(scratch)
@@ -79,6 +79,10 @@ def _shreds(machine: str) -> None:
                 shutil.copy(file, kept)
         files = sorted(Path(scratch).glob("*/points/*/record.json"))
         _write_provenance([Record.model_validate_json(f.read_bytes()) for f in files], folder)
+
+
+def _shreds(machine: str) -> None:
+    _paper(f"shreds/{machine}", shreds.reproduce, machine, SHREDS_SEEDS)
 
 
 def _trace() -> None:
@@ -95,6 +99,7 @@ def main(wanted: list[str]) -> None:
     parts: dict[str, Callable[[], None]] = {
         **{name: partial(_experiment, name) for name in [*FIGURES, *TABLES]},
         **{f"shreds/{machine}": partial(_shreds, machine) for machine in SHREDS_MACHINES},
+        "mvee": partial(_paper, "mvee", mvee.PAPER.reproduce, "cascadelake", 1),
         "tenants-trace": _trace,
         **{
             path.name: partial(_notebook, path)

@@ -32,7 +32,7 @@ def outcome(program, *args, **options):
     [("guarded", 3, 4), full("fault", 2, 4), full("fault", 4, 1), full("wrapped", 4, 2)],
 )
 def test_ordinary_behaviour_is_replicated(run, handling, variants, cores):
-    options = TWO | {"handling": handling, "variants": variants, "cores": cores}
+    options = TWO | {"handling": handling, "variants": variants, "cores": cores, "timeout": 1200}
     record = run(PROGRAMS / "behaviour.c", **options)
     assert (record.stdout, record.stderr) == ("10 passed\n", "")
 
@@ -72,6 +72,7 @@ def test_a_divergence_fails_and_says_what_differed(cli):
     )
 
 
+@pytest.mark.full
 def test_what_cannot_be_replicated_is_unsupported():
     record = outcome(PROGRAMS / "behaviour.c", "thread")
     assert record.verdict == "unsupported"

@@ -8,14 +8,17 @@ import typer
 from typer import Argument, Option
 
 from pinfold.errors import InputError, unknown
+from pinfold.spec.architecture import ARM, X86
 
 commands = typer.Typer()
 
 
 @commands.command()
 def reproduce(
-    paper: Annotated[str, Argument(help="shreds, smv or salus")],
-    machine: Annotated[str, Option(metavar="NAME", help="The machine to run on.")] = "cortex-a7",
+    paper: Annotated[str, Argument(help="shreds, smv, salus or mvee")],
+    machine: Annotated[
+        str | None, Option(metavar="NAME", help="[default: cortex-a7, or cascadelake for mvee]")
+    ] = None,
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="DIR", help="[default: PAPER-results]")
     ] = None,
@@ -26,12 +29,17 @@ def reproduce(
     ] = None,
 ) -> None:
     """Set a paper's results beside fresh runs."""
-    from pinfold.reproduce import salus, shreds, smv
+    from pinfold.reproduce import mvee, salus, shreds, smv
 
-    in_parts = {"shreds": shreds.reproduce, "salus": salus.PAPER.reproduce}
+    in_parts = {
+        "shreds": shreds.reproduce,
+        "salus": salus.PAPER.reproduce,
+        "mvee": mvee.PAPER.reproduce,
+    }
     papers = [*in_parts, "smv"]
     if (name := paper.strip().lower()) not in papers:
         raise InputError(unknown("paper", paper, papers))
+    machine = machine or (X86 if name == "mvee" else ARM).reference_machine
     folder = output or Path(f"{name}-results")
     if name in in_parts:
         raise typer.Exit(in_parts[name](machine, folder, seeds, only or ()))

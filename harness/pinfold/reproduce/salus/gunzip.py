@@ -28,7 +28,8 @@ def _name(kib: int) -> str:
 
 def _experiment(machine: str, seeds: int) -> Experiment:
     def options(kib: int) -> dict[str, object]:
-        return {"workload": "gunzip", "args": ["--size", f"{kib}K", "--runs", str(_runs(kib))]}
+        args = ["--size", f"{kib}K", "--runs", str(_runs(kib))]
+        return {"workload": "gunzip", "args": args, "timeout": 900}
 
     return product(machine, seeds, options, kib=SIZES_KIB)
 

@@ -22,7 +22,8 @@ def _requests(clients: int) -> int:
 def _experiment(machine: str, seeds: int) -> Experiment:
     def options(clients: int, isolation: str) -> dict[str, object]:
         args = f"--clients {clients} --requests {_requests(clients)} --isolation {isolation}"
-        return {"workload": "tls", "args": args.split()}
+        # QEMU translates each session's code anew, which a busy host may take minutes for.
+        return {"workload": "tls", "args": args.split(), "timeout": 900}
 
     return product(machine, seeds, options, clients=list(PAPER), isolation=[PLAIN, ISOLATED])
 

@@ -2,19 +2,17 @@
 // The real Apache httpd, with the worker MPM, serves one page to four clients.
 // Needs the kernel fragment network.
 #include <fcntl.h>
-#include <linux/random.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "http.h"
 #include "workload.h"
 
@@ -60,18 +58,6 @@ static void write_configuration(void) {
       "ErrorLogFormat \"httpd %l: %M% (%E)\"\n",
       file);
   REQUIRE(fclose(file) == 0);
-}
-
-// httpd starts with getrandom. A guest that had no seed would spin there for seconds, to collect
-// timing jitter that a deterministic machine does not have.
-static void declare_entropy(void) {
-  int bits = 256;
-  char byte;
-
-  if (getrandom(&byte, 1, GRND_NONBLOCK) == 1) return;
-  int device = open("/dev/urandom", O_WRONLY);
-  REQUIRE(device >= 0 && ioctl(device, RNDADDTOENTCNT, &bits) == 0);
-  close(device);
 }
 
 // Returns its error log. The server leads a process group of its own.

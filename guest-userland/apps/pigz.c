@@ -7,35 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "workload.h"
 
 #define TEXT "/tmp/text"
 #define PACKED "/tmp/text.gz"
 #define RESTORED "/tmp/restored"
-#define VOCABULARY 4096
-
-// Words whose letters follow from their numbers. Low numbers are the most frequent.
-static char *make_text(long bytes) {
-  uint32_t random = random_stream(0);
-  char *text = malloc(bytes);
-
-  REQUIRE(text);
-  for (long at = 0; at < bytes;) {
-    uint32_t word = 1 + random_below(&random, 1 + random_below(&random, VOCABULARY));
-
-    for (int left = 2 + word % 8; left && at < bytes; left--) {
-      text[at++] = 'a' + random_below(&word, 26);
-    }
-    if (at < bytes) text[at++] = ' ';
-  }
-  return text;
-}
-
-static void write_text(const char *text, size_t bytes) {
-  FILE *file = fopen(TEXT, "w");
-
-  REQUIRE(file && fwrite(text, 1, bytes, file) == bytes && fclose(file) == 0);
-}
 
 // Returns the size of the output.
 static long run_pigz(char **arguments, const char *output) {
@@ -57,19 +34,6 @@ static long run_pigz(char **arguments, const char *output) {
   return bytes;
 }
 
-static void check_restored(const char *text, size_t bytes) {
-  FILE *file = fopen(RESTORED, "r");
-  char piece[16 << 10];
-
-  REQUIRE(file);
-  for (size_t length; (length = fread(piece, 1, sizeof piece, file)); text += length) {
-    REQUIRE(length <= bytes && memcmp(piece, text, length) == 0);
-    bytes -= length;
-  }
-  REQUIRE(bytes == 0);
-  fclose(file);
-}
-
 int main(int argc, char **argv) {
   long size = 1 << 20, threads = 4;
   char count[24];
@@ -79,7 +43,7 @@ int main(int argc, char **argv) {
                           {"threads", &threads, 1, 256, "compressing threads, for blocks of 128K"},
                           {0}});
   char *text = make_text(size);
-  write_text(text, size);
+  write_file(TEXT, text, size);
   snprintf(count, sizeof count, "%ld", threads);
 
   pinfold_region_begin("compress");
@@ -87,7 +51,7 @@ int main(int argc, char **argv) {
   pinfold_region_end("compress");
 
   run_pigz((char *[]){"pigz", "-cd", "-p", count, PACKED, NULL}, RESTORED);
-  check_restored(text, size);
+  require_contents(RESTORED, text, size);
   printf("compressed %ld bytes to %ld\n", size, packed);
   return 0;
 }

@@ -30,7 +30,8 @@ _USES_VIEWS = re.compile(r"\b(smv|memdom)_lib\.h")
 @functools.cache
 def _option_checker(workload: Path) -> Path:
     folders = [
-        source(_COMMON),
+        # The applications' drivers have one of their own too.
+        *dict.fromkeys([source(_COMMON), workload.parent / "common"]),
         *(source(f"guest-userland/{n}") for n in ("libshred", "option-checker")),
     ]
 
@@ -178,7 +179,8 @@ class Userland:
         if built_in := sources.workloads().get(workload):
             return {"program": self.own_program([built_in], common=source(_COMMON))}
         if driver := sources.applications().get(workload):
-            program = Userland(self.architecture).own_program([driver], common=source(_COMMON))
+            files = [driver, *sorted(source("guest-userland/apps/common").glob("*.c"))]
+            program = Userland(self.architecture).own_program(files, common=source(_COMMON))
             return {"program": program, **self.preload}
         if workload.lower().endswith(".c"):
             return {"program": self._users_program(Path(workload))}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Real applications, built from upstream's unmodified sources. guest-userland/apps drives them.
+"""Real applications, built from upstream's sources. guest-userland/apps drives them.
 
 An executable is linked dynamically against glibc, so that a library can be preloaded into it,
 and statically against everything else.
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold import console
-from pinfold.build import cache, httpd, libsalus, nginx, pigz, upstream
+from pinfold.build import cache, httpd, libsalus, nginx, pigz, shredded, upstream
 from pinfold.build.cross import CrossBuild
 from pinfold.build.steps import tool_version
 from pinfold.errors import InputError
@@ -37,7 +37,8 @@ APPLICATIONS = {
 
 def _application(name: str) -> Application:
     if name not in APPLICATIONS:
-        raise InputError(f"there is no application {name!r}. Choose from {', '.join(APPLICATIONS)}")
+        choices = ", ".join(sorted([*APPLICATIONS, *shredded.RECIPES]))
+        raise InputError(f"there is no application {name!r}. Choose from {choices}")
     return APPLICATIONS[name]
 
 
@@ -45,7 +46,7 @@ def application_sources(name: str) -> dict[str, dict[str, str]]:
     """The version and hash of each tarball, by its project's name."""
     if name == "nginx":
         return nginx.sources()
-    sources = _application(name).sources
+    sources = shredded.sources(name) if name in shredded.RECIPES else _application(name).sources
     return {source.name.lower(): upstream.fetch(source).provenance() for source in sources}
 
 
@@ -53,6 +54,8 @@ def application_files(architecture: Architecture, name: str) -> dict[str, Path]:
     """By path in the guest. The toolchain's shared libraries are not among them."""
     if name == "nginx":
         return nginx.guest_files(architecture)
+    if name in shredded.RECIPES:
+        return shredded.guest_files(architecture, name)
     if not (recipe := _application(name).build):
         return {}
 

@@ -1,0 +1,130 @@
+# SPDX-License-Identifier: MIT
+"""An application's three builds, which all start from one configured tree.
+
+"shreds" has our patch and "plain" has not. The S-compiler builds both, since optimising a whole
+program changes its speed and size even without a shred. "vanilla" is Clang's alone, with no patch.
+"""
+
+import inspect
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pinfold import console
+from pinfold.build import cache, scompiler, upstream, worktree
+from pinfold.build.cross import CrossBuild
+from pinfold.build.shredded.recipe import ClangBuild, Recipe
+from pinfold.build.steps import step, tool_version
+from pinfold.sources import source
+from pinfold.spec.architecture import Architecture
+
+_COSTS = "costs.json"
+
+
+def _install(files: list[Path], folder: Path) -> int:
+    """Returns their size without symbols. The copies keep theirs, for a debugger."""
+    folder.mkdir(parents=True, exist_ok=True)
+    total = 0
+    for file in files:
+        shutil.copy(file, folder)
+        stripped = file.with_name("stripped")
+        step(["llvm-strip-16", "-o", stripped, file])
+        total += stripped.stat().st_size
+    return total
+
+
+@dataclass(frozen=True)
+class Builds:
+    name: str
+    recipe: Recipe
+    architecture: Architecture
+
+    @property
+    def _overlay(self) -> Path:
+        """Without the patch, nothing includes the headers in it."""
+        return source(f"guest-userland/apps/src/{self.name}")
+
+    def _key(self, *inputs: object) -> str:
+        code = [
+            Path(inspect.getfile(each))
+            for each in (self.recipe.make, Builds, ClangBuild, CrossBuild)
+        ]
+        clang = tool_version("clang-16"), scompiler.vanilla_cc(self.architecture)
+        return cache.digest(upstream.fetch(self.recipe.source).sha256, clang, *code, *inputs)
+
+    @contextmanager
+    def _empty_folder(self, title: str) -> Iterator[ClangBuild]:
+        """Always the same one, since a configured tree knows its own path."""
+        label = f"{self.name}-{self.architecture.name}"
+        with (
+            cache.work_folder(label) as work,
+            console.progress(f"{title} for {self.architecture.name}"),
+        ):
+            shutil.rmtree(work)
+            work.mkdir()
+            yield ClangBuild(self.architecture, work)
+            shutil.rmtree(work)
+
+    def _configure(self, into: Path) -> None:
+        with self._empty_folder(f"Configuring {self.name}") as cross:
+            cross.use(scompiler.vanilla_cc(self.architecture))
+            tree = cross.unpack(self.recipe.source)
+            self.recipe.configure(cross, tree)
+            step(["tar", "--format=posix", "-cf", into / "tree.tar", "."], cwd=tree)
+
+    @contextmanager
+    def _fresh_tree(self, build: str, compiler: list[str]) -> Iterator[tuple[ClangBuild, Path]]:
+        kind = f"{self.name}-configured-{self.architecture.name}"
+        configured = cache.artefact(kind, self._key(str(cache.root())), self._configure)
+        with self._empty_folder(f"Building {self.name} ({build})") as cross:
+            tree = cross.work / self.recipe.source.package / "source"
+            tree.mkdir(parents=True)
+            step(["tar", "-xf", configured / "tree.tar"], cwd=tree)
+            worktree.copy_changed(cache.files_under(self._overlay), tree)
+            cross.use(compiler)
+            yield cross, tree
+
+    def _make(self, cross: ClangBuild, tree: Path, into: Path, build: str) -> dict[str, float]:
+        size = _install(self.recipe.make(cross, tree), into / "bin" / build)
+        return {"bytes": size, "make_seconds": sum(cross.seconds)}
+
+    def compiled(self) -> Path:
+        """A folder with bin/shreds and bin/plain."""
+        patch = source(f"guest-userland/apps/patches/{self.name}.patch")
+        apply: list[str | Path] = ["patch", "-p1", "--no-backup-if-mismatch", "-i", patch]
+        compiler = scompiler.shred_cc(self.architecture)
+
+        def build(into: Path) -> None:
+            with self._fresh_tree("shreds, plain", compiler) as (cross, tree):
+                cross.run(tree, *apply)
+                shreds = self._make(cross, tree, into, "shreds")
+                cross.run(tree, *apply, "--reverse")
+                # Only what the patch touched is made again, so the time would mean nothing.
+                plain = {"bytes": self._make(cross, tree, into, "plain")["bytes"]}
+            (into / _COSTS).write_text(json.dumps({"shreds": shreds, "plain": plain}))
+
+        key = self._key(scompiler.folder(self.architecture).name, patch, self._overlay)
+        return cache.artefact(f"{self.name}-{self.architecture.name}", key, build)
+
+    def vanilla(self) -> Path:
+        """A folder with bin/vanilla, which has the peers too."""
+        compiler = scompiler.vanilla_cc(self.architecture)
+
+        def build(into: Path) -> None:
+            with self._fresh_tree("vanilla", compiler) as (cross, tree):
+                vanilla = self._make(cross, tree, into, "vanilla")
+                _install(self.recipe.make_peers(cross, tree), into / "bin/vanilla")
+            (into / _COSTS).write_text(json.dumps({"vanilla": vanilla}))
+
+        key = self._key(*sorted(self._overlay.glob("*.c")))
+        return cache.artefact(f"{self.name}-vanilla-{self.architecture.name}", key, build)
+
+    def costs(self) -> dict[str, dict[str, float]]:
+        """By build: its size, and but for "plain" the CPU time that make took when it was built."""
+        files = [folder / _COSTS for folder in (self.vanilla(), self.compiled())]
+        return {
+            build: cost for file in files for build, cost in json.loads(file.read_text()).items()
+        }

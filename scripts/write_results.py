@@ -8,6 +8,7 @@ import json
 import shutil
 import sys
 import tempfile
+from collections import ChainMap
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from pinfold.errors import unknown
 from pinfold.record import Record, Verdict
 from pinfold.reproduce import mvee, shreds
 from pinfold.reproduce.paper import CLAIMS_FILE
+from pinfold.reproduce.part import Part
 from pinfold.selection import Request, select
 from pinfold.spec.experiment import load_experiment
 from pinfold.sweep import sweep
@@ -48,6 +50,8 @@ def _write_provenance(records: list[Record], folder: Path) -> None:
         for record in records
     }
     provenance = shared if len(shared) > 1 else shared.popitem()[1]
+    if versions := [r.provenance["application"] for r in records if "application" in r.provenance]:
+        provenance["application"] = dict(ChainMap(*versions))
     (folder / "provenance.json").write_text(json.dumps(provenance, indent=1) + "\n")
 
 
@@ -72,7 +76,7 @@ def _paper(name: str, reproduce: Callable[[str, Path, int], int], machine: str, 
     with tempfile.TemporaryDirectory() as scratch:
         if reproduce(machine, Path(scratch), seeds):
             raise SystemExit(f"{name}: a point did not pass")
-        for pattern in ("*.png", CLAIMS_FILE, f"*/{table.FILE_NAME}"):
+        for pattern in ("*.png", CLAIMS_FILE, "*/*.csv"):
             for file in Path(scratch).glob(pattern):
                 kept = folder / file.relative_to(scratch)
                 kept.parent.mkdir(parents=True, exist_ok=True)
@@ -81,8 +85,9 @@ def _paper(name: str, reproduce: Callable[[str, Path, int], int], machine: str, 
         _write_provenance([Record.model_validate_json(f.read_bytes()) for f in files], folder)
 
 
-def _shreds(machine: str) -> None:
-    _paper(f"shreds/{machine}", shreds.reproduce, machine, SHREDS_SEEDS)
+def _shreds(name: str, parts: list[Part], machine: str, seeds: int) -> None:
+    only = [part.name for part in parts]
+    _paper(f"{name}/{machine}", partial(shreds.reproduce, only=only), machine, seeds)
 
 
 def _trace() -> None:
@@ -98,7 +103,15 @@ def main(wanted: list[str]) -> None:
     """The notebooks come last, since they read the rest."""
     parts: dict[str, Callable[[], None]] = {
         **{name: partial(_experiment, name) for name in [*FIGURES, *TABLES]},
-        **{f"shreds/{machine}": partial(_shreds, machine) for machine in SHREDS_MACHINES},
+        **{
+            f"shreds/{machine}": partial(
+                _shreds, "shreds", shreds.WORKLOAD_PARTS, machine, SHREDS_SEEDS
+            )
+            for machine in SHREDS_MACHINES
+        },
+        "applications/cortex-a7": partial(
+            _shreds, "applications", shreds.APPLICATION_PARTS, "cortex-a7", 1
+        ),
         "mvee": partial(_paper, "mvee", mvee.PAPER.reproduce, "cascadelake", 1),
         "tenants-trace": _trace,
         **{

@@ -27,7 +27,8 @@ def test_a_shred_closes_on_the_way_out_and_faults_on_the_way_back(run, machine):
 @full
 @pytest.mark.parametrize("machine", MACHINES)
 def test_reproduce_shreds(cli, tmp_path, machine):
-    done = cli("reproduce", "Shreds", "--machine", machine, "--seeds", 1)
+    figures = [f"--only=Figure{number}" for number in (6, 7, 8)]
+    done = cli("reproduce", "Shreds", "--machine", machine, "--seeds", 1, *figures)
     folder = tmp_path / "shreds-results"
     claims = pd.read_csv(folder / "claims.csv")
     kernels = pinfold.load(folder / "figure8").query("region == 'kernel'")

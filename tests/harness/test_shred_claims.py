@@ -11,7 +11,6 @@ from pinfold.reproduce import drawing, shreds
 from pinfold.reproduce.claims import judge, show_findings
 from pinfold.reproduce.paper import CLAIMS_FILE
 from pinfold.reproduce.part import REPEATS
-from pinfold.reproduce.runs import own_regions
 from pinfold.reproduce.shreds import calls, lazy, switches
 
 ROOT = Path(__file__).parents[2]
@@ -99,12 +98,19 @@ def test_a_claim_is_judged_on_the_mean_and_counted_by_seed(capsys):
     assert capsys.readouterr().out.count(f"Why not: {cheaper.cause}") == 1
 
 
-@pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
-def test_the_manual_and_the_stored_claims_follow_from_the_stored_tables(machine):
-    folder = ROOT / "results/shreds" / machine
+@pytest.mark.parametrize(
+    ("results", "parts", "page"),
+    [
+        ("shreds/cortex-a7", shreds.WORKLOAD_PARTS, "shred-costs.md"),
+        ("shreds/cascadelake", shreds.WORKLOAD_PARTS, "shred-costs.md"),
+        ("applications/cortex-a7", shreds.APPLICATION_PARTS, "applications.md"),
+    ],
+)
+def test_the_manual_and_the_stored_claims_follow_from_the_stored_tables(results, parts, page):
+    folder = ROOT / "results" / results
     stored = pd.read_csv(folder / CLAIMS_FILE)
-    claims = [c for part in shreds.PARTS for c in part.claims(own_regions(folder / part.name))]
-    manual = (ROOT / "docs/shred-costs.md").read_text()
+    claims = [c for part in parts for c in part.claims(part.rows(folder))]
+    manual = (ROOT / "docs" / page).read_text()
 
     assert [(c.ours, c.holds) for c in claims] == list(zip(stored.ours, stored.holds, strict=True))
     assert [
@@ -117,7 +123,8 @@ def test_a_figure_says_what_the_paper_claims(part, tmp_path, monkeypatch):
     texts = []
     draw_text = "matplotlib.backends.backend_agg.RendererAgg.draw_text"
     monkeypatch.setattr(draw_text, lambda _, gc, x, y, text, *rest, **more: texts.append(text))
-    rows = own_regions(ROOT / "results/shreds/cortex-a7" / part.name)
+    results = "shreds" if part in shreds.WORKLOAD_PARTS else "applications"
+    rows = part.rows(ROOT / "results" / results / "cortex-a7")
     findings = judge(rows, part.claims)
     drawing.save("Shreds", part, rows, findings, "A machine.", tmp_path)
 

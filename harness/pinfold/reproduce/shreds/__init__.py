@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: MIT
 """Chen et al., "Shreds: Fine-grained Execution Units with Private Memory", IEEE S&P 2016.
 
-Each figure or table of the paper is a module with a `PART`, and an entry in `PARTS`.
+Each figure or table of the paper is a module with a `PART`, and an entry in one of the lists.
 """
 
 from pinfold.reproduce.paper import Paper
-from pinfold.reproduce.shreds import calls, lazy, switches
+from pinfold.reproduce.shreds import calls, compilation, coverage, end_to_end, lazy, switches
 
-PARTS = [switches.PART, calls.PART, lazy.PART]
+WORKLOAD_PARTS = [switches.PART, calls.PART, lazy.PART]
+APPLICATION_PARTS = [end_to_end.PART, compilation.PART, coverage.PART]
+PARTS = [*WORKLOAD_PARTS, *APPLICATION_PARTS]
 reproduce = Paper("Shreds", PARTS).reproduce

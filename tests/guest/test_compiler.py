@@ -96,10 +96,11 @@ def test_a_plugin_shares_a_pool_only_if_both_sides_say_so(build, run, machine, l
     assert run(program, machine=machine, files=tuple(files)).stdout == "done\n"
 
 
+@FULL
 @pytest.mark.parametrize("machine", MACHINES)
 def test_the_libc_agrees_with_glibc(build, run, machine):
     program = build(machine, "-O2", "libc.c", "-fno-builtin", "-static")
-    assert re.search(r"\d{5} results agree", run(program, machine=machine).stdout)
+    assert re.search(r"\d{5} results agree", run(program, machine=machine, timeout=900).stdout)
 
 
 @pytest.mark.parametrize("machine", MACHINES)

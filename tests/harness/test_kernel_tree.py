@@ -299,7 +299,8 @@ def test_the_exported_patches_give_the_built_in_kernel(cli, tmp_path, tool):
     else:
         commit(mine)
         git(mine, "am", *patches)
-        assert git(mine, "log", "-1", "--format=%s") == b"x86: load memory views\n"
+        last = b"isolation: keep private registers from perf and /proc\n"
+        assert git(mine, "log", "-1", "--format=%s") == last
     assert {name: (mine / name).read_bytes() for name in expected} == expected
 
 

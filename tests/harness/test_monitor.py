@@ -4,6 +4,7 @@
 import os
 import platform
 import re
+import select
 import signal
 import subprocess
 from functools import cache
@@ -23,6 +24,9 @@ PROGRAMS = Path(__file__).parents[1] / "programs/mvee"
 DIVERGED, REFUSED = 121, 122
 NEEDS_KEYS = pytest.mark.skipif(
     "ospke" not in Path("/proc/cpuinfo").read_text(), reason="the host has no protection keys"
+)
+NEEDS_32_BITS = pytest.mark.skipif(
+    not Path("/proc/sys/abi/vsyscall32").exists(), reason="the host has no 32-bit system calls"
 )
 HANDLINGS = ["fault", "wrapped", pytest.param("guarded", marks=NEEDS_KEYS)]
 
@@ -44,7 +48,9 @@ def run(program, *arguments, stdin=None, **options):
     if mvee.is_launcher(Path(program).read_bytes()):
         command, env = [], os.environ | {"PINFOLD_MONITOR": " ".join(command)}
     words = [*command, program, *map(str, arguments)]
-    done = subprocess.run(words, env=env, input=stdin, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(
+        words, env=env, input=stdin, capture_output=True, text=True, timeout=600, process_group=0
+    )
     done.accesses = parse_log(done.stderr)
     return done
 
@@ -112,6 +118,73 @@ def test_it_stops_and_says_why(case, options, status, message):
     assert re.search(message, done.stderr), done.stderr
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        *("interrupted_waits", "select_beyond_its_set", "truncated_message", "ignored_fields"),
+        *("timer_with_a_pointer", "split_mapping", "write_only_memory", "signal_to_the_group"),
+        *("children_killed_at_once", "run_a_descriptor", "raised_stack_limit"),
+    ],
+)
+def test_a_corner_is_as_without_the_monitor(case):
+    subprocess.run([built("edges"), case], check=True, timeout=60, process_group=0)
+    passes(built("edges"), case, variants=3)
+
+
+@pytest.mark.parametrize(
+    ("case", "status", "message"),
+    [
+        ("wide_count", DIVERGED, "writev: argument 2's byte"),
+        ("pointer_as_offset", DIVERGED, "lseek: argument 2 is"),
+        ("stack_size", DIVERGED, "sigaltstack: argument 1's ss_size"),
+        ("select_mask", DIVERGED, "pselect6: argument 6's byte 0"),
+        ("long_address", DIVERGED, "sendmsg: argument 2's byte 3"),
+        ("place_for_the_child", DIVERGED, "clone: argument 3 is"),
+        ("key_in_write_only_memory", DIVERGED, "write: argument 2's byte 0"),
+        ("parent_goes_on", DIVERGED, "write: argument 2's byte"),
+        pytest.param("call_of_32_bits", REFUSED, "32-bit system call 20", marks=NEEDS_32_BITS),
+        ("shared_mask", REFUSED, "rt_sigprocmask with a buffer in shared memory"),
+        ("shared_vector", REFUSED, "writev with a buffer in shared memory"),
+        ("shared_argument", REFUSED, "execve with a buffer in shared memory"),
+    ],
+)
+def test_a_corner_is_stopped(case, status, message):
+    done = run(built("edges"), case)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("script", "output"),
+    [
+        ("cp a b; cp -a b c; cmp a c && grep -c e c", "2\n"),
+        ("tar cf t a; rm a; tar xf t; gzip <a | gzip -d | sort -r", "three\none\n"),
+        ("timeout 0.1 sleep 60; echo $?", "124\n"),
+        ("cat /proc/self/maps 2>/dev/null || echo hidden", "hidden\n"),
+    ],
+)
+def test_installed_programs(tmp_path, script, output):
+    (tmp_path / "a").write_text("one\nthree\n")
+    assert passes("/bin/sh", "-c", f'cd "$0"; {script}', tmp_path).stdout == output
+
+
+def test_the_monitor_keeps_no_pipe_of_the_programs_open():
+    ours, its = os.pipe()
+    command = [*monitor(), "bash", "-c", f"exec {its}>&-; read"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[its]), open(ours) as pipe:
+        os.close(its)
+        assert select.select([pipe], [], [], 30)[0]
+
+
+def test_a_signal_ends_what_the_program_left_running():
+    command = [*monitor(), "sh", "-c", "(while kill -0 $$; do :; done; echo; exec sleep 60) &"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.terminate()
+        assert process.communicate(timeout=30)[0] == b""
+    assert process.returncode == -signal.SIGTERM
+
+
 def test_with_the_shadow_a_pointer_can_be_stored():
     passes(built("behaviour"), "store_pointer")
 
@@ -174,7 +247,8 @@ def test_the_pass_checks_only_the_lines_that_it_is_given(tmp_path):
 def test_a_profile_patches_a_binary_at_load_time(tmp_path):
     program, profile = built("redirected"), tmp_path / "profile"
     accesses = passes(program, handling="wrapped", patching="off").accesses
-    profile.write_text(accesses.text())
+    typed = f"# mine\n\n{accesses.text()}".replace(" mov ", " MOV ").replace(" ", " \t")
+    profile.write_text(typed, encoding="utf-8-sig", newline="\r\n")
     totals = passes(
         program, handling="wrapped", patching="off", access_profile=profile
     ).accesses.totals
@@ -187,10 +261,28 @@ def test_a_profile_patches_a_binary_at_load_time(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is not a profile"),
+        ("int main;\n", "is not a profile"),
+        ("\ufeffmvee: profile 2\r\n", "has format 2"),
+        ("mvee: profile 1\n\nmvee: site program+12 mov 3\n", "line 3 is not"),
+    ],
+)
+def test_a_bad_profile(tmp_path, text, message):
+    (tmp_path / "p").write_text(text)
+    done = run("/bin/true", handling="Wrapped", access_profile=tmp_path / "p")
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
         (["--variants=5", "true"], 2, "--variants must be from 2 to 4, not '5'"),
         (["--handling=fast", "true"], 2, "--handling cannot be 'fast'"),
+        (["-variants", "2", "true"], 2, "there is no option -variants"),
+        (["--handling=wrapped", "--access-profile=/", "true"], 2, "/: Is a directory"),
         ([], 2, "name a program"),
         (["/no/such/program"], 127, "cannot run /no/such/program"),
     ],

@@ -2,6 +2,7 @@
 #include "calls.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/uio.h>
 
 #include "mappings.h"
@@ -26,13 +27,15 @@ void on_call(void) {
 // The ranges that the kernel may reach through the leader's own view, for one call.
 static uint64_t opened[UIO_MAXIOV];
 static int opened_count;
+// Whether the leader made the call from the gadget, and so no longer has its own registers.
+static bool moved;
 
 static uint64_t reachable(uint64_t pointer) {
   if (!is_shared(pointer) || opened_count == UIO_MAXIOV) return pointer;
   return open_to_kernel(opened[opened_count++] = pointer);
 }
 
-static uint64_t reachable_vector(uint64_t vector, uint64_t count) {
+static uint64_t reachable_vector(uint64_t vector, uint32_t count) {
   static struct iovec parts[UIO_MAXIOV];
   const size_t bytes = count * sizeof *parts;
   const int before = opened_count;
@@ -57,7 +60,7 @@ long leader_calls(void) {
     call[1 + i] = kind == GATHER || kind == SCATTER ? reachable_vector(given(i), given(i + 1))
                                                     : reachable(given(i));
   }
-  if (opened_count) begin_call(leader, call);
+  if ((moved = opened_count)) begin_call(leader, call);
   raise_put_off();
   const long result = finish_call(leader);
 
@@ -82,8 +85,16 @@ void finish(long result) {
 void once(void) {
   const long result = leader_calls();
 
-  FOR_VARIANTS(v) v->regs.rax = result;
-  return_to_all();
+  if (moved || signal_may_be_due(result, current.flags & UNBLOCKS)) {
+    FOR_VARIANTS(v) v->regs.rax = result;
+    return return_to_all();
+  }
+  // The leader's registers are right as they are, and the others lack only the result.
+  carry_on(leader, 0);
+  FOR_FOLLOWERS(v) {
+    trace(v, PTRACE_POKEUSER, offsetof(struct user_regs_struct, rax), (void *)result);
+    carry_on(v, 0);
+  }
 }
 
 static void keep_segment_bases(struct variant *v) {
@@ -94,6 +105,9 @@ static void keep_segment_bases(struct variant *v) {
 }
 
 void in_each(void) {
+  for (int i = 0; i < 6; i++) {
+    if (current.arguments[i].kind >= WORD) refuse_shared(given(i));
+  }
   FOR_VARIANTS(v) {
     v->regs.rax = make_own_call(v);
     if (v->regs.orig_rax == SYS_arch_prctl) keep_segment_bases(v);
@@ -103,6 +117,28 @@ void in_each(void) {
     }
   }
   return_to_all();
+}
+
+// These files would tell every variant the leader's layout as its own.
+static bool shows_layout(const char *path) {
+  const char *own = text("/proc/%d/", leader->pid);
+
+  if (!strncmp(path, "/proc/self/", 11)) own = "/proc/self/";
+  if (strncmp(path, own, strlen(own))) return false;
+  path += strlen(own);
+  return !strcmp(path, "maps") || !strcmp(path, "smaps") || !strcmp(path, "mem");
+}
+
+void on_open(void) {
+  char path[32] = {0};
+
+  peek(leader, given(leader->regs.orig_rax == SYS_openat), path, sizeof path - 1);
+  shows_layout(path) ? finish(-EACCES) : once();
+}
+
+void on_kill(void) {
+  if ((int)given(0) <= 0) common->group_sender = leader->pid;
+  once();
 }
 
 // The C library does without these.

@@ -20,10 +20,9 @@
 #define FORK_FLAGS (CSIGNAL | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | CLONE_PARENT_SETTID)
 #define VFORK_FLAGS (CLONE_VM | CLONE_VFORK)
 
-static void become_monitor(void) {
+static void die_with_supervisor(void) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != common->supervisor) _exit(EXIT_BROKEN);
-  handle_own_signals();
 }
 
 // Only the leader has files. Everyone's reads of the time stamp counter fault.
@@ -40,7 +39,16 @@ static _Noreturn void become_variant(int index, char **command, const sigset_t *
   _exit(errno == ENOENT ? 127 : 126);
 }
 
+void close_programs_files(void) {
+  const unsigned kept = options.log > STDERR_FILENO ? options.log : STDERR_FILENO;
+
+  close(STDIN_FILENO), close(STDOUT_FILENO);
+  close_range(STDERR_FILENO + 1, kept - 1, 0);
+  close_range(kept + 1, ~0u, 0);
+}
+
 void start_program(char **command, const sigset_t *mask) {
+  die_with_supervisor();
   FOR_VARIANTS(v) {
     int gate[2], status;
 
@@ -57,8 +65,8 @@ void start_program(char **command, const sigset_t *mask) {
     trace(v, PTRACE_SYSCALL, 0, 0);
     await_stop(v);
   }
-  close(STDIN_FILENO), close(STDOUT_FILENO);
-  become_monitor();
+  close_programs_files();
+  handle_own_signals();
   deal_out_cores();
   lay_out();
 }
@@ -77,27 +85,32 @@ void on_wait(void) {
   finish(result);
 }
 
-// Between two monitors, a child sleeps in the gadget with every signal blocked.
+// Between two monitors, a child sleeps in the gadget with every signal blocked. No tracer's end
+// would kill it then, so its parent's must.
 static void release(struct variant *child) {
   struct user_regs_struct regs = child->regs;
 
   // Where Yama restricts ptrace, this lets in the supervisor's descendants.
   call_in(child, SYS_prctl, PR_SET_PTRACER, common->supervisor);
+  call_in(child, SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
   regs.rip = child->base + GADGET_AT, regs.rax = SYS_pause, regs.orig_rax = -1;
   trace(child, PTRACE_SETREGS, 0, &regs);
   trace(child, PTRACE_DETACH, 0, 0);
 }
 
-static _Noreturn void adopt(const struct variant *children, uint64_t mask) {
+static _Noreturn void adopt(const struct variant *children, uint64_t mask, const int gate[2]) {
   memcpy(variants, children, sizeof variants);
-  become_monitor();
+  die_with_supervisor();
+  handle_own_signals();
   forget_counts();
   forget_signals();
   FOR_VARIANTS(v) {
     if (!seize(v)) ended(v, SIGKILL);
     trace(v, PTRACE_INTERRUPT, 0, 0);
     await_stop(v);
+    call_in(v, SYS_prctl, PR_SET_PDEATHSIG, 0);
   }
+  close(gate[0]), close(gate[1]);
   inherit_mappings();
   inherit_agent();
   FOR_VARIANTS(v) trace(v, PTRACE_SETSIGMASK, sizeof mask, &mask);
@@ -110,6 +123,8 @@ static void fork_variants(uint64_t flags, uint64_t stack, uint64_t parent_tid, u
   struct variant children[MAX_VARIANTS];
   const uint64_t everything = -1;
   uint64_t mask;
+  int gate[2];
+  char nothing;
 
   reap_followers_children();
   trace(leader, PTRACE_GETSIGMASK, sizeof mask, &mask);
@@ -131,7 +146,14 @@ static void fork_variants(uint64_t flags, uint64_t stack, uint64_t parent_tid, u
     release(child);
   }
   save_agent();
-  if (!must(syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0), "fork")) adopt(children, mask);
+  must(pipe(gate), "pipe");
+  if (!must(syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0), "fork")) {
+    adopt(children, mask, gate);
+  }
+  // Until the child is traced again, its parent must neither end nor kill it.
+  close(gate[1]);
+  while (read(gate[0], &nothing, 1) < 0) continue;
+  close(gate[0]);
   finish(children[0].pid);
 }
 
@@ -147,16 +169,24 @@ void on_clone(void) {
   }
   if ((flags & VFORK_FLAGS) == CLONE_VM) refuse("clone with CLONE_VM: the child would be a thread");
   if (strange) refuse("clone with the flags %#lx", strange);
+  // A register that the flags do not call for holds anything.
+  static struct call places = {.name = "clone"};
+
+  places.arguments[2].kind = flags & CLONE_PARENT_SETTID ? WORD : UNUSED;
+  places.arguments[3].kind = flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID) ? WORD : UNUSED;
+  compare_arguments(&places);
   fork_variants(flags, given(1), given(2), given(3));
 }
 
+// The followers run the very file that the leader does. Its name may mean nothing to them, or by
+// now another file. Their stacks are made from the leader's.
 void on_execve(void) {
+  refuse_shared(given(0));
   const long result = make_own_call(leader);
 
   if (result) return finish(result);
   FOR_FOLLOWERS(v) {
-    must_in(v, SYS_chdir, lend(v, text("/proc/%d/cwd", leader->pid)));
-    succeeded(make_own_call(v), SYS_execve);
+    must_in(v, SYS_execve, lend(v, text("/proc/%d/exe", leader->pid)), v->regs.rsi);
   }
   lay_out();
 }

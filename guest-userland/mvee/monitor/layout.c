@@ -175,7 +175,8 @@ static void build_stack(struct variant *v, const struct stack *s, struct slides 
   }
   *next++ = AT_NULL, *next++ = 0;
 
-  must(prlimit(0, RLIMIT_STACK, NULL, &limit), "prlimit");
+  // It takes a privilege to ask about a leader that has become another user.
+  if (prlimit(leader->pid, RLIMIT_STACK, NULL, &limit)) getrlimit(RLIMIT_STACK, &limit);
   const uint64_t room = round_to_page(
       2 * bytes + (limit.rlim_cur < MAX_STACK_BYTES ? limit.rlim_cur : MAX_STACK_BYTES));
 

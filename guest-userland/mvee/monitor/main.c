@@ -49,7 +49,7 @@ static int number(const char *name, int low, int high) {
 
 static int choice(const char *name, const char *const *choices) {
   for (int i = 0; choices[i]; i++) {
-    if (!strcmp(optarg, choices[i])) return i;
+    if (!strcasecmp(optarg, choices[i])) return i;
   }
   bad_usage(text("--%s cannot be '%s'", name, optarg));
 }
@@ -63,7 +63,12 @@ static int open_log(void) {
   const int file = strcmp(optarg, "-") ? open(optarg, flags, 0666) : STDERR_FILENO;
 
   if (file < 0) bad_usage(text("%s: %m", optarg));
-  return file;
+  if (!strcmp(optarg, "-")) return file;
+  // Not in the place of a standard descriptor that is closed.
+  const int above = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+  close(file);
+  return above;
 }
 
 static char **parse(int argc, char **argv) {
@@ -81,7 +86,8 @@ static char **parse(int argc, char **argv) {
                                         {"help", 0, 0, 'h'},
                                         {0, 0, 0, 0}};
 
-  for (int found; (found = getopt_long(argc, argv, "+:", table, NULL)) != -1;) {
+  for (int found, word = 1; (found = getopt_long(argc, argv, "+:h", table, NULL)) != -1;
+       word = optind) {
     switch (found) {
       case 'v': options.variants = number("variants", 2, MAX_VARIANTS); break;
       case 'm': options.handling = choice("handling", modes); break;
@@ -94,7 +100,7 @@ static char **parse(int argc, char **argv) {
       case 'g': options.agent = existing(optarg); break;
       case 'h': fputs(USAGE, stdout); exit(0);
       case ':': bad_usage(text("%s needs a value", argv[optind - 1]));
-      default: bad_usage(text("there is no option %s", argv[optind - 1]));
+      default: bad_usage(text("there is no option %s", argv[word]));
     }
   }
   if (optind == argc) bad_usage("name a program");
@@ -103,10 +109,30 @@ static char **parse(int argc, char **argv) {
   } else if (!options.agent) {
     options.agent = existing(text("%s/libmvee.so", dirname((char *)existing("/proc/self/exe"))));
   }
+  if (options.handling != BY_FAULT && strpbrk(options.agent, " :")) {
+    bad_usage(
+        text("%s cannot be preloaded: move it to a path without spaces or colons", options.agent));
+  }
   return argv + optind;
 }
 
-// Passes on what another process sends us. What a terminal sends has reached the leader too.
+static bool asks_to_end(int signal) {
+  struct sigaction inherited;
+
+  sigaction(signal, NULL, &inherited);
+  return inherited.sa_handler != SIG_IGN &&
+         (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT);
+}
+
+// Returns false if the first process is not there to take it. What a terminal or the program sends
+// to the group has reached the leader already.
+static bool pass_on(const siginfo_t *s) {
+  if (s->si_code == SI_USER && s->si_pid && s->si_pid == common->group_sender) return true;
+  if (!common->first_leader || common->first_status >= 0) return false;
+  return s->si_signo == SIGCHLD || s->si_code > 0 || !kill(common->first_leader, s->si_signo);
+}
+
+// Returns a wait status.
 static int supervise(const sigset_t *all) {
   for (;;) {
     siginfo_t signal;
@@ -115,10 +141,7 @@ static int supervise(const sigset_t *all) {
 
     if (sigwaitinfo(all, &signal) < 0) continue;
     if (signal.si_signo == SIGTSTP) raise(SIGSTOP);
-    if (signal.si_signo != SIGCHLD && signal.si_code <= 0 && common->first_leader > 0 &&
-        common->first_status < 0) {
-      kill(common->first_leader, signal.si_signo);
-    }
+    if (!pass_on(&signal) && asks_to_end(signal.si_signo)) return signal.si_signo;
     while ((monitor = waitpid(-1, &status, WNOHANG)) > 0) {
       if (WIFSIGNALED(status)) broken("a monitor was killed (%s)", strsignal(WTERMSIG(status)));
       if (status) exit(common->stopped);
@@ -147,7 +170,9 @@ int main(int argc, char **argv) {
   common = mmap(NULL, sizeof *common, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (common == MAP_FAILED) bad_usage(text("mmap: %m"));
   *common = (struct common){.supervisor = getpid(), .first_status = -1};
-  if (options.sites) read_sites();
+  const char *problem = options.sites ? read_sites() : NULL;
+
+  if (problem) bad_usage(problem);
   begin_profile();
   choose_bases();
 
@@ -158,8 +183,6 @@ int main(int argc, char **argv) {
     start_program(command, &original);
     watch();
   }
-  // So that the reader of a pipe sees its end when the program closes it.
-  close(STDIN_FILENO);
-  close(STDOUT_FILENO);
+  close_programs_files();
   end_like(supervise(&all));
 }

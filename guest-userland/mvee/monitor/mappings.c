@@ -72,9 +72,14 @@ static long map_somewhere(uint64_t bytes, int protection, int flags, int file, u
   return -ENOMEM;
 }
 
+// The processor can read whatever it can write, and so must peek().
+static int readable(int protection) {
+  return protection & PROT_WRITE ? protection | PROT_READ : protection;
+}
+
 void on_mmap(void) {
   const uint64_t bytes = given(1), position = given(5);
-  const int protection = given(2), flags = given(3), file = given(4);
+  const int protection = readable(given(2)), flags = given(3), file = given(4);
   const bool fixed = flags & (MAP_FIXED | MAP_FIXED_NOREPLACE);
 
   if (flags & MAP_32BIT) refuse("mmap with MAP_32BIT");
@@ -84,7 +89,8 @@ void on_mmap(void) {
   }
   if (fixed) forget_code(offset_of(given(0), bytes), bytes);
   const long result =
-      fixed ? make_own_call(leader) : map_somewhere(bytes, protection, flags, file, position);
+      fixed ? call_in(leader, SYS_mmap, given(0), bytes, protection, flags, file, position)
+            : map_somewhere(bytes, protection, flags, file, position);
 
   FOR_FOLLOWERS(v) {
     if (is_error(result)) break;
@@ -106,7 +112,21 @@ void on_munmap(void) {
 void on_mprotect(void) {
   if (is_shared(given(0))) return finish(protect_shared(given(0), given(1), given(2)));
   if (given(0)) offset_of(given(0), given(1));
-  in_each();
+  const int protection = readable(given(2));
+
+  if (protection == (int)given(2)) return in_each();
+  // One that fails may still have changed a part of the range.
+  FOR_FOLLOWERS(v) call_in(v, SYS_mprotect, v->regs.rdi, given(1), protection);
+  finish(call_in(leader, SYS_mprotect, given(0), given(1), protection));
+}
+
+// Which pages are resident differs between variants, so all get the leader's answer.
+void on_mincore(void) {
+  refuse_shared(given(0)), refuse_shared(given(2));
+  const long result = leader_calls();
+
+  if (!result) replicate(given(2), round_to_page(given(1)) / PAGE);
+  finish(result);
 }
 
 void on_mremap(void) {

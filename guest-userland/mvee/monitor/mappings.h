@@ -7,7 +7,7 @@
 
 // Handlers of the table of calls.
 void on_brk(void), on_mmap(void), on_munmap(void), on_mprotect(void), on_mremap(void);
-void on_advice(void), on_shmat(void), on_shmdt(void);
+void on_advice(void), on_mincore(void), on_shmat(void), on_shmdt(void);
 
 // After execve, and in the monitor of a forked child.
 void forget_mappings(void), forget_shared(void);

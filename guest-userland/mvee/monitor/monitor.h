@@ -49,6 +49,8 @@ extern struct options {
 extern struct common {
   pid_t supervisor, first_leader;
   int first_status;
+  // The last leader to signal a whole group, of which the supervisor may be a member.
+  pid_t group_sender;
   // One of our own exit statuses, once any monitor has stopped the program.
   int stopped;
   // No offset in the window is used twice, so that forked workers can share one shadow.
@@ -108,6 +110,8 @@ static inline uint64_t round_to_page(uint64_t bytes) { return (bytes + PAGE - 1)
 _Noreturn PRINTS void diverge(const char *format, ...);
 _Noreturn PRINTS void refuse(const char *format, ...);
 _Noreturn PRINTS void broken(const char *format, ...);
+// Does not return once another monitor has stopped the program.
+void heed_others(void);
 // The variant has ended with this wait status, and this monitor ends too.
 _Noreturn void ended(struct variant *v, int status);
 // For the monitor's own calls, which set errno.

@@ -9,6 +9,7 @@
 #include "tracing.h"
 
 #define FORMAT 1
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct totals totals;
 
@@ -108,26 +109,52 @@ void forget_code(uint64_t start, uint64_t bytes) {
   forget_patches(start, bytes);
 }
 
-void read_sites(void) {
-  FILE *file = fopen(options.sites, "re");
-  struct known site;
-  char line[512];
+// From "FILE+0xADDRESS MNEMONIC TRAPS". Code that is in no file has only an address, and is left
+// out.
+static bool add_site(const char *line) {
+  const char *plus = NULL;
+  struct known site = {0};
 
-  if (!file) broken("%s: %m", options.sites);
-  while (fgets(line, sizeof line, file)) {
-    char *plus = strstr(line, "+0x");
-    int format;
-
-    if (sscanf(line, "mvee: profile %d", &format) == 1 && format != FORMAT) {
-      refuse("%s has format %d, and this release reads format %d", options.sites, format, FORMAT);
-    }
-    if (!plus || sscanf(plus, "+%lx %31s", &site.address, site.mnemonic) != 2) continue;
-    *plus = '\0';
-    if (sscanf(line, "mvee: site %255[^\n]", site.file) != 1) continue;
-    if (!(known = reallocarray(known, known_count + 1, sizeof *known))) broken("out of memory");
-    known[known_count++] = site;
+  for (const char *each = line; (each = strcasestr(each, "+0x")); each++) plus = each;
+  if (sscanf(plus ?: line, plus ? "+%lx %31s" : "0x%lx %31s", &site.address, site.mnemonic) != 2) {
+    return false;
   }
+  if (!plus) return true;
+  if (plus == line || (size_t)(plus - line) >= sizeof site.file) return false;
+  memcpy(site.file, line, plus - line);
+  if (!(known = reallocarray(known, known_count + 1, sizeof *known))) broken("out of memory");
+  known[known_count++] = site;
+  return true;
+}
+
+const char *read_sites(void) {
+  FILE *file = fopen(options.sites, "re");
+  const char *problem = NULL;
+  bool is_profile = false;
+  char *whole = NULL;
+  size_t room = 0;
+
+  if (!file) return text("%s: %m", options.sites);
+  for (int number = 1; !problem && getline(&whole, &room, file) >= 0; number++) {
+    const char *line = whole + (strncmp(whole, BYTE_ORDER_MARK, 3) ? 0 : 3);
+    char kind[16];
+    int rest;
+
+    if (sscanf(line, " mvee: %15s %n", kind, &rest) != 1) continue;
+    is_profile = true;
+    if (!strcmp(kind, "profile") && atoi(line + rest) != FORMAT) {
+      problem = text("%s has format %d, and this release reads format %d", options.sites,
+                     atoi(line + rest), FORMAT);
+    } else if (!strcmp(kind, "site") && !add_site(line + rest)) {
+      problem = text("%s: line %d is not 'mvee: site FILE+0xADDRESS MNEMONIC TRAPS'", options.sites,
+                     number);
+    }
+  }
+  if (ferror(file)) problem = text("%s: %m", options.sites);
+  free(whole);
   fclose(file);
+  if (problem || is_profile) return problem;
+  return text("%s is not a profile of accesses. Write one with --log", options.sites);
 }
 
 // The mnemonic must match, which catches most of a profile that is from another build.
@@ -142,7 +169,7 @@ void patch_known_sites(void) {
     const uint64_t address = a->start + k->address;
 
     if (!a->start || is_patched(address - leader->base)) continue;
-    if (!decode(leader, address, &in) || strcmp(mnemonic(&in), k->mnemonic)) {
+    if (!decode(leader, address, &in) || strcasecmp(mnemonic(&in), k->mnemonic)) {
       refuse("%s has no %s at %#lx: the profile is of another build", k->file, k->mnemonic,
              k->address);
     }

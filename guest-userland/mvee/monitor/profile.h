@@ -27,8 +27,8 @@ void forget_counts(void);
 // Other code may come to be in this part of the zone.
 void forget_code(uint64_t start, uint64_t bytes);
 
-// Reads options.sites.
-void read_sites(void);
+// Reads options.sites. Returns what is wrong with it, or NULL.
+const char *read_sites(void);
 // Patches those of them that are in a file which the program has loaded.
 void patch_known_sites(void);
 

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 // The monitor's loop: it collects the variants as they stop, and acts once they can be compared.
 #include <errno.h>
+#include <linux/audit.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 #include <x86intrin.h>
 
 #include "access.h"
@@ -78,6 +80,18 @@ static void on_signal(struct variant *v) {
   }
 }
 
+// int $0x80 has other numbers and other registers, so the wrong things would be compared. A kernel
+// without it spares the question.
+static void refuse_32_bit_call(void) {
+  static int possible = -1;
+  struct __ptrace_syscall_info call;
+
+  if (possible < 0) possible = !access("/proc/sys/abi/vsyscall32", F_OK);
+  if (!possible && leader->regs.rcx == leader->regs.rip) return;
+  trace(leader, PTRACE_GET_SYSCALL_INFO, sizeof call, &call);
+  if (call.arch != AUDIT_ARCH_X86_64) refuse("the 32-bit system call %lld", leader->regs.orig_rax);
+}
+
 static void on_stop(struct variant *v, int status) {
   if (!WIFSTOPPED(status)) ended(v, status);
   if (status >> 16) {
@@ -90,12 +104,14 @@ static void on_stop(struct variant *v, int status) {
   if (!(v->entered = !v->entered)) return carry_on(v, 0);
   trace(v, PTRACE_GETREGS, 0, &v->regs);
   v->state = AT_CALL;
+  if (v == leader) refuse_32_bit_call();
   if (v->regs.orig_rax == SYS_MVEE) on_request(v);
 }
 
 // None is running, and none can go on alone. That includes variants that wait at different kinds of
 // rendezvous, one in its agent and another in the monitor: they would wait for ever.
 static void meet(void) {
+  heed_others();
   FOR_FOLLOWERS(v) {
     if (v->state != leader->state) disagree(v);
     if (v->state == AT_CALL && v->regs.orig_rax != leader->regs.orig_rax) disagree(v);

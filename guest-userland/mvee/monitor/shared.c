@@ -241,16 +241,17 @@ long protect_shared(uint64_t pointer, uint64_t bytes, int protection) {
   return 0;
 }
 
+// mprotect splits a mapping into several ranges, and a buffer may run through them all.
+static void expose_from(uint64_t pointer, bool to_kernel) {
+  if (options.handling == WRAPPED) return;
+  for (const struct range *r; (r = range_at(pointer)); pointer += r->end - offset_of(pointer)) {
+    succeeded(expose(r, to_kernel), SYS_mprotect);
+  }
+}
+
 uint64_t open_to_kernel(uint64_t pointer) {
-  const struct range *r = range_at(pointer);
-
-  if (!r) return pointer;
-  if (options.handling != WRAPPED) succeeded(expose(r, true), SYS_mprotect);
-  return in_leader(offset_of(pointer));
+  expose_from(pointer, true);
+  return range_at(pointer) ? in_leader(offset_of(pointer)) : pointer;
 }
 
-void close_to_kernel(uint64_t pointer) {
-  const struct range *r = range_at(pointer);
-
-  if (r && options.handling != WRAPPED) succeeded(expose(r, false), SYS_mprotect);
-}
+void close_to_kernel(uint64_t pointer) { expose_from(pointer, false); }

@@ -2,7 +2,6 @@
 #include "signals.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -46,17 +45,7 @@ void put_off_signal(struct variant *v) {
   put_off[put_off_count++] = v->signal;
 }
 
-static bool is_caught(int signal) {
-  FILE *file = fopen(text("/proc/%d/status", leader->pid), "re");
-  uint64_t caught = 0;
-  char line[256];
-
-  while (file && fgets(line, sizeof line, file) && sscanf(line, "SigCgt: %lx", &caught) != 1) {
-    continue;
-  }
-  if (file) fclose(file);
-  return caught >> (signal - 1) & 1;
-}
+static bool is_caught(int signal) { return leaders_status("SigCgt: %lx") >> (signal - 1) & 1; }
 
 // Without a handler no code of the program's runs, so it does not matter where the others are.
 void signal_arrived(struct variant *v) {
@@ -91,16 +80,21 @@ static void stop_at_signal(struct variant *v, int signal, uint64_t mask) {
 
 static void deliver(struct variant *v, siginfo_t signal) {
   if (is_fault(&signal)) signal.si_addr = (void *)counterpart(v, (uint64_t)signal.si_addr);
+  if (signal.si_code == SI_TIMER) signal.si_ptr = (void *)counterpart(v, (uint64_t)signal.si_ptr);
   trace(v, PTRACE_SETSIGINFO, 0, &signal);
   resume(v, signal.si_signo);
+}
+
+bool signal_may_be_due(long result, bool may_unblock) {
+  return may_unblock || just_raised || raised < put_off_count || is_interrupted(result) ||
+         result == -EPIPE;
 }
 
 void return_from_call(bool may_unblock, uint64_t mask) {
   raise_put_off();
   const long result = leader->regs.rax;
-  const bool interrupted = is_restart(result) || result == -EINTR;
-  const bool look = may_unblock || just_raised || interrupted || result == -EPIPE;
-  const int signal = look ? next_signal(leader) : 0;
+  const bool interrupted = is_interrupted(result);
+  const int signal = signal_may_be_due(result, may_unblock) ? next_signal(leader) : 0;
   const bool caught = signal && is_caught(signal);
 
   just_raised = false;

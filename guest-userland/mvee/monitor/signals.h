@@ -3,6 +3,7 @@
 #ifndef MVEE_SIGNALS_H
 #define MVEE_SIGNALS_H
 
+#include <errno.h>
 #include <setjmp.h>
 
 #include "monitor.h"
@@ -13,6 +14,8 @@ enum { ERESTARTSYS = 512, ERESTARTNOINTR, ERESTARTNOHAND, ERESTART_RESTARTBLOCK 
 static inline bool is_restart(long result) {
   return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK;
 }
+
+static inline bool is_interrupted(long result) { return is_restart(result) || result == -EINTR; }
 
 // Whether an instruction raised it.
 bool is_fault(const siginfo_t *signal);
@@ -25,6 +28,8 @@ void signal_arrived(struct variant *v);
 void raise_put_off(void);
 void forget_signals(void);
 
+// Whether return_from_call() would look for one, after a call with this result.
+bool signal_may_be_due(long result, bool may_unblock);
 // Resumes all variants after a call, whose result is in their `regs`, through a handler if a signal
 // is due. `mask` is the leader's pointer to the mask that the call put in force, or 0.
 void return_from_call(bool may_unblock, uint64_t mask);

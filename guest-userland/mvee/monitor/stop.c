@@ -23,6 +23,11 @@ static void kill_variants(void) {
   }
 }
 
+// To exit now would let the supervisor kill the other monitor before it has said why.
+void heed_others(void) {
+  while (__atomic_load_n(&common->stopped, __ATOMIC_RELAXED)) pause();
+}
+
 // The supervisor sees `stopped` and exits. That kills the other monitors, and so their variants.
 static _Noreturn void stop(int status, const char *why, const char *format, va_list arguments) {
   char message[1024];
@@ -31,6 +36,8 @@ static _Noreturn void stop(int status, const char *why, const char *format, va_l
   if (__sync_bool_compare_and_swap(&common->stopped, 0, status)) {
     dprintf(STDERR_FILENO, "mvee: %s: %s\n", why, message);
     if (options.log > STDERR_FILENO) dprintf(options.log, "mvee: %s: %s\n", why, message);
+  } else if (getpid() != common->supervisor) {
+    heed_others();
   }
   kill_variants();
   write_profile();

@@ -6,6 +6,7 @@
 #include <asm/ioctls.h>
 #include <asm/termbits.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <linux/futex.h>
 #include <linux/prctl.h>
 #include <sys/epoll.h>
@@ -25,6 +26,7 @@
 
 // clang-format off
 #define I {INT}
+#define L {LONG}
 #define W {WORD}
 #define P {POINTER}
 #define S {STRING}
@@ -46,31 +48,37 @@
 
 static const struct call TABLE[] = {
   // Files
-  ONCE(read, I, FILLS(3), W), ONCE(pread64, I, FILLS(3), W, W),
-  ONCE(write, I, BUFFER(3), W), ONCE(pwrite64, I, BUFFER(3), W, W),
-  ONCE(readv, I, {SCATTER}, I), ONCE(preadv, I, {SCATTER}, I, W),
-  ONCE(writev, I, {GATHER}, I), ONCE(pwritev, I, {GATHER}, I, W),
-  ONCE(open, S, I, I), ONCE(openat, I, S, I, I), ONCE(creat, S, I), ONCE(memfd_create, S, I),
+  ONCE(read, I, FILLS(3), L), ONCE(pread64, I, FILLS(3), L, L),
+  ONCE(write, I, BUFFER(3), L), ONCE(pwrite64, I, BUFFER(3), L, L),
+  ONCE(readv, I, {SCATTER}, I), ONCE(preadv, I, {SCATTER}, I, L),
+  ONCE(writev, I, {GATHER}, I), ONCE(pwritev, I, {GATHER}, I, L),
+  ROW(open, on_open, (S, I, I)), ROW(openat, on_open, (I, S, I, I)),
+  ONCE(creat, S, I), ONCE(memfd_create, S, I),
   ONCE(close, I), ONCE(close_range, I, I, I), ONCE(dup, I), ONCE(dup2, I, I), ONCE(dup3, I, I, I),
-  ONCE(pipe, WRITES(8)), ONCE(pipe2, WRITES(8), I), ONCE(lseek, I, W, I), ONCE(flock, I, I),
+  ONCE(pipe, WRITES(8)), ONCE(pipe2, WRITES(8), I), ONCE(lseek, I, L, I), ONCE(flock, I, I),
   ONCE(ioctl, I, I), ONCE(fcntl, I, I), ONCE(fsync, I), ONCE(fdatasync, I), ONCE(sync, _),
-  ONCE(truncate, S, W), ONCE(ftruncate, I, W), ONCE(fallocate, I, I, W, W),
-  ONCE(fadvise64, I, W, W, I), ONCE(sendfile, I, I, UPDATES(8), W),
-  ONCE(copy_file_range, I, UPDATES(8), I, UPDATES(8), W, I),
+  ONCE(truncate, S, L), ONCE(ftruncate, I, L), ONCE(fallocate, I, I, L, L),
+  ONCE(fadvise64, I, L, L, I), ONCE(sendfile, I, I, UPDATES(8), L),
+  ONCE(copy_file_range, I, UPDATES(8), I, UPDATES(8), L, I),
   ONCE(stat, S, GETS(stat)), ONCE(lstat, S, GETS(stat)), ONCE(fstat, I, GETS(stat)),
   ONCE(newfstatat, I, S, GETS(stat), I), ONCE(statx, I, S, I, I, GETS(statx)),
   ONCE(statfs, S, GETS(statfs)), ONCE(fstatfs, I, GETS(statfs)),
   ONCE(access, S, I), ONCE(faccessat, I, S, I), ONCE(faccessat2, I, S, I, I),
-  ONCE(getdents64, I, FILLS(3), I), ONCE(getcwd, FILLS(2), W), ONCE(chdir, S), ONCE(fchdir, I),
+  ONCE(getdents64, I, FILLS(3), I), ONCE(getcwd, FILLS(2), L), ONCE(chdir, S), ONCE(fchdir, I),
   ONCE(readlink, S, FILLS(3), I), ONCE(readlinkat, I, S, FILLS(4), I),
-  ONCE(getxattr, S, S, FILLS(4), W), ONCE(lgetxattr, S, S, FILLS(4), W),
+  ONCE(getxattr, S, S, FILLS(4), L), ONCE(lgetxattr, S, S, FILLS(4), L),
+  ONCE(fgetxattr, I, S, FILLS(4), L), ONCE(listxattr, S, FILLS(3), L),
+  ONCE(llistxattr, S, FILLS(3), L), ONCE(flistxattr, I, FILLS(3), L),
+  ONCE(setxattr, S, S, BUFFER(4), L, I), ONCE(lsetxattr, S, S, BUFFER(4), L, I),
+  ONCE(fsetxattr, I, S, BUFFER(4), L, I), ONCE(removexattr, S, S), ONCE(lremovexattr, S, S),
+  ONCE(fremovexattr, I, S),
   ONCE(mkdir, S, I), ONCE(mkdirat, I, S, I), ONCE(rmdir, S), ONCE(mknodat, I, S, I, I),
   ONCE(unlink, S), ONCE(unlinkat, I, S, I), ONCE(link, S, S), ONCE(linkat, I, S, I, S, I),
   ONCE(symlink, S, S), ONCE(symlinkat, S, I, S),
   ONCE(rename, S, S), ONCE(renameat, I, S, I, S), ONCE(renameat2, I, S, I, S, I),
   ONCE(chmod, S, I), ONCE(fchmod, I, I), ONCE(fchmodat, I, S, I), ONCE(umask, I),
   ONCE(chown, S, I, I), ONCE(lchown, S, I, I), ONCE(fchown, I, I, I), ONCE(fchownat, I, S, I, I, I),
-  ONCE(utimensat, I, S, READS(32), I),
+  ONCE(utimensat, I, S, {STAMPS}, I), ONCE(syncfs, I),
 
   // Sockets
   ONCE(socket, I, I, I), ONCE(socketpair, I, I, I, WRITES(8)), ONCE(listen, I, I),
@@ -78,15 +86,17 @@ static const struct call TABLE[] = {
   ONCE(accept, I, PEER), ONCE(accept4, I, PEER, I),
   ONCE(getsockname, I, PEER), ONCE(getpeername, I, PEER),
   ONCE(setsockopt, I, I, I, BUFFER(5), I), ONCE(getsockopt, I, I, I, PEER),
-  ONCE(sendto, I, BUFFER(3), W, I, {ADDRESS}, I), ONCE(recvfrom, I, FILLS(3), W, I, PEER),
+  ONCE(sendto, I, BUFFER(3), L, I, {ADDRESS}, I), ONCE(recvfrom, I, FILLS(3), L, I, PEER),
   ONCE(sendmsg, I, {SENT}, I), ONCE(recvmsg, I, {RECEIVED}, I),
 
   // Waiting
-  ONCE(poll, {POLLED}, I, I), ROW(ppoll, once, ({POLLED}, I, UPDATES(16), MASK), .mask = 4),
-  ONCE(select, I, SETS, UPDATES(16)),
-  ROW(pselect6, once, (I, SETS, UPDATES(16), {WORDS, 16}), .mask = 6),
+  ROW(poll, once, ({POLLED}, I, I), OUTPUT_IF_INTERRUPTED),
+  ROW(ppoll, once, ({POLLED}, I, UPDATES(16), MASK, L), OUTPUT_IF_INTERRUPTED, .mask = 4),
+  ROW(select, once, (I, SETS, UPDATES(16)), OUTPUT_IF_INTERRUPTED),
+  ROW(pselect6, once, (I, SETS, UPDATES(16), {MASK_PAIR}), OUTPUT_IF_INTERRUPTED, .mask = 6),
   ONCE(epoll_create, I), ONCE(epoll_create1, I), ONCE(epoll_ctl, I, I),
-  ONCE(epoll_wait, I, {EVENTS}, I, I), ROW(epoll_pwait, once, (I, {EVENTS}, I, I, MASK), .mask = 5),
+  ONCE(epoll_wait, I, {EVENTS}, I, I),
+  ROW(epoll_pwait, once, (I, {EVENTS}, I, I, MASK, L), .mask = 5),
   ONCE(eventfd2, I, I), ONCE(futex, P, I, I), ONCE(sched_yield, _), ONCE(pause, _),
   ROW(nanosleep, once, (TIME, WRITES(16)), OUTPUT_IF_INTERRUPTED),
   ROW(clock_nanosleep, once, (I, I, TIME, WRITES(16)), OUTPUT_IF_INTERRUPTED),
@@ -96,12 +106,14 @@ static const struct call TABLE[] = {
   ONCE(clock_gettime, I, WRITES(16)), ONCE(clock_getres, I, WRITES(16)),
   ONCE(alarm, I), ONCE(setitimer, I, READS(32), WRITES(32)), ONCE(getitimer, I, WRITES(32)),
   ONCE(timerfd_create, I, I), ONCE(timerfd_settime, I, I, READS(32), WRITES(32)),
-  ONCE(timerfd_gettime, I, WRITES(32)), ONCE(getrandom, FILLS(2), W, I),
+  ONCE(timerfd_gettime, I, WRITES(32)), ONCE(getrandom, FILLS(2), L, I),
+  ONCE(timer_create, I, {NOTICE}, WRITES(4)), ONCE(timer_settime, I, I, READS(32), WRITES(32)),
+  ONCE(timer_gettime, I, WRITES(32)), ONCE(timer_getoverrun, I), ONCE(timer_delete, I),
   ONCE(uname, GETS(utsname)), ONCE(sysinfo, GETS(sysinfo)), ONCE(getcpu, WRITES(4), WRITES(4)),
   ONCE(sched_getaffinity, I, I, FILLS(2)), ONCE(sched_setaffinity, I, I, BUFFER(2)),
 
   // Processes
-  ROW(fork, on_fork, (_)), ROW(vfork, on_fork, (_)), ROW(clone, on_clone, (W, W)),
+  ROW(fork, on_fork, (_)), ROW(vfork, on_fork, (_)), ROW(clone, on_clone, (L, W)),
   ROW(execve, on_execve, (S, {STRINGS}, {STRINGS})),
   ROW(exit, on_exit_call, (I)), ROW(exit_group, on_exit_call, (I)),
   ROW(wait4, on_wait, (I, WRITES(4), I, GETS(rusage))),
@@ -120,21 +132,22 @@ static const struct call TABLE[] = {
   ONCE(prlimit64, I, I, READS(16), WRITES(16)),
 
   // Signals
-  ROW(rt_sigaction, in_each, (I, {WORDS, 32}, W, W)), ROW(sigaltstack, in_each, ({WORDS, 8}, W)),
-  ROW(rt_sigprocmask, in_each, (I, MASK, W, W), UNBLOCKS),
-  ROW(rt_sigreturn, on_sigreturn, (_), UNBLOCKS), ROW(rt_sigsuspend, once, (MASK, W), .mask = 1),
-  ROW(kill, once, (I, I), UNBLOCKS), ROW(tgkill, once, (I, I, I), UNBLOCKS),
-  ONCE(rt_sigpending, WRITES(8), W), ONCE(signalfd4, I, MASK, W, I),
-  ONCE(rt_sigtimedwait, MASK, WRITES(sizeof(siginfo_t)), TIME, W),
+  ROW(rt_sigaction, in_each, (I, {WORDS, 32}, W, L)), ROW(sigaltstack, in_each, ({STACK}, W)),
+  ROW(rt_sigprocmask, in_each, (I, MASK, W, L), UNBLOCKS),
+  ROW(rt_sigreturn, on_sigreturn, (_), UNBLOCKS), ROW(rt_sigsuspend, once, (MASK, L), .mask = 1),
+  ROW(kill, on_kill, (I, I), UNBLOCKS), ROW(tgkill, once, (I, I, I), UNBLOCKS),
+  ONCE(rt_sigpending, WRITES(8), L), ONCE(signalfd4, I, MASK, L, I),
+  ONCE(rt_sigtimedwait, MASK, WRITES(sizeof(siginfo_t)), TIME, L),
 
   // Memory
-  ROW(brk, on_brk, (W)), ROW(mmap, on_mmap, (W, W, I, I, I, W)), ROW(munmap, on_munmap, (W, W)),
-  ROW(mprotect, on_mprotect, (W, W, I)), ROW(mremap, on_mremap, (W, W, W, I)),
-  ROW(madvise, on_advice, (W, W, I)), ROW(msync, on_advice, (W, W, I)),
-  ROW(mlock, on_advice, (W, W)), ROW(munlock, on_advice, (W, W)),
-  ONCE(shmget, I, W, I), ONCE(shmctl, I, I), ROW(shmat, on_shmat, (I, W, I)),
+  ROW(brk, on_brk, (W)), ROW(mmap, on_mmap, (W, L, I, I, I, L)), ROW(munmap, on_munmap, (W, L)),
+  ROW(mprotect, on_mprotect, (W, L, I)), ROW(mremap, on_mremap, (W, L, L, I)),
+  ROW(madvise, on_advice, (W, L, I)), ROW(msync, on_advice, (W, L, I)),
+  ROW(mlock, on_advice, (W, L)), ROW(munlock, on_advice, (W, L)),
+  ROW(mincore, on_mincore, (W, L, W)),
+  ONCE(shmget, I, L, I), ONCE(shmctl, I, I), ROW(shmat, on_shmat, (I, W, I)),
   ROW(shmdt, on_shmdt, (W)),
-  ONCE(semget, I, I, I), ONCE(semop, I, {IN, 6, 3}, W), ONCE(semtimedop, I, {IN, 6, 3}, W, TIME),
+  ONCE(semget, I, I, I), ONCE(semop, I, {IN, 6, 3}, L), ONCE(semtimedop, I, {IN, 6, 3}, L, TIME),
   ONCE(semctl, I, I, I),
 };
 
@@ -149,6 +162,7 @@ static const struct request_row {
   IOCTL(TCSETSW, READS(sizeof(struct termios))), IOCTL(TIOCGWINSZ, WRITES(8)),
   IOCTL(TIOCGPGRP, WRITES(4)), IOCTL(TIOCSPGRP, READS(4)), IOCTL(FIONREAD, WRITES(4)),
   IOCTL(FIONBIO, READS(4)), IOCTL(FIOASYNC, READS(4)), IOCTL(FIOCLEX, _), IOCTL(FIONCLEX, _),
+  IOCTL(TCSETSF, READS(sizeof(struct termios))), IOCTL(FICLONE, I),
 #define FCNTL(request, ...) {SYS_fcntl, request, {I, I, __VA_ARGS__}}
   FCNTL(F_DUPFD, I), FCNTL(F_DUPFD_CLOEXEC, I), FCNTL(F_GETFD, _), FCNTL(F_SETFD, I),
   FCNTL(F_GETFL, _), FCNTL(F_SETFL, I), FCNTL(F_SETOWN, I), FCNTL(F_GETPIPE_SZ, _),

@@ -196,6 +196,16 @@ long reopen(struct variant *v, int leaders, int flags) {
   return must_in(v, SYS_open, lend(v, text("/proc/%d/fd/%d", leader->pid, leaders)), flags);
 }
 
+uint64_t leaders_status(const char *format) {
+  FILE *file = fopen(text("/proc/%d/status", leader->pid), "re");
+  uint64_t value = 0;
+  char line[256];
+
+  while (file && fgets(line, sizeof line, file) && sscanf(line, format, &value) != 1) continue;
+  if (file) fclose(file);
+  return value;
+}
+
 const struct area *areas_of(const struct variant *v) {
   static struct area *areas;
   FILE *file = fopen(text("/proc/%d/maps", v->pid), "re");

@@ -55,6 +55,9 @@ int borrow_descriptor(int leaders);
 // Opens the leader's file in a follower.
 long reopen(struct variant *v, int leaders, int flags);
 
+// A number from the leader's status in /proc, with a format such as "FDSize: %lu". 0 if it is gone.
+uint64_t leaders_status(const char *format);
+
 struct area {
   uint64_t start, end;
   char path[256];

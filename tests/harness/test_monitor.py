@@ -123,7 +123,8 @@ def test_it_stops_and_says_why(case, options, status, message):
     [
         *("interrupted_waits", "select_beyond_its_set", "truncated_message", "ignored_fields"),
         *("timer_with_a_pointer", "split_mapping", "write_only_memory", "signal_to_the_group"),
-        *("children_killed_at_once", "run_a_descriptor", "raised_stack_limit"),
+        *("children_killed_at_once", "children_killed_as_they_start"),
+        *("run_a_descriptor", "raised_stack_limit", "timeout_among_ignored_signals"),
     ],
 )
 def test_a_corner_is_as_without_the_monitor(case):
@@ -141,7 +142,6 @@ def test_a_corner_is_as_without_the_monitor(case):
         ("long_address", DIVERGED, "sendmsg: argument 2's byte 3"),
         ("place_for_the_child", DIVERGED, "clone: argument 3 is"),
         ("key_in_write_only_memory", DIVERGED, "write: argument 2's byte 0"),
-        ("parent_goes_on", DIVERGED, "write: argument 2's byte"),
         pytest.param("call_of_32_bits", REFUSED, "32-bit system call 20", marks=NEEDS_32_BITS),
         ("shared_mask", REFUSED, "rt_sigprocmask with a buffer in shared memory"),
         ("shared_vector", REFUSED, "writev with a buffer in shared memory"),
@@ -166,6 +166,20 @@ def test_a_corner_is_stopped(case, status, message):
 def test_installed_programs(tmp_path, script, output):
     (tmp_path / "a").write_text("one\nthree\n")
     assert passes("/bin/sh", "-c", f'cd "$0"; {script}', tmp_path).stdout == output
+
+
+def test_a_parent_makes_no_call_after_its_child_diverges():
+    script = 'echo; read go; "$0" wide_count; echo too late'
+    command = [*monitor(), "sh", "-c", script, built("edges")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        # The supervisor is what kills the parent, and may be slow to.
+        process.send_signal(signal.SIGSTOP)
+        process.stdin.close()
+        select.select([process.stdout], [], [], 1)
+        process.send_signal(signal.SIGCONT)
+        assert process.stdout.read() == b""
+    assert process.returncode == DIVERGED
 
 
 def test_the_monitor_keeps_no_pipe_of_the_programs_open():

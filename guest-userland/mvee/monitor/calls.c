@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/uio.h>
+#include <time.h>
 
 #include "mappings.h"
 #include "profile.h"
@@ -11,6 +12,7 @@
 #include "tracing.h"
 
 static struct call current;
+static bool repeated;
 
 uint64_t given(int index) { return *argument(&leader->regs, index); }
 
@@ -19,6 +21,7 @@ void on_call(void) {
   if (leader->regs.orig_rax != SYS_restart_syscall || !current.name) {
     current = describe_call(leader->regs.orig_rax);
   }
+  repeated = take_repeat();
   totals.calls++;
   compare_arguments(&current);
   current.handle();
@@ -49,6 +52,20 @@ static uint64_t reachable_vector(uint64_t vector, uint32_t count) {
   return leader->base + SCRATCH_AT;
 }
 
+// Or else a steady stream of ignored signals would keep the call from ever timing out.
+static int milliseconds_left(int timeout) {
+  static int64_t began;
+  struct timespec t;
+
+  clock_gettime(CLOCK_MONOTONIC, &t);
+  const int64_t now = t.tv_sec * 1000000000 + t.tv_nsec;
+
+  if (!repeated) began = now;
+  const int64_t left = timeout - (now - began) / 1000000;
+
+  return left > 0 ? left : 0;
+}
+
 long leader_calls(void) {
   uint64_t call[7] = {leader->regs.orig_rax};
 
@@ -60,7 +77,12 @@ long leader_calls(void) {
     call[1 + i] = kind == GATHER || kind == SCATTER ? reachable_vector(given(i), given(i + 1))
                                                     : reachable(given(i));
   }
-  if ((moved = opened_count)) begin_call(leader, call);
+  moved = opened_count;
+  if (current.flags & TIMED && (int)given(3) > 0) {
+    call[4] = milliseconds_left(given(3));
+    moved |= repeated;
+  }
+  if (moved) begin_call(leader, call);
   raise_put_off();
   const long result = finish_call(leader);
 

@@ -47,6 +47,8 @@ enum {
   UNBLOCKS = 1,
   // Its outputs are written even if a signal interrupts it.
   OUTPUT_IF_INTERRUPTED = 2,
+  // Its fourth argument is a timeout in milliseconds, which the kernel does not count down.
+  TIMED = 4,
 };
 
 struct call {

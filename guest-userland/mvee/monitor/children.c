@@ -64,6 +64,7 @@ void start_program(char **command, const sigset_t *mask) {
     // To the exit of execve.
     trace(v, PTRACE_SYSCALL, 0, 0);
     await_stop(v);
+    v->state = AT_CALL;
   }
   close_programs_files();
   handle_own_signals();

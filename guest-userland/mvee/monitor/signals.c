@@ -13,6 +13,8 @@
 static siginfo_t put_off[MAX_PUT_OFF];
 static int put_off_count, raised;
 static bool just_raised;
+// From the return of a call to the entry of the next.
+static bool repeats;
 
 bool is_fault(const siginfo_t *s) {
   const int n = s->si_signo;
@@ -90,6 +92,13 @@ bool signal_may_be_due(long result, bool may_unblock) {
          result == -EPIPE;
 }
 
+bool take_repeat(void) {
+  const bool repeated = repeats;
+
+  repeats = false;
+  return repeated;
+}
+
 void return_from_call(bool may_unblock, uint64_t mask) {
   raise_put_off();
   const long result = leader->regs.rax;
@@ -110,6 +119,7 @@ void return_from_call(bool may_unblock, uint64_t mask) {
     if ((is_restart(result) || (interrupted && signal)) && (long)v->regs.orig_rax >= 0) {
       v->regs.rax = result == -ERESTART_RESTARTBLOCK ? SYS_restart_syscall : v->regs.orig_rax;
       v->regs.rip -= SYSCALL_BYTES;
+      repeats = true;
     }
     v->regs.orig_rax = -1;
     resume(v, v == leader ? signal : 0);

@@ -33,6 +33,9 @@ bool signal_may_be_due(long result, bool may_unblock);
 // Resumes all variants after a call, whose result is in their `regs`, through a handler if a signal
 // is due. `mask` is the leader's pointer to the mask that the call put in force, or 0.
 void return_from_call(bool may_unblock, uint64_t mask);
+// Whether the last return_from_call() sent the variants back into the call, unknown to the program.
+// Says so once.
+bool take_repeat(void);
 // All variants are stopped at one instruction, which raises this signal. `address` is the leader's.
 void raise_fault(int signal, int code, uint64_t address);
 

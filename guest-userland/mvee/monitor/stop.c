@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // How a monitor ends.
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -23,6 +24,18 @@ static void kill_variants(void) {
   }
 }
 
+// SIGKILL can take the leader out of a stop at any time, and its files in /proc with it. What fails
+// then is no fault of the monitor's.
+static void end_if_leader_was_killed(void) {
+  int status;
+
+  if (!leader->pid || leader->state == RUNNING) return;
+  errno = 0;
+  ptrace(PTRACE_PEEKUSER, leader->pid, 0, 0);
+  if (errno != ESRCH) return;
+  if (waitpid(leader->pid, &status, __WALL) > 0 && !WIFSTOPPED(status)) ended(leader, status);
+}
+
 // To exit now would let the supervisor kill the other monitor before it has said why.
 void heed_others(void) {
   while (__atomic_load_n(&common->stopped, __ATOMIC_RELAXED)) pause();
@@ -33,6 +46,7 @@ static _Noreturn void stop(int status, const char *why, const char *format, va_l
   char message[1024];
 
   vsnprintf(message, sizeof message, format, arguments);
+  if (status == EXIT_BROKEN) end_if_leader_was_killed();
   if (__sync_bool_compare_and_swap(&common->stopped, 0, status)) {
     dprintf(STDERR_FILENO, "mvee: %s: %s\n", why, message);
     if (options.log > STDERR_FILENO) dprintf(options.log, "mvee: %s: %s\n", why, message);

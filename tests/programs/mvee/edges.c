@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/socket.h>
@@ -43,6 +44,26 @@ static void interrupted_waits(void) {
   EXPECT(select(0, NULL, NULL, NULL, &left) == -1 && errno == EINTR);
   EXPECT(syscall(SYS_ppoll, NULL, 0, &more, NULL, 8) == -1 && poll(&nothing, 1, -1) == -1);
   show(&left, sizeof left), show(&more, sizeof more), show(&nothing, sizeof nothing);
+}
+
+// Under a tracer, even a signal that is ignored interrupts the call.
+static void timeout_among_ignored_signals(void) {
+  struct timespec before, after;
+  struct epoll_event event;
+
+  signal(SIGALRM, SIG_IGN);
+  const pid_t parent = getpid(), child = fork();
+
+  for (int i = 0; !child; i++) {
+    kill(parent, i < 1000 ? SIGALRM : SIGKILL);
+    if (i == 1000) _exit(1);
+    usleep(20000);
+  }
+  clock_gettime(CLOCK_MONOTONIC, &before);
+  EXPECT(!epoll_wait(epoll_create1(0), &event, 1, 300));
+  clock_gettime(CLOCK_MONOTONIC, &after);
+  EXPECT(!kill(child, SIGKILL));
+  EXPECT((after.tv_sec - before.tv_sec) * 1e9 + after.tv_nsec - before.tv_nsec >= 3e8);
 }
 
 static void select_beyond_its_set(void) {
@@ -121,6 +142,15 @@ static void children_killed_at_once(void) {
   }
 }
 
+static void children_killed_as_they_start(void) {
+  for (int i = 0; i < 100; i++) {
+    const pid_t child = fork();
+
+    if (!child) EXPECT(!execl(self, self, "ignored_fields", NULL));
+    EXPECT(!usleep(100 * i) && !kill(child, SIGKILL) && wait(NULL) == child);
+  }
+}
+
 static void run_a_descriptor(void) {
   char path[32];
 
@@ -177,12 +207,6 @@ static void key_in_write_only_memory(void) {
   show(mapped, 8);
 }
 
-static void parent_goes_on(void) {
-  if (!fork()) return show(&self, sizeof self);
-  wait(NULL);
-  EXPECT(write(STDOUT_FILENO, "too late", 8) == 8);
-}
-
 // The 32-bit getpid has the number of writev.
 static void call_of_32_bits(void) {
   long number = SYS_writev;
@@ -208,6 +232,8 @@ static const struct {
              CASE(write_only_memory),
              CASE(signal_to_the_group),
              CASE(children_killed_at_once),
+             CASE(children_killed_as_they_start),
+             CASE(timeout_among_ignored_signals),
              CASE(run_a_descriptor),
              CASE(deep_stack),
              CASE(raised_stack_limit),
@@ -218,7 +244,7 @@ static const struct {
              CASE(long_address),
              CASE(place_for_the_child),
              CASE(key_in_write_only_memory),
-             CASE(parent_goes_on),
+
              CASE(call_of_32_bits),
              CASE(shared_mask),
              CASE(shared_vector),

@@ -93,7 +93,7 @@ bool smv_arch_can_link(struct smv_view *view, struct vm_area_struct *vma, unsign
 		return access == SMV_ACCESS;
 	if (!(access & SMV_WRITE))
 		return false;
-	return !(access & SMV_EXECUTE) || !(fetch || xa_load(&view->tables, addr >> PMD_SHIFT));
+	return !(access & SMV_EXECUTE) || !(fetch || mtree_load(&view->tables, addr >> PMD_SHIFT));
 }
 
 bool smv_arch_is_linked(struct smv_view *view, struct vm_area_struct *vma, unsigned long addr)

@@ -21,6 +21,7 @@
 #ifndef _MM_SMV_SMV_H
 #define _MM_SMV_SMV_H
 
+#include <linux/maple_tree.h>
 #include <linux/mm.h>
 #include <linux/mmu_notifier.h>
 #include <linux/ratelimit.h>
@@ -87,6 +88,7 @@ struct smv_space {
  * @is_killed: Only domain 0 and rights with SMV_KEEP are left.
  * @tables: Its own lower tables. A shadow's key is its address >> PMD_SHIFT, and
  *	keys from SMV_ARCH_KEYS are the back end's. None is freed before the view.
+ *	The keys are few and far apart, which would make an XArray six levels deep.
  * @in_all: In smv_space.all.
  * @in_killed: In smv_space.killed.
  * @in_shadowing: In smv_space.shadowing.
@@ -103,7 +105,7 @@ struct smv_view {
 	unsigned int ordinary;
 	bool runs_no_constants;
 	bool is_killed;
-	struct xarray tables;
+	struct maple_tree tables;
 
 	struct list_head in_all;
 	struct list_head in_killed;

@@ -34,14 +34,14 @@ int smv_tables_prepare(struct smv_view *view)
 /* Makes an empty table if there is none. NULL if memory is short. */
 void *smv_table_get(struct smv_view *view, unsigned long key)
 {
-	pte_t *table = xa_load(&view->tables, key);
+	pte_t *table = mtree_load(&view->tables, key);
 
 	lockdep_assert_held(&view->lock);
 	if (table)
 		return table;
 
 	table = pte_alloc_one_kernel(view->root.mm);
-	if (table && xa_insert(&view->tables, key, table, GFP_KERNEL_ACCOUNT)) {
+	if (table && mtree_insert(&view->tables, key, table, GFP_KERNEL_ACCOUNT)) {
 		pte_free_kernel(view->root.mm, table);
 		return NULL;
 	}
@@ -53,30 +53,31 @@ void *smv_table_get(struct smv_view *view, unsigned long key)
 /* No core has the view loaded, and its ASID is flushed before anything else gets it. */
 void smv_tables_free(struct smv_view *view)
 {
-	unsigned long key;
+	unsigned long key = 0;
 	pte_t *table;
 
 	scoped_guard(spinlock, &view->space->shadow_lock)
 		list_del(&view->in_shadowing);
 	if (view->root.pgd)
 		smv_arch_root_free(&view->root);
-	xa_for_each(&view->tables, key, table)
+	mt_for_each(&view->tables, table, key, ULONG_MAX)
 		pte_free_kernel(view->root.mm, table);
-	xa_destroy(&view->tables);
+	mtree_destroy(&view->tables);
 }
 
 /* Returns true if there was an entry, and so a flush is due. */
 static bool empty_shadows(struct smv_view *view, unsigned long start, unsigned long end)
 {
+	MA_STATE(at, &view->tables, shadow_key(start), shadow_key(start));
 	bool found = false;
-	unsigned long key;
 	pte_t *table;
 
 	lockdep_assert_held(&view->space->shadow_lock);
-	xa_for_each_range(&view->tables, key, table, shadow_key(start), shadow_key(end - 1)) {
-		unsigned long addr = max(start, key << PMD_SHIFT);
+	guard(rcu)();
+	mas_for_each(&at, table, shadow_key(end - 1)) {
+		unsigned long addr = max(start, at.index << PMD_SHIFT);
 
-		for (; addr < end && shadow_key(addr) == key; addr += PAGE_SIZE) {
+		for (; addr < end && shadow_key(addr) == at.index; addr += PAGE_SIZE) {
 			pte_t *entry = table + pte_index(addr);
 
 			if (!pte_none(ptep_get(entry))) {

@@ -22,7 +22,7 @@ static struct smv_view *add(struct smv_space *space, struct xa_limit ids)
 	view->space = space;
 	mutex_init(&view->lock);
 	xa_init(&view->rights);
-	xa_init(&view->tables);
+	mt_init_flags(&view->tables, MT_FLAGS_USE_RCU);
 	view->ordinary = smv_access_of(smv_rights(view, SMV_ORDINARY));
 	INIT_LIST_HEAD(&view->in_killed);
 	INIT_LIST_HEAD(&view->in_shadowing);

@@ -98,13 +98,13 @@ static int find_place(struct mm_struct *mm, struct salus_compartment *compartmen
 /* From the first store, other threads can enter. So all room is reserved before that. */
 static int publish(struct xarray *slots, struct salus_compartment *compartment)
 {
-	unsigned long first = salus_slot(compartment->layout.start);
-	unsigned long end = salus_slot(compartment->top);
+	unsigned long first = salus_slot(compartment->top - 1);
+	unsigned long last = salus_slot(compartment->layout.start);
 
-	for (unsigned long slot = first; slot < end; slot++)
+	for (unsigned long slot = first; slot <= last; slot++)
 		if (xa_reserve(slots, slot, GFP_KERNEL_ACCOUNT))
 			return -ENOMEM;
-	for (unsigned long slot = first; slot < end; slot++)
+	for (unsigned long slot = first; slot <= last; slot++)
 		xa_store(slots, slot, compartment, GFP_KERNEL_ACCOUNT);
 	return 0;
 }
@@ -167,10 +167,26 @@ static int assemble(struct smv_space *space, struct salus_layout *layout, struct
 	return err;
 }
 
+static int fill_and_assemble(struct mm_struct *mm, struct salus_layout *layout,
+			     struct page **pages, const void __user *contents)
+{
+	const unsigned long bytes = layout->shape.public_bytes;
+	const bool share = salus_is_public_section(contents, bytes);
+	int err = share ? 0 : salus_pages_copy(pages, contents, bytes);
+
+	err = err ?: mmap_write_lock_killable(mm);
+	if (err)
+		return err;
+	if (share)
+		err = salus_pages_share(pages, contents, bytes);
+	err = err ?: assemble(mm->smv, layout, pages);
+	mmap_write_unlock(mm);
+	return err;
+}
+
 /* If @request cannot be written, the compartment exists all the same. */
 long salus_create(struct salus_layout __user *request, const void __user *contents)
 {
-	struct mm_struct *mm = current->mm;
 	struct salus_layout layout;
 	struct page **pages;
 	int err;
@@ -183,14 +199,10 @@ long salus_create(struct salus_layout __user *request, const void __user *conten
 	if (err)
 		return err;
 
-	pages = salus_pages_copy(contents, layout.shape.public_bytes);
-	if (IS_ERR(pages))
-		return PTR_ERR(pages);
-	err = mmap_write_lock_killable(mm);
-	if (!err) {
-		err = assemble(mm->smv, &layout, pages);
-		mmap_write_unlock(mm);
-	}
+	pages = kvcalloc(PFN_UP(layout.shape.public_bytes), sizeof(*pages), GFP_KERNEL_ACCOUNT);
+	if (!pages)
+		return -ENOMEM;
+	err = fill_and_assemble(current->mm, &layout, pages, contents);
 	salus_pages_put(pages, layout.shape.public_bytes);
 
 	if (err)

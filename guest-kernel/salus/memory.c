@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A compartment's pages. None of them was ever the creator's, so nothing that
- * was done to that memory before has any effect afterwards.
+ * A compartment's pages. The creator could never write to any of them, so
+ * nothing that was done to its memory before has any effect afterwards.
  */
 
 #include <linux/mman.h>
@@ -20,25 +20,41 @@ void salus_pages_put(struct page **pages, unsigned long bytes)
 }
 
 /* With the caller's rights, and before any lock is taken. */
-struct page **salus_pages_copy(const void __user *contents, unsigned long bytes)
+int salus_pages_copy(struct page **pages, const void __user *contents, unsigned long bytes)
 {
-	struct page **pages = kvcalloc(PFN_UP(bytes), sizeof(*pages), GFP_KERNEL_ACCOUNT);
-
-	if (!pages)
-		return ERR_PTR(-ENOMEM);
-
 	for (unsigned long done = 0; done < bytes; done += PAGE_SIZE) {
 		unsigned long count = min(bytes - done, PAGE_SIZE);
 		struct page *page = alloc_page(GFP_KERNEL_ACCOUNT);
 
+		if (!page)
+			return -ENOMEM;
 		pages[PFN_DOWN(done)] = page;
-		if (!page || copy_from_user(page_address(page), contents + done, count)) {
-			salus_pages_put(pages, bytes);
-			return ERR_PTR(page ? -EFAULT : -ENOMEM);
-		}
+		if (copy_from_user(page_address(page), contents + done, count))
+			return -EFAULT;
 		memset(page_address(page) + count, 0, PAGE_SIZE - count);
 	}
-	return pages;
+	return 0;
+}
+
+/* All of one, and no more. The answer lasts while mmap_lock is held. */
+bool salus_is_public_section(const void __user *contents, unsigned long bytes)
+{
+	struct salus_compartment *owner;
+
+	guard(rcu)();
+	owner = salus_at((unsigned long)contents);
+	return owner && owner->layout.start == (unsigned long)contents &&
+	       owner->layout.shape.public_bytes == bytes;
+}
+
+/* A public section never changes, so its pages are as good as a copy, and warm in the caches. */
+int salus_pages_share(struct page **pages, const void __user *contents, unsigned long bytes)
+{
+	mmap_assert_locked(current->mm);
+	if (!salus_is_public_section(contents, bytes) ||
+	    get_user_pages((unsigned long)contents, PFN_UP(bytes), 0, pages) != PFN_UP(bytes))
+		return -EFAULT;
+	return 0;
 }
 
 /* vmsplice() holds a plain reference, which folio_maybe_dma_pinned() would miss. */

@@ -70,10 +70,13 @@ static inline bool salus_is_outside(struct salus_compartment *compartment)
 	return !compartment->layout.id;
 }
 
-/* An address outside the arena gives a key that no compartment has. */
+/*
+ * Counted from the top, where the first compartments go, so that the XArray is
+ * shallow. An address outside the arena gives a key that no compartment has.
+ */
 static inline unsigned long salus_slot(unsigned long addr)
 {
-	return (addr - SMV_ARENA_START) / SMV_SLOT_BYTES;
+	return (SMV_ARENA_END - 1 - addr) / SMV_SLOT_BYTES;
 }
 
 /* Under RCU. */
@@ -108,7 +111,9 @@ struct salus_compartment *salus_caller(void);
 const struct salus_note *salus_callers_note(void);
 
 /* memory.c */
-struct page **salus_pages_copy(const void __user *contents, unsigned long bytes);
+bool salus_is_public_section(const void __user *contents, unsigned long bytes);
+int salus_pages_copy(struct page **pages, const void __user *contents, unsigned long bytes);
+int salus_pages_share(struct page **pages, const void __user *contents, unsigned long bytes);
 void salus_pages_put(struct page **pages, unsigned long bytes);
 int salus_memory_vacate(struct mm_struct *mm, unsigned long start, unsigned long bytes);
 int salus_memory_map(struct smv_space *space, struct salus_compartment *compartment,

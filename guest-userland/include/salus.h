@@ -37,6 +37,11 @@ int salus_init(void);
 long salus_create(struct salus_layout *layout, const void *contents);
 /* The same for an image, in a place of the kernel's choice. */
 long salus_load(const struct salus_image *image, struct salus_layout *layout);
+/*
+ * The same for the shape and the public section of a compartment that exists. The private section
+ * starts as zeros too. It is cheaper, since the two share their pages of code.
+ */
+long salus_clone(const struct salus_layout *original, struct salus_layout *layout);
 
 /* The id of the compartment that covers `address`, or ENOENT. `layout` may be NULL. */
 long salus_layout(const void *address, struct salus_layout *layout);
@@ -88,8 +93,8 @@ struct salus_report {
 };
 
 /*
- * At file scope. `key` is a private key's PEM file, or "example" or "stranger", which are test
- * keys that everyone knows. `image` is a SALUS_IMAGE of the same program.
+ * At file scope. `key` is a PEM file, or "example" or "stranger", which are test keys that
+ * everyone knows. Only a report needs the private key. `image` is a SALUS_IMAGE of this program.
  */
 #define SALUS_ISSUER(name, key) SALUS_EMBED_(struct salus_issuer, name)
 #define SALUS_REPORT(name, image, subject, key) SALUS_EMBED_(struct salus_report, name)
@@ -104,6 +109,7 @@ struct salus_peer {
 
 /*
  * Returns 0 if the compartment at `address` is the peer, and fills in `layout` for salus_call().
+ * That may be NULL. A compartment keeps it private, or another thread could name another callee.
  *
  * ENOENT: there is none. EKEYREJECTED: the report is not signed by the peer's issuer. EACCES: it is
  * for another subject. EINVAL: the layout differs from it. EBADMSG: the public section does.
@@ -112,12 +118,15 @@ struct salus_peer {
 int salus_authenticate(struct salus_peer *peer, const void *address,
                        const struct salus_report *report, struct salus_layout *layout);
 
-/* pinfold finds the declarations in the source, and makes the files. */
+/*
+ * pinfold finds the declarations in the source, whatever #if is round them, and makes the files.
+ * Their suffix is one that no user's file has, since the assembler looks in its own folder first.
+ */
 #ifndef SALUS_EMBED_
 #define SALUS_EMBED_(type, name)                                      \
   __asm__(".pushsection .rodata." #name ", \"a\"\n.balign 16\n" #name \
           ":\n.incbin "                                               \
-          "\"" #name ".bin\"\n.popsection");                          \
+          "\"" #name ".salus-embed\"\n.popsection");                  \
   extern const type name __attribute__((visibility("hidden")))
 #endif
 

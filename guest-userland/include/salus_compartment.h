@@ -3,8 +3,9 @@
  * For the source file of a compartment, which a program names with SALUS_IMAGE.
  *
  * Its code and constants are the public section. Its variables, its heap and its stacks are the
- * private one. It has memcpy(), memmove(), memset(), memcmp(), strlen(), strchr(), strcmp(),
- * malloc(), calloc() and free(), and no more of the C library. It has no floating point.
+ * private one. A variable's initialiser is a constant, which all can read: pass secrets in by a
+ * call. It has memcpy(), memmove(), memset(), memcmp(), strlen(), strchr(), strcmp(), malloc(),
+ * calloc() and free(), and no more of the C library. It has no floating point.
  */
 #ifndef SALUS_COMPARTMENT_H
 #define SALUS_COMPARTMENT_H
@@ -32,9 +33,12 @@
   salus_function *const salus_functions[] = {__VA_ARGS__};                                         \
   __attribute__((used)) static void salus_generate_(void) {                                        \
     enum { count = sizeof salus_functions / sizeof *salus_functions };                             \
-    _Static_assert(count <= SALUS_MAX_ENTRIES, "a compartment has at most 16 entry points");       \
+    _Static_assert(count >= 1 && count <= SALUS_MAX_ENTRIES, "use 1 to 16 entry points");          \
     _Static_assert(SALUS_STACKS >= 1 && SALUS_STACKS <= SALUS_MAX_STACKS, "use 1 to 32 stacks");   \
-    _Static_assert(SALUS_STACK_BYTES % SALUS_PAGE_BYTES == 0, "a stack is made of 4 KiB pages");   \
+    _Static_assert((SALUS_STACK_BYTES) % SALUS_PAGE_BYTES == 0, "a stack is made of 4 KiB pages"); \
+    _Static_assert((SALUS_STACK_BYTES) > 0 &&                                                      \
+                       (SALUS_STACK_BYTES) <= SALUS_MAX_PRIVATE_BYTES / (SALUS_STACKS),            \
+                   "use stacks of at least 4 KiB each, and at most 256 MiB together");             \
     __asm__(SALUS_HEAD_ ::"i"(SALUS_STACK_BYTES), "i"(SALUS_STACKS), "i"(SALUS_FLAGS), "i"(count), \
             "i"(SALUS_MAX_ENTRIES));                                                               \
   }                                                                                                \

@@ -16,6 +16,13 @@ long salus_load(const struct salus_image *image, struct salus_layout *layout) {
   return salus_create(layout, image);
 }
 
+long salus_clone(const struct salus_layout *original, struct salus_layout *layout) {
+  const void *const contents = (const void *)original->start;
+
+  *layout = (struct salus_layout){.shape = original->shape};
+  return salus_create(layout, contents);
+}
+
 long salus_layout(const void *address, struct salus_layout *layout) {
   return request(SALUS_LAYOUT, address, layout);
 }
@@ -26,7 +33,7 @@ int salus_note(struct salus_note *note) { return request(SALUS_NOTE, note, NULL)
 
 long salus_call(const struct salus_layout *callee, unsigned entry, void *argument,
                 const struct salus_note *note) {
-  if (entry >= SALUS_MAX_ENTRIES) return -EPERM;
+  if (entry >= SALUS_MAX_ENTRIES || entry >= callee->shape.entry_count) return -EPERM;
   return salus_syscall(SYS_prctl, PR_SALUS, SALUS_CALL, (long)salus_entry(callee, entry),
                        (long)argument, callee->id, (long)note);
 }

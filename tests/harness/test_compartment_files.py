@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.build.compartments import Compartments
+from pinfold.build.compartments import Compartments, outside_files
 from pinfold.errors import InputError
+from pinfold.sources import source
 from pinfold.spec.architecture import ARM
 
 ENTRY = "static long run(void *unused) { return 0; }\nSALUS_ENTRIES(run);\n"
+OWN_SECTION = '__attribute__((section("apart"))) int mine = 1;\n'
 IMAGE = 'SALUS_IMAGE(image, "inner.c");\n'
 
 
@@ -23,7 +25,7 @@ def build(tmp_path):
         (tmp_path / "main.c").write_text(f"#include <salus.h>\n{declarations}")
         (tmp_path / "inner.c").write_text(f"#include <salus_compartment.h>\n{inner}")
         folder = Compartments(ARM).arguments([tmp_path / "main.c"])[0].removeprefix("-Wa,-I")
-        return {path.stem: path.read_bytes() for path in Path(folder).glob("*.bin")}
+        return {path.stem: path.read_bytes() for path in Path(folder).glob("*.salus-embed")}
 
     return files
 
@@ -62,9 +64,18 @@ def test_spacing_comments_and_line_ends_change_nothing(build):
         (IMAGE, 'SALUS_IMAGE(self, "inner.c");\n' + ENTRY, "its own image"),
         (IMAGE, "#include <stdio.h>\n" + ENTRY.replace("0", 'puts("")'), "undefined.*puts"),
         (IMAGE, "__thread int mine;\n" + ENTRY.replace("0", "mine++"), "thread-local"),
-        (IMAGE, ENTRY.replace("(run)", f"({'run, ' * 17})"), "at most 16"),
+        (IMAGE, ENTRY.replace("(run)", f"({'run, ' * 17})"), "1 to 16 entry"),
+        (IMAGE, "SALUS_ENTRIES();", "1 to 16 entry"),
+        (
+            IMAGE,
+            "#undef SALUS_STACK_BYTES\n#define SALUS_STACK_BYTES 0\n" + ENTRY,
+            "at least 4 KiB",
+        ),
+        (IMAGE, "char all[300 << 20];\n" + ENTRY.replace("0", "all[0]++"), "under 256 MiB"),
+        (IMAGE, "char all[3 << 20] = {1};\n" + ENTRY.replace("0", "all[0]++"), "under 2 MiB"),
+        (IMAGE, OWN_SECTION + ENTRY.replace("0", "mine++"), "sections of its own"),
         ('SALUS_ISSUER(me, "exemple");', ENTRY, "or one of example, stranger"),
-        ('SALUS_ISSUER(me, "inner.c");', ENTRY, "no RSA private key"),
+        ('SALUS_ISSUER(me, "inner.c");', ENTRY, "no RSA key"),
         ('SALUS_REPORT(report, other, "it", "inner.c");', ENTRY, r"no SALUS_IMAGE\(other"),
         (IMAGE + f'SALUS_REPORT(report, image, "{"x" * 32}", "inner.c");', ENTRY, "31 bytes"),
     ],
@@ -74,7 +85,41 @@ def test_a_bad_declaration_is_refused_with_its_cause(build, declarations, inner,
         build(declarations, inner)
 
 
-def test_a_short_key_is_refused(build, tmp_path):
-    openssl(tmp_path, "genrsa -out short.pem 1024")
-    with pytest.raises(InputError, match="must have 2048 bits"):
-        build('SALUS_ISSUER(me, "short.pem");')
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("genrsa -out key.pem 1024", "must have 2048 bits"),
+        ("genrsa -out key.pem 2050", "must have 2048 bits"),
+        ("genpkey -algorithm RSA-PSS -out key.pem", "cannot sign"),
+    ],
+)
+def test_a_key_of_another_kind_is_refused(build, tmp_path, command, cause):
+    openssl(tmp_path, command)
+    with pytest.raises(InputError, match=cause):
+        build(f'{IMAGE}SALUS_REPORT(report, image, "it", "key.pem");')
+
+
+def test_a_public_key_names_an_issuer_and_signs_nothing(build, tmp_path):
+    openssl(tmp_path, "genrsa -out private.pem 2048")
+    openssl(tmp_path, "rsa -in private.pem -pubout -out public.pem")
+    assert build('SALUS_ISSUER(me, "public.pem");') == build('SALUS_ISSUER(me, "private.pem");')
+    with pytest.raises(InputError, match="it is a public key"):
+        build(f'{IMAGE}SALUS_REPORT(report, image, "it", "public.pem");')
+
+
+def test_a_comment_does_not_make_a_file_a_compartment(tmp_path):
+    files = {"main.c": '#include "salus.h"\n// Its SALUS_ENTRIES are in inner.c', "inner.c": ENTRY}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert outside_files([tmp_path / name for name in files]) == [tmp_path / "main.c"]
+
+
+def test_a_compartments_copies_agree_with_the_hosts(tmp_path):
+    check = Path(__file__).parents[1] / "programs/salus/strings.c"
+    for command in (
+        ["cc", "-O2", "-c", source("guest-userland/libsalus/inside/string.c")],
+        ["objcopy", "--prefix-symbols=inside_", "string.o"],
+        ["cc", check, "string.o"],
+    ):
+        subprocess.run(command, cwd=tmp_path, check=True)
+    assert subprocess.check_output(tmp_path / "a.out", text=True) == f"{101 * 40 * 40}\n"

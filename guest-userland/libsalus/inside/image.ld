@@ -36,4 +36,6 @@ SECTIONS {
 }
 
 ASSERT(SIZEOF(.refused) == 0, "a compartment has no constructors and no thread-local variables")
-ASSERT(LOADADDR(.data) + SIZEOF(.data) <= ADDR(.data), "a compartment's variables have too many first values")
+ASSERT(LOADADDR(.data) + SIZEOF(.data) <= ADDR(.data), "a compartment's initialised variables must take under 2 MiB")
+ASSERT(SIZEOF(.data) + SIZEOF(.bss) < 0x10000000, "a compartment's variables must take under 256 MiB")
+ASSERT(LOADADDR(.data) + SIZEOF(.data) <= 0x1000000, "a compartment's code and constants must take at most 16 MiB")

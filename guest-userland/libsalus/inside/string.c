@@ -10,16 +10,26 @@
 typedef unsigned long __attribute__((may_alias, aligned(1))) word;
 #define BLOCK (4 * sizeof(word))
 
+/* The last word overlaps the one before it, in place of a tail of single bytes. */
 static inline void *copy_upwards(void *to, const void *from, size_t bytes) {
   unsigned char *out = to;
   const unsigned char *in = from;
+
+  if (bytes < sizeof(word)) {
+    while (bytes--) *out++ = *in++;
+    return to;
+  }
+  const word last = *(word *)(in + bytes - sizeof(word));
 
   for (; bytes >= BLOCK; bytes -= BLOCK, in += BLOCK, out += BLOCK) {
     const word a = ((word *)in)[0], b = ((word *)in)[1], c = ((word *)in)[2], d = ((word *)in)[3];
 
     ((word *)out)[0] = a, ((word *)out)[1] = b, ((word *)out)[2] = c, ((word *)out)[3] = d;
   }
-  while (bytes--) *out++ = *in++;
+  for (size_t at = 0; at + sizeof(word) < bytes; at += sizeof(word)) {
+    *(word *)(out + at) = *(word *)(in + at);
+  }
+  *(word *)(out + bytes - sizeof(word)) = last;
   return to;
 }
 
@@ -35,10 +45,15 @@ void *memset(void *to, int value, size_t bytes) {
   const word spread = (unsigned char)value * (-1ul / 255);
   unsigned char *out = to;
 
+  if (bytes < sizeof(word)) {
+    while (bytes--) *out++ = value;
+    return to;
+  }
   for (; bytes >= BLOCK; bytes -= BLOCK, out += BLOCK) {
     ((word *)out)[0] = ((word *)out)[1] = ((word *)out)[2] = ((word *)out)[3] = spread;
   }
-  while (bytes--) *out++ = value;
+  for (size_t at = 0; at + sizeof(word) < bytes; at += sizeof(word)) *(word *)(out + at) = spread;
+  *(word *)(out + bytes - sizeof(word)) = spread;
   return to;
 }
 

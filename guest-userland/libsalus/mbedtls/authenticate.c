@@ -61,9 +61,13 @@ static int admit(struct salus_peer *peer, const struct salus_layout *layout,
 
 int salus_authenticate(struct salus_peer *peer, const void *address,
                        const struct salus_report *report, struct salus_layout *layout) {
-  long id = salus_layout(address, layout);
+  /* Another thread could change `layout` between the check and the use of its id. */
+  struct salus_layout found;
+  const long id = salus_layout(address, &found);
+  const int error = id < 0 ? id : admit(peer, &found, report);
 
-  return id < 0 ? id : admit(peer, layout, report);
+  if (!error && layout) *layout = found;
+  return error;
 }
 
 int salus_authenticate_caller(struct salus_peer *peer, const struct salus_report *report) {

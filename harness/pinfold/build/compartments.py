@@ -18,6 +18,7 @@ from pinfold.spec.architecture import Architecture
 
 # Of struct salus_shape, and of two fields of struct salus_report.
 _SHAPE_BYTES, _SUBJECT_BYTES, _KEY_BYTES = 92, 32, 256
+_NEW_KEY = "Make one with: openssl genrsa -out issuer.pem 2048"
 _FORMS = {
     "IMAGE": 'name, "file.c"',
     "ISSUER": 'name, "key"',
@@ -26,7 +27,7 @@ _FORMS = {
 _COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _DECLARATION = re.compile(rf"\bSALUS_({'|'.join(_FORMS)})\s*\(([^;]*)\)\s*;")
 _INCLUDE = re.compile(r'(?m)^\s*#\s*include\s*"([^"]+)"')
-_USES_SALUS = re.compile(r"<salus(_compartment)?\.h>")
+_USES_SALUS = re.compile(r'[<"]salus(_compartment)?\.h[>"]')
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,18 @@ class _Declaration:
         return path.resolve()
 
 
+def _code(file: Path) -> str:
+    """Its text without comments."""
+    return _COMMENT.sub(lambda match: match[1] or " ", file.read_text(errors="replace"))
+
+
 def _texts(files: Sequence[Path]) -> dict[Path, str]:
     """Without comments, and with the files that they include by a relative name."""
     found: dict[Path, str] = {}
     pending = list(files)
     while pending:
         if (file := pending.pop(0).resolve()) not in found and file.is_file():
-            text = file.read_text(errors="replace")
-            found[file] = _COMMENT.sub(lambda match: match[1] or " ", text)
+            found[file] = _code(file)
             pending += [file.parent / name for name in _INCLUDE.findall(found[file])]
     return found
 
@@ -78,16 +83,16 @@ def _declarations(texts: dict[Path, str]) -> Iterator[_Declaration]:
 
 
 def _modulus(key: Path) -> bytes:
-    command = ["openssl", "rsa", "-in", str(key), "-passin", "pass:", "-noout", "-modulus", "-text"]
-    advice = "Make one with: openssl genrsa -out issuer.pem 2048"
+    half = ["-pubin"] if b"PUBLIC KEY-----" in key.read_bytes() else ["-passin", "pass:"]
     try:
+        command = ["openssl", "rsa", "-in", str(key), *half, "-noout", "-modulus", "-text"]
         text = step(command, blame=InputError)
     except InputError:
-        raise InputError(f"{key} is no RSA private key without a password. {advice}") from None
-    modulus = bytes.fromhex(re.findall(r"Modulus=(\w+)", text)[0].rjust(2 * _KEY_BYTES, "0"))
-    if len(modulus) != _KEY_BYTES or not modulus[0] or "Exponent: 65537 " not in text:
-        raise InputError(f"{key} must have 2048 bits and the exponent 65537. {advice}")
-    return modulus
+        raise InputError(f"{key} is no RSA key in PEM without a password. {_NEW_KEY}") from None
+    modulus = int(re.findall(r"Modulus=(\w+)", text)[0], 16)
+    if modulus.bit_length() != 8 * _KEY_BYTES or "Exponent: 65537 " not in text:
+        raise InputError(f"{key} must have 2048 bits and the exponent 65537. {_NEW_KEY}")
+    return modulus.to_bytes(_KEY_BYTES)
 
 
 def _write_report(target: Path, image: bytes, subject: str, key: Path) -> None:
@@ -95,7 +100,19 @@ def _write_report(target: Path, image: bytes, subject: str, key: Path) -> None:
     body = subject.encode().ljust(_SUBJECT_BYTES, b"\0") + b"".join(digests) + image[:_SHAPE_BYTES]
     signature = target.with_suffix(".signature")
     target.write_bytes(body)
-    step(["openssl", "dgst", "-sha256", "-sign", key, "-out", signature, target])
+    try:
+        options: list[str | Path] = [
+            "-sign",
+            key,
+            "-sigopt",
+            "rsa_padding_mode:pkcs1",
+            "-out",
+            signature,
+        ]
+        step(["openssl", "dgst", "-sha256", *options, target], blame=InputError)
+    except InputError:
+        problem = f"{key} cannot sign a report: it is a public key, or one for PSS alone"
+        raise InputError(f"{problem}. {_NEW_KEY}") from None
     target.write_bytes(body + signature.read_bytes())
     signature.unlink()
 
@@ -116,10 +133,10 @@ def included(files: Sequence[Path]) -> list[Path]:
 
 def outside_files(project: Sequence[Path]) -> list[Path]:
     """If a project has compartments, its C files that are not one."""
-    code = {path: path.read_bytes() for path in project if path.suffix in (".c", ".h")}
-    if not any(b"<salus" in text for text in code.values()):
+    code = {path: _code(path) for path in project if path.suffix in (".c", ".h")}
+    if not any(map(_USES_SALUS.search, code.values())):
         return []
-    return [p for p, text in code.items() if p.suffix == ".c" and b"SALUS_ENTRIES" not in text]
+    return [p for p, text in code.items() if p.suffix == ".c" and "SALUS_ENTRIES" not in text]
 
 
 def upstreams(file: Path) -> list[Upstream]:
@@ -147,7 +164,7 @@ class Compartments:
 
         def build(into: Path) -> None:
             for each in declared:
-                target = into / f"{each.name}.bin"
+                target = into / f"{each.name}.salus-embed"
                 if each.kind == "IMAGE":
                     target.write_bytes(images[each.name].read_bytes())
                 elif each.kind == "ISSUER":
@@ -161,7 +178,7 @@ class Compartments:
                     _write_report(target, images[image].read_bytes(), subject, keys[each.name])
 
         described = [(each.kind, each.name, each.arguments) for each in declared]
-        key = cache.digest(described, *images.values(), *keys.values())
+        key = cache.digest(Path(__file__), described, *images.values(), *keys.values())
         folder = cache.artefact("compartments", key, build)
         return [f"-Wa,-I{folder}", *Libraries(self.architecture).arguments(text)]
 
@@ -196,6 +213,11 @@ class Compartments:
             self._compile(file, *link, *libraries)
             objcopy = f"{self.architecture.toolchain}objcopy"
             step([objcopy, "-Obinary", into / "image.elf", into / "image"])
+            image = (into / "image").read_bytes()
+            if len(image) != int.from_bytes(image[:4], "little"):
+                raise InputError(
+                    f"{declared}: a compartment cannot have sections of its own naming"
+                )
 
         text = self._compile(file, "-E", *headers(arguments))
         tools = (tool_version(self.architecture.cc), libsalus.FLAGS, self.flags)

@@ -39,6 +39,8 @@ FLAGS = [
     *("-fPIE", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"),
     # The kernel clears only the integer registers. glibc's inline functions would use the others.
     *("-mgeneral-regs-only", "-D__NO_INLINE__"),
+    # Or a large frame would step over the guard, into the stack of another call.
+    "-fstack-clash-protection",
     # These need the C library, or a thread pointer that the caller controls.
     *("-fno-stack-protector", "-U_FORTIFY_SOURCE", "-fno-asynchronous-unwind-tables"),
 ]

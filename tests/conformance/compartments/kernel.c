@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 // What the kernel will not do to a compartment, or for one.
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <salus_compartment.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -31,7 +34,9 @@ static void inherit_the_mask(void) {
   CHECK(ppid_here(NULL) == (void *)-EPERM && ppid_in(&probe) == -EPERM && getpid() > 0);
 }
 
-ROLE(regained) { return ppid_here(NULL) == (void *)-EPERM; }
+// Not 0, which a case that wrongly became this role would pass with.
+#define REGAINED 7
+ROLE(regained) { return ppid_here(NULL) == (void *)-EPERM ? 1 : REGAINED; }
 static void exec_freely(void) {
   exec_as("regained", NULL);
   _exit(1);
@@ -87,13 +92,30 @@ CASE(40, "a disabled system call stays so: by another number, in a child, and af
   CHECK(ASK(&first, LOAD, &child, 0, probe_image) == -EPERM);
 
   // Unprotected code has a mask of its own, which no thread, fork or exec sheds.
-  CHECK(status_of(exec_freely) == 0);
+  CHECK(status_of(exec_freely) == W_EXITCODE(REGAINED, 0));
   CHECK(salus_syscall_disable(SYS_getppid) == 0 && ppid_in(&second) == parent);
   CHECK(pthread_join(start_thread(ppid_here, 0), &result) == 0 && result == (void *)-EPERM);
   inherit_the_mask();
   CHECK(status_of(inherit_the_mask) == 0);
   exec_as("regained", NULL);
   CHECK(errno == EPERM && salus_syscall_disable(100000) == -EINVAL);
+}
+
+CASE(127, "a seccomp filter fakes no call, return or id") {
+  struct sock_filter code[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EXDEV),
+  };
+  const struct sock_fprog filter = {sizeof code / sizeof *code, code};
+
+  first = new_probe(SALUS_STRICT);
+  second = new_probe(SALUS_STRICT);
+  CHECK(need(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter), "no seccomp") == 0);
+  CHECK(salus_init() == -EXDEV && salus_layout((void *)first.start, NULL) == first.id);
+  CHECK(ASK(&first, CALL, &second, 0, ORDER(CALLER)) == first.id);
+  CHECK(ASK(&first, CALL, &second, 0, ORDER(NOTE)) == TOKEN);
 }
 
 static long create_at(char *start) {
@@ -160,6 +182,39 @@ CASE(42, "no creation over another's, a file's or pinned memory; no destruction 
   CHECK(new_probe(0).id > *shared_id);
 }
 
+static long free_bytes(void) {
+  struct sysinfo info;
+
+  CHECK(sysinfo(&info) == 0);
+  return info.freeram * info.mem_unit;
+}
+
+CASE(126, "a clone has its original's pages of code, none of its data, and outlives it") {
+  enum { BYTES = 1 << 20, CLONES = 8 };
+  static char contents[BYTES];
+  struct salus_layout clones[CLONES];
+
+  memcpy(memset(contents, 0xff, BYTES), probe_image, probe_image->shape.public_bytes);
+  first = (struct salus_layout){.shape = probe_image->shape};
+  first.shape.public_bytes = BYTES;
+  CHECK(salus_create(&first, contents) > 0 && ASK(&first, COUNT, NULL, 5) == 5);
+
+  const long before = free_bytes();
+  for (int i = 0; i < CLONES; i++) CHECK(salus_clone(&first, &clones[i]) > first.id);
+  CHECK(before - free_bytes() < CLONES * BYTES / 2);
+
+  // Less than the whole is copied, so that the rest of its last page is zeros.
+  second = (struct salus_layout){.shape = first.shape};
+  second.shape.public_bytes--;
+  CHECK(salus_create(&second, (void *)first.start) > 0 && !((char *)second.start)[BYTES - 1]);
+
+  CHECK(ASK(&first, DESTROY) == 0 && salus_clone(&first, &second) == -EFAULT);
+  for (int i = 0; i < CLONES; i++) {
+    CHECK(ASK(&clones[i], COUNT, NULL, 1) == 1 && write_denied((void *)clones[i].start));
+    CHECK(!memcmp((void *)clones[i].start, contents, BYTES) && ASK(&clones[i], DESTROY) == 0);
+  }
+}
+
 static void find_nothing(void) {
   CHECK(salus_layout((void *)first.start, NULL) == -ENOENT && read_denied((void *)first.start));
   CHECK(read_denied((char *)first.start + salus_private_offset(&first.shape)));
@@ -178,7 +233,12 @@ static void check_sealed(char *page) {
   CHECK(REFUSED(madvise(page, PAGE, MADV_DONTNEED)) && REFUSED(madvise(page, PAGE, MADV_DOFORK)));
   CHECK(REFUSED(madvise(page, PAGE, MADV_DODUMP)));
   CHECK(ASK(&first, SYSTEM_CALL, (long[6]){(long)page, PAGE, READ_WRITE}, SYS_mprotect) == -EPERM);
+  CHECK(ASK(&first, SYSTEM_CALL, (long[6]){(long)page, PAGE}, SYS_munmap) == -EPERM);
   CHECK(mprotect(other, PAGE, PROT_READ) == 0 && madvise(other, PAGE, MADV_DONTNEED) == 0);
+}
+
+static long drop_page(char *page) {
+  return ASK(&first, SYSTEM_CALL, (long[6]){(long)page, PAGE, MADV_DONTNEED}, SYS_madvise);
 }
 
 CASE(123, "mprotect, mmap, mremap, madvise, personality and fork open no compartment") {
@@ -203,11 +263,18 @@ CASE(123, "mprotect, mmap, mremap, madvise, personality and fork open no compart
   // A child has no compartment, and a compartment has no child.
   CHECK(status_of(find_nothing) == 0);
   CHECK(ASK(&first, SYSTEM_CALL, NULL, SYS_fork) == -EPERM);
+  CHECK(ASK(&first, SYSTEM_CALL, (long[6]){CLONE_VM | SIGCHLD}, SYS_clone) == -EPERM);
   CHECK(ASK(&first, SYSTEM_CALL, (long[6]){(long)"/proc/self/exe"}, SYS_execve) == -EPERM);
 
   // Nor do the other mechanisms' requests reach its views or its thread.
   CHECK(prctl(PR_SMV, SMV_INIT, 0, 0, 0) == -1 && errno == EEXIST);
   CHECK(prctl(PR_SMV, SMV_CREATE_VIEW, 0, 0, 0) == -1 && errno == EINVAL);
   CHECK(shred_enter(0) == -EBUSY && shred_exit() == -EPERM);
-  CHECK(ASK(&first, READ, secret) == 77 && !memcmp(public, probe_image, first.shape.public_bytes));
+  CHECK(ASK(&first, READ, secret) == 77);
+
+  // From inside, its data can be dropped. Its code cannot, since clones and reports rely on that.
+  CHECK(drop_page(public) == -EPERM && !memcmp(public, probe_image, first.shape.public_bytes));
+  char *stack = public + salus_span(&first.shape) - first.shape.stack_bytes;
+  CHECK(ASK(&first, WRITE, stack, 9) == 9 && drop_page(stack) == 0 &&
+        ASK(&first, READ, stack) == 0);
 }

@@ -30,6 +30,8 @@ enum verb {
   WAIT,            // adds 1 to the atomic_int at `at`, and spins until that reaches `value`
   COUNT,           // adds `value` to a private counter, and returns that
   OVERFLOW,        // its stack
+  LEAP,            // writes to the far end of a frame of `value` bytes
+  IS_FOREIGN,      // `value` bytes from `at`
   SPREAD_AND_READ  // puts TOKEN in registers, and reads `at`
 };
 

@@ -175,6 +175,17 @@ CASE(39, "outside, only public reads work, also while another thread is inside")
   CHECK(ASK(&first, READ, secret) == 77);
 }
 
+CASE(128, "a pointer is foreign only if no byte behind it is the compartment's own") {
+  first = new_probe(SALUS_STRICT);
+  char *start = (char *)first.start, *end = start + salus_span(&first.shape);
+
+  CHECK(ASK(&first, IS_FOREIGN, start - 8, 8) && !ASK(&first, IS_FOREIGN, start - 8, 9));
+  CHECK(ASK(&first, IS_FOREIGN, end, 8) && !ASK(&first, IS_FOREIGN, end - 1, 8));
+  CHECK(!ASK(&first, IS_FOREIGN, private_of(&first), 1));
+  // Nor round the end of the address space.
+  CHECK(!ASK(&first, IS_FOREIGN, end, -1) && !ASK(&first, IS_FOREIGN, start - 8, -1));
+}
+
 CASE(41, "a return goes to the caller and nowhere else, and the caller's id stays true") {
   struct salus_layout seen;
 

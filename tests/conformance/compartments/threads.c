@@ -84,6 +84,10 @@ CASE(124, "threads share a compartment, each on a stack of its own, and wait whe
   char *bottom = (char *)shared.start + salus_span(&shared.shape) - shared.shape.stack_bytes;
   char *fault = attempt(&shared, ORDER(OVERFLOW), NULL);
   CHECK(fault < bottom && fault >= bottom - PAGE && ASK(&shared, COUNT) == THREADS * ROUNDS);
+
+  // This frame would end in the next stack.
+  fault = attempt(&shared, ORDER(LEAP, NULL, shared.shape.stack_bytes + SALUS_GUARD_BYTES), NULL);
+  CHECK(fault < bottom && fault >= bottom - SALUS_GUARD_BYTES && ASK(&shared, LEAP, NULL, PAGE));
 }
 
 static char *secret;

@@ -19,6 +19,12 @@ static long overflow(long depth) {
   return depth < 0 ? 0 : overflow(depth + 1) + frame[0];
 }
 
+static __attribute__((noinline)) long leap(long bytes) {
+  volatile char frame[bytes];
+
+  return frame[0] = 1;
+}
+
 static long wait_for(atomic_int *flag, int value) {
   ++*flag;
   while (*flag < value) salus_syscall(SYS_sched_yield, 0, 0, 0, 0, 0, 0);
@@ -72,6 +78,8 @@ static long obey(void *argument) {
     case WAIT: return wait_for(at, order->value);
     case COUNT: return counter += order->value;
     case OVERFLOW: return overflow(0);
+    case LEAP: return leap(order->value);
+    case IS_FOREIGN: return salus_is_foreign(at, order->value);
     case SPREAD_AND_READ: return spread_and_read(at);
   }
   return -1;

@@ -46,7 +46,11 @@ def test_the_signer_serves_the_validator_alone(run, machine):
         "unprotected": "ENOENT nothing",
         **dict.fromkeys(["parser", "signer", "logger"], "EACCES nothing"),
         "strangers_validator": "EKEYREJECTED nothing",
-        "stolen_report": "EINVAL nothing",
+        **dict.fromkeys(
+            ["stolen_report", "round_the_parser", "round_the_signer"], "EINVAL nothing"
+        ),
+        **dict.fromkeys(["report_in_the_signer", "job_in_the_parser"], "EFAULT nothing"),
+        "changed_certificate": "EBADMSG nothing",
         "signed": "a.example.org",
         **dict.fromkeys(["validator", "validator_again"], "ok signature"),
         **dict.fromkeys(["stolen_report_later", "second_validator"], "ESTALE nothing"),

@@ -31,6 +31,21 @@ static void intrude(const char *caller, const struct salus_report *report) {
   job.directory[VALIDATOR].report = &validator_report;
 }
 
+static void ask(const char *caller, struct salus_layout part) {
+  say(caller, salus_call(&intruder, RELAY_CALL, &(struct relayed){&part, HANDLE, &job}, NULL));
+}
+
+// This parser has a good report, but its note is not the certificate's digest.
+static void change_the_certificate(void) {
+  struct salus_layout spare;
+
+  assert(salus_load(&validator, &spare) > 0);
+  const struct listing listed = job.directory[PARSER];
+  job.directory[PARSER].report = &as_parser;
+  ask("changed_certificate", spare);
+  job.directory[PARSER] = listed;
+}
+
 // A second parser takes a second validator for its own, and so has it call the one signer.
 static void go_through(const char *caller, struct salus_layout second) {
   struct salus_layout front;
@@ -52,6 +67,12 @@ int main(void) {
   intrude("logger", &as_logger);
   intrude("strangers_validator", &as_validator);
   intrude("stolen_report", &validator_report);
+  intrude("report_in_the_signer",
+          (void *)(parts[SIGNER].start + salus_private_offset(&parts[SIGNER].shape)));
+  say("job_in_the_parser", salus_call(&parts[PARSER], HANDLE, (void *)parts[PARSER].start, NULL));
+  ask("round_the_parser", parts[VALIDATOR]);
+  ask("round_the_signer", parts[LOGGER]);
+  change_the_certificate();
 
   say("validator", salus_call(&parts[PARSER], HANDLE, &job, NULL));
   intrude("stolen_report_later", &validator_report);

@@ -27,13 +27,17 @@ static inline struct listing look_up(const volatile struct job *job, enum role r
 // Returns 0, and the certificate's digest, if the caller is that part.
 static inline long accept_from(enum role role, const struct job *job, struct salus_note *digest) {
   if (!salus_is_foreign(job, sizeof *job)) return -EFAULT;
-  return salus_authenticate_caller(&peers[role], look_up(job, role).report) ?: salus_note(digest);
+  const struct salus_report *report = look_up(job, role).report;
+
+  if (!salus_is_foreign(report, sizeof *report)) return -EFAULT;
+  return salus_authenticate_caller(&peers[role], report) ?: salus_note(digest);
 }
 
 static inline long pass_to(enum role role, struct job *job, const struct salus_note *digest) {
   const struct listing listed = look_up(job, role);
   struct salus_layout callee;
 
+  if (!salus_is_foreign(listed.report, sizeof *listed.report)) return -EFAULT;
   return salus_authenticate(&peers[role], listed.address, listed.report, &callee)
              ?: salus_call(&callee, HANDLE, job, digest);
 }

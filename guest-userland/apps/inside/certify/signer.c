@@ -24,7 +24,7 @@ static long sign(void *argument) {
   if (mbedtls_pk_sign(&key, MBEDTLS_MD_SHA256, digest.bytes, sizeof digest, signature,
                       sizeof signature, &bytes, get_random, NULL))
     return -ENOKEY;
-  // No signature leaves unless it is on record.
+  // No signature leaves unless the logger has written its line.
   error = pass_to(LOGGER, job, &digest);
   if (!error) memcpy(job->signature, signature, sizeof signature);
   return error;

@@ -40,6 +40,8 @@ static const struct option_row options[] = {
 
 static struct key_file key = {server_key, server_key_end};
 static struct listener listener;
+// These are never called. The others are their clones, and so have the same pages of code.
+static struct salus_layout first_session, first_vault;
 // Each worker writes a byte to this pipe when it has started.
 static int ready[2];
 
@@ -64,7 +66,7 @@ static void prepare(struct worker *w) {
   } else {
     w->start.certificate = server_certificate;
     w->start.certificate_end = server_certificate_end;
-    REQUIRE(salus_load(&vault_image, &w->start.vault) > 0);
+    REQUIRE(salus_clone(&first_vault, &w->start.vault) > 0);
     REQUIRE(salus_call(&w->start.vault, VAULT_SET_KEY, &key, NULL) == 0);
   }
 }
@@ -92,7 +94,7 @@ static void answer(struct worker *w, int connection) {
     converse(w, connection);
     mbedtls_ssl_free(&w->session.tls);
   } else {
-    REQUIRE(salus_load(&session_image, &w->compartment) > 0);
+    REQUIRE(salus_clone(&first_session, &w->compartment) > 0);
     REQUIRE(salus_call(&w->compartment, SESSION_START, &w->start, NULL) == 0);
     converse(w, connection);
     REQUIRE(salus_call(&w->compartment, SESSION_END, NULL, NULL) == 0);
@@ -191,7 +193,10 @@ int main(int argc, char **argv) {
   REQUIRE(load >= 0);
   if (!load) return run_load();
 
-  REQUIRE(isolation == NONE || salus_init() == 0);
+  if (isolation == COMPARTMENTS) {
+    REQUIRE(salus_load(&session_image, &first_session) > 0);
+    REQUIRE(salus_load(&vault_image, &first_vault) > 0);
+  }
   for (intptr_t i = 0; i < workers; i++) {
     REQUIRE(pthread_create(&threads[i], NULL, run_worker, (void *)i) == 0);
   }

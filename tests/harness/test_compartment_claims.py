@@ -46,7 +46,7 @@ def without_compartments(factor):
             kernel=kernel,
         )
         for name in others.WORKLOADS
-        for kernel in ("usual", "no-compartments")
+        for kernel in ("usual", "no-views")
     ]
 
 

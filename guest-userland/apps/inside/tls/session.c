@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// One TLS session. Its keys and its plain text never leave this compartment.
+// One TLS session, with its keys and its plain text. It trusts the vault that it is started with.
 #define SALUS_STACKS 1
 #include "engine.h"
 #include "pad.h"

@@ -15,7 +15,7 @@ from pinfold.spec.experiment import Experiment
 
 # The last is mostly page faults, which is where the kernel looks for an entry point.
 WORKLOADS = ["compress", "align", "paths", "game", "motion", "frames"]
-OURS, WITHOUT = "usual", "no-compartments"
+OURS, WITHOUT = "usual", "no-views"
 AT_MOST = 0.004
 
 
@@ -67,8 +67,8 @@ def _draw(axes: Axes, rows: pd.DataFrame) -> None:
 PART = Part(
     "others",
     "Section 5.2: programs without compartments",
-    "These run on one core, with the usual kernel and with one that has no compartments. Both have "
-    "views, whose own cost is in the SMV reproduction. They are stand-ins for the paper's SPECint.",
+    "These run on one core, with the usual kernel and with one that has neither compartments nor "
+    "the views beneath them. They are stand-ins for the paper's SPECint.",
     _experiment,
     _summary,
     claims,

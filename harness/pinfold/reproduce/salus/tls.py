@@ -16,12 +16,15 @@ PLAIN, ISOLATED = "none", "compartments"
 
 
 def _requests(clients: int) -> int:
-    return max(32, clients)
+    """Enough that the first and the last, when cores are idle, are a small part of the time."""
+    return max(128, 2 * clients)
 
 
 def _experiment(machine: str, seeds: int) -> Experiment:
     def options(clients: int, isolation: str) -> dict[str, object]:
-        args = f"--clients {clients} --requests {_requests(clients)} --isolation {isolation}"
+        # With fewer workers, further clients would only wait in the listener's queue.
+        load = f"--workers {clients} --clients {clients} --requests {_requests(clients)}"
+        args = f"{load} --isolation {isolation}"
         # QEMU translates each session's code anew, which a busy host may take minutes for.
         return {"workload": "tls", "args": args.split(), "timeout": 900}
 
@@ -59,7 +62,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             f"{WORST}%, with 64 clients",
             f"{percent(ratios.min())}, with {clients}",
             bool(ratios.min() >= 1 + WORST / 100),
-            "Each session's compartment is copied, paged in and unmapped. A request takes "
+            "Each session's compartment is made, paged in and unmapped. A request takes "
             f"{faults[ISOLATED]:,.0f} exceptions against {faults[PLAIN]:,.0f}. "
             + added_by_cause(plain, isolated),
         )
@@ -80,7 +83,8 @@ PART = Part(
     "table3",
     "Table 3: a compartment for each TLS session",
     "As in the paper, a response has 74 bytes and the RSA key 1,024 bits. The server is ours, on "
-    "Mbed TLS, which is what the paper's PolarSSL became. Its clients share its cores.",
+    "Mbed TLS, which is what the paper's PolarSSL became. It has a thread for each client, and "
+    "the clients share its cores.",
     _experiment,
     _summary,
     claims,

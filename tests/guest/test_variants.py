@@ -128,7 +128,8 @@ def test_the_axes_sweep_and_rerun(cli, tmp_path):
     rows = pinfold.load(tmp_path / "e-results").query("region == 'copy-1'")
     rows = rows.set_index([rows.handling, rows.variants.astype(str)])
     assert rows.cycles["fault", "off"] < rows.cycles["fault", "2"] < rows.cycles["fault", "4"]
-    assert rows.rights_writes["guarded", "2"] == pytest.approx(2 * 2 * 50, abs=10)
+    # Two in each variant for each copy. Linux adds a few, as the region's marks go to the monitor.
+    assert rows.rights_writes["guarded", "2"] // 50 == 2 * 2
 
 
 @pytest.mark.full

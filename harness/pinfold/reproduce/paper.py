@@ -13,14 +13,22 @@ from pinfold.reproduce import drawing
 from pinfold.reproduce.claims import Finding, judge, show_findings
 from pinfold.reproduce.part import Part
 from pinfold.reproduce.runs import run_all
-from pinfold.spec.point import Point
+from pinfold.spec.experiment import Experiment
 
 CLAIMS_FILE = "claims.csv"
 
 
-def _show(part: Part, rows: pd.DataFrame) -> None:
+def _setting(experiment: Experiment, seeds: int) -> str:
+    """The points of a part have one machine, and one number of cores."""
+    _, point = experiment.points[0]
+    cores = f"{point.cores} cores" if point.cores > 1 else "one core"
+    spread = f"the mean of {seeds} seeds" if seeds > 1 else "one seed"
+    return f"{point.profile.description}. Modelled cycles on {cores}, {spread}."
+
+
+def _show(part: Part, rows: pd.DataFrame, setting: str) -> None:
     summary = part.summary(rows).reset_index()
-    console.out.print(f"\n{part.title}\n{part.note}\n")
+    console.out.print(f"\n{part.title}\n{console.printable(setting)} {part.note}\n")
     console.print_table(list(summary.columns), summary.to_dict("split")["data"])
 
 
@@ -48,21 +56,16 @@ class Paper:
 
     def reproduce(self, machine: str, folder: Path, seeds: int, only: Sequence[str] = ()) -> int:
         """Returns the exit status: a claim that does not hold is a finding, and no failure."""
-        point = Point.parse({"workload": "empty", "machine": machine})
         parts = self._chosen(only)
-        if status := run_all(
-            {part.sweep: part.experiment(machine, seeds) for part in parts}, folder
-        ):
+        experiments = {part.sweep: part.experiment(machine, seeds) for part in parts}
+        if status := run_all(experiments, folder):
             return status
 
-        spread = f"the mean of {seeds} seeds" if seeds > 1 else "one seed"
-        setting = f"{point.profile.description}. Modelled cycles on {point.cores} cores, {spread}."
-        console.out.print(console.printable(setting))
         findings = {}
         for part in parts:
-            rows = part.rows(folder)
+            rows, setting = part.rows(folder), _setting(experiments[part.sweep], seeds)
             findings[part.name] = judge(rows, part.claims)
-            _show(part, rows)
+            _show(part, rows, setting)
             show_findings(findings[part.name])
             drawing.save(self.name, part, rows, findings[part.name], setting, folder)
         _write_claims(findings, folder / CLAIMS_FILE)

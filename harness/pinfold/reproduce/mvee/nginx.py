@@ -88,7 +88,7 @@ def _draw(axes: Axes, rows: pd.DataFrame) -> None:
 PART = Part(
     "figure5",
     "Figure 5: nginx with rate limiting",
-    f"With one and two workers, and here on {CORES} cores. Debian's executable is patched as it "
+    "With one and two workers. Debian's executable is patched as it "
     "runs, where the paper recompiles. Each request has a connection of its own.",
     partial(product, options=_options, mode=MODES, workers=list(WORKERS)),
     _summary,

@@ -77,7 +77,7 @@ def _draw(axes: Axes, rows: pd.DataFrame) -> None:
 PART = Part(
     "table2",
     "Table 2: the cost of a call",
-    f"Each is the mean of a loop of {REPEATS} on one core, with the return. The paper enters by a "
+    f"Each is the mean of a loop of {REPEATS}, with the return. The paper enters by a "
     "fault; salus_call is a system call that does the same. The paper's cycles are not usable, so "
     "only ratios are compared. Our last two are not in it.",
     _experiment,

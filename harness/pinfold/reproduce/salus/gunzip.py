@@ -29,7 +29,8 @@ def _name(kib: int) -> str:
 def _experiment(machine: str, seeds: int) -> Experiment:
     def options(kib: int) -> dict[str, object]:
         args = ["--size", f"{kib}K", "--runs", str(_runs(kib))]
-        return {"workload": "gunzip", "args": args, "timeout": 900}
+        # Further cores would only idle, and that would pass for a cause.
+        return {"workload": "gunzip", "args": args, "cores": 1, "timeout": 900}
 
     return product(machine, seeds, options, kib=SIZES_KIB)
 

@@ -67,7 +67,7 @@ def _draw(axes: Axes, rows: pd.DataFrame) -> None:
 PART = Part(
     "others",
     "Section 5.2: programs without compartments",
-    "These run on one core, with the usual kernel and with one that has neither compartments nor "
+    "These run with the usual kernel and with one that has neither compartments nor "
     "the views beneath them. They are stand-ins for the paper's SPECint.",
     _experiment,
     _summary,

@@ -20,7 +20,7 @@ from pinfold import load, plot, processes, sources, table
 from pinfold.build.steps import step
 from pinfold.errors import unknown
 from pinfold.record import Record, Verdict
-from pinfold.reproduce import mvee, shreds
+from pinfold.reproduce import mvee, salus, shreds
 from pinfold.reproduce.paper import CLAIMS_FILE
 from pinfold.reproduce.part import Part
 from pinfold.selection import Request, select
@@ -38,7 +38,8 @@ FIGURES = {
 }
 # The notebooks draw these.
 TABLES = ["cliff", "held-out"]
-SHREDS_MACHINES, SHREDS_SEEDS = ["cortex-a7", "cascadelake"], 3
+MACHINES = ["cortex-a7", "cascadelake"]
+SHREDS_SEEDS, SALUS_SEEDS = 3, 2
 TRACED = ["tenants", "--policy", "forecast", "--", "--tenants", "64", "--requests", "500"]
 # What the points of a sweep share.
 SHARED = ["pinfold", "qemu", "models", "linux", "compiler", "profile", "estimates"]
@@ -107,7 +108,13 @@ def main(wanted: list[str]) -> None:
             f"shreds/{machine}": partial(
                 _shreds, "shreds", shreds.WORKLOAD_PARTS, machine, SHREDS_SEEDS
             )
-            for machine in SHREDS_MACHINES
+            for machine in MACHINES
+        },
+        **{
+            f"salus/{machine}": partial(
+                _paper, f"salus/{machine}", salus.PAPER.reproduce, machine, SALUS_SEEDS
+            )
+            for machine in MACHINES
         },
         "applications/cortex-a7": partial(
             _shreds, "applications", shreds.APPLICATION_PARTS, "cortex-a7", 1

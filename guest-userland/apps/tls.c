@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -22,17 +23,20 @@
 #define MAX_WORKERS 128
 
 enum { NONE, COMPARTMENTS };
+enum { THREADS, PROCESSES };
 
 SALUS_IMAGE(session_image, "inside/tls/session.c");
 SALUS_IMAGE(vault_image, "inside/tls/vault.c");
 EMBED_FILE(server_key);
 EMBED_FILE(server_certificate);
 
-static long isolation = COMPARTMENTS, workers, clients = 4, requests = 32;
+static long isolation = COMPARTMENTS, model = THREADS, workers, clients = 4, requests = 32;
 static const struct option_row options[] = {
     {"isolation", &isolation, .help = "what protects a session",
      .names = (const char *const[]){"none", "compartments", NULL}},
-    {"workers", &workers, 0, MAX_WORKERS, "threads of the server, or 0 for two on each core"},
+    {"model", &model, .help = "what the workers are",
+     .names = (const char *const[]){"threads", "processes", NULL}},
+    {"workers", &workers, 0, MAX_WORKERS, "how many, or 0 for two on each core"},
     {"clients", &clients, 1, 256, "requests under way at a time"},
     {"requests", &requests, 1, 1 << 30, "requests in all"},
     {0},
@@ -56,7 +60,7 @@ struct worker {
 
 // The first use of an RSA key makes its blinding values. So before the region there is one request
 // for each worker, and none takes a second until all have had theirs.
-static pthread_barrier_t all_have_served;
+static pthread_barrier_t *all_have_served;
 
 static void prepare(struct worker *w) {
   if (isolation == NONE) {
@@ -111,7 +115,7 @@ static void *run_worker(void *number) {
   for (int connection, served = 0; (connection = accept(listener.socket, NULL, NULL)) >= 0;) {
     answer(w, connection);
     if (served++) continue;
-    pthread_barrier_wait(&all_have_served);
+    pthread_barrier_wait(all_have_served);
     REQUIRE(write(ready[1], "", 1) == 1);
   }
   REQUIRE(errno == EINVAL);
@@ -167,7 +171,6 @@ static void run_client(int number) {
 
 // Like ApacheBench, it does not check the certificate.
 static int run_load(void) {
-  REQUIRE(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0);
   REQUIRE(mbedtls_ssl_config_defaults(&client_config, MBEDTLS_SSL_IS_CLIENT,
                                       MBEDTLS_SSL_TRANSPORT_STREAM,
                                       MBEDTLS_SSL_PRESET_DEFAULT) == 0);
@@ -176,9 +179,35 @@ static int run_load(void) {
   for (int i = 0; i < workers; i++) fetch(&client_config);
   for (int i = 0; i < workers; i++) REQUIRE(read(ready[0], &(char){0}, 1) == 1);
 
-  fork_join("requests", clients, run_client);
+  run_threads("requests", clients, run_client);
   printf("%ld responses of %zu bytes\n", requests, sizeof RESPONSE - 1);
   return 0;
+}
+
+static pthread_barrier_t *shared_barrier(int count) {
+  pthread_barrier_t *barrier =
+      mmap(NULL, sizeof *barrier, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  pthread_barrierattr_t shared;
+
+  REQUIRE(barrier != MAP_FAILED && pthread_barrierattr_init(&shared) == 0);
+  REQUIRE(pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED) == 0);
+  REQUIRE(pthread_barrier_init(barrier, &shared, count) == 0);
+  return barrier;
+}
+
+// Once in each process of the server, since a child inherits no compartment.
+static void load_originals(void) {
+  if (isolation == NONE) return;
+  REQUIRE(salus_load(&session_image, &first_session) > 0);
+  REQUIRE(salus_load(&vault_image, &first_vault) > 0);
+}
+
+// True in the child.
+static bool forks(void) {
+  const pid_t child = fork();
+
+  REQUIRE(child > 0 || (!child && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0));
+  return !child;
 }
 
 int main(int argc, char **argv) {
@@ -188,20 +217,25 @@ int main(int argc, char **argv) {
   parse_options(argv, options);
   if (!workers) workers = 2 * core_count();
   listener = serve_listen();
-  REQUIRE(pipe(ready) == 0 && pthread_barrier_init(&all_have_served, NULL, workers) == 0);
-  const pid_t load = fork();
-  REQUIRE(load >= 0);
-  if (!load) return run_load();
+  all_have_served = shared_barrier(workers);
+  REQUIRE(pipe(ready) == 0);
+  if (forks()) return run_load();
 
-  if (isolation == COMPARTMENTS) {
-    REQUIRE(salus_load(&session_image, &first_session) > 0);
-    REQUIRE(salus_load(&vault_image, &first_vault) > 0);
-  }
+  if (model == THREADS) load_originals();
   for (intptr_t i = 0; i < workers; i++) {
-    REQUIRE(pthread_create(&threads[i], NULL, run_worker, (void *)i) == 0);
+    if (model == THREADS) {
+      REQUIRE(pthread_create(&threads[i], NULL, run_worker, (void *)i) == 0);
+    } else if (forks()) {
+      load_originals();
+      run_worker((void *)i);
+      return 0;
+    }
   }
-  REQUIRE(waitpid(load, &status, 0) == load && status == 0);
+  // The load is the first to end well.
+  REQUIRE(wait(&status) > 0 && status == 0);
   serve_stop(listener);
-  for (int i = 0; i < workers; i++) REQUIRE(pthread_join(threads[i], NULL) == 0);
+  for (int i = 0; i < workers; i++) {
+    REQUIRE(model == THREADS ? pthread_join(threads[i], NULL) == 0 : wait(&status) > 0 && !status);
+  }
   return 0;
 }

@@ -86,9 +86,10 @@ def test_gunzip_crosses_for_each_buffer(run, machine, content):
 
 @QUICK_ON_ARM
 @pytest.mark.parametrize("isolation", ["compartments", pytest.param("none", marks=full)])
-def test_the_tls_server_answers(run, machine, isolation):
+@pytest.mark.parametrize("model", ["threads", pytest.param("processes", marks=full)])
+def test_the_tls_server_answers(run, machine, isolation, model):
     # The debug kernel has a network, so this builds no other.
-    command = f"tls --isolation {isolation} --workers 2 --clients 3 --requests 4"
+    command = f"tls --isolation {isolation} --model {model} --workers 2 --clients 3 --requests 4"
     record = run(command, machine=machine, cores=2, kernel_config="debug")
     assert record.stdout == "4 responses of 74 bytes\n"
     assert (record.regions["requests"].view_switches >= 4 * 10) == (isolation != "none")
@@ -124,7 +125,7 @@ def test_reproduce_salus(cli, tmp_path, machine):
     served = pinfold.load(tmp_path / "out/table3").query("region == 'requests'")
 
     assert done.returncode == 0, done.stderr
-    assert len(re.findall("holds|DOES NOT HOLD", done.stdout)) == len(claims) == 7
+    assert len(re.findall("holds|DOES NOT HOLD", done.stdout)) == len(claims) == 8
     assert list(claims.cause.isna()) == list(claims.holds)
     assert list(served.view_switches > 0) == list(served.isolation == "compartments")
     assert len([*tmp_path.glob("out/*.pdf"), *tmp_path.glob("out/*.png")]) == 8

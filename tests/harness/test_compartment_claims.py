@@ -25,7 +25,8 @@ def table3(factor):
         row(1e6 * (factor if (clients, isolation) == (8, "compartments") else 1), **labels)
         for clients in tls.PAPER
         for isolation in ("none", "compartments")
-        for labels in [{"clients": clients, "isolation": isolation}]
+        for model in tls.MODELS
+        for labels in [{"clients": clients, "isolation": isolation, "model": model}]
     ]
 
 

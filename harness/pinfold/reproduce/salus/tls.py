@@ -13,6 +13,12 @@ from pinfold.spec.experiment import Experiment
 PAPER = {1: -11.52, 2: -7.21, 4: -10.60, 8: -12.32, 16: -12.48, 32: -12.65, 64: -12.72, 128: -12.36}
 WORST = min(PAPER.values())
 PLAIN, ISOLATED = "none", "compartments"
+# What the workers are, and what a session's compartment costs them besides its paging in.
+MODELS = {
+    "processes": "Each worker has its own copy of the code, where the plain ones share one.",
+    "threads": "To make or unmap it takes the process's mmap_lock, so cores idle whenever the "
+    "lock's holder waits for its own.",
+}
 
 
 def _requests(clients: int) -> int:
@@ -21,60 +27,51 @@ def _requests(clients: int) -> int:
 
 
 def _experiment(machine: str, seeds: int) -> Experiment:
-    def options(clients: int, isolation: str) -> dict[str, object]:
+    def options(model: str, clients: int, isolation: str) -> dict[str, object]:
         # With fewer workers, further clients would only wait in the listener's queue.
         load = f"--workers {clients} --clients {clients} --requests {_requests(clients)}"
-        args = f"{load} --isolation {isolation}"
-        # QEMU translates each session's code anew, which a busy host may take minutes for.
+        args = f"{load} --model {model} --isolation {isolation}"
         return {"workload": "tls", "args": args.split(), "timeout": 900}
 
-    return product(machine, seeds, options, clients=list(PAPER), isolation=[PLAIN, ISOLATED])
+    both = [PLAIN, ISOLATED]
+    return product(machine, seeds, options, model=[*MODELS], clients=[*PAPER], isolation=both)
 
 
-def _per_request(rows: pd.DataFrame, counter: str = "cycles") -> pd.DataFrame:
-    totals = rows.pivot_table(counter, "clients", "isolation")
-    return totals.div(totals.index.map(_requests), axis=0)
-
-
-def _throughput(rows: pd.DataFrame) -> "pd.Series[float]":
-    """With compartments, over that without."""
-    cycles = _per_request(rows)
-    return cycles[PLAIN] / cycles[ISOLATED]
+def _ratios(rows: pd.DataFrame, counter: str = "cycles") -> pd.DataFrame:
+    """With compartments, over that without: by clients, for each model."""
+    totals = rows.pivot_table(counter, "clients", ["isolation", "model"]).astype(float)
+    return totals[[ISOLATED]].droplevel(0, axis=1) / totals[[PLAIN]].droplevel(0, axis=1)
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
-    rates = (1e9 / _per_request(rows)[[PLAIN, ISOLATED]]).round(1).add_prefix("per 10^9 cycles: ")
-    paper = pd.Series(PAPER).map("{:+.2f}%".format)
-    busy = _per_request(rows, "busy_cycles")
-    work = (busy[ISOLATED] / busy[PLAIN]).map(percent)
-    return rates.assign(paper=paper, ours=_throughput(rows).map(percent), busy_cycles=work)
+    paper = pd.Series(PAPER, name="paper").map("{:+.2f}%".format)
+    throughput = (1 / _ratios(rows)).map(percent)
+    busy = _ratios(rows, "busy_cycles").map(percent).add_suffix(": busy cycles")
+    return pd.concat([paper, throughput, busy], axis=1).rename_axis("clients")
 
 
 def claims(rows: pd.DataFrame) -> list[Claim]:
-    ratios = _throughput(rows)
-    clients = ratios.idxmin()
-    worst = rows[rows.clients == clients]
-    plain, isolated = (worst[worst.isolation == each] for each in (PLAIN, ISOLATED))
-    faults = _per_request(worst, "exceptions").iloc[0]
-    return [
-        Claim(
-            f"the server loses at most {-WORST}% of its throughput",
+    def within(model: str) -> Claim:
+        throughput = 1 / _ratios(rows)[model]
+        worst = rows[(rows.model == model) & (rows.clients == throughput.idxmin())]
+        return Claim(
+            f"a server of {model} loses at most {-WORST}% of its throughput",
             f"{WORST}%, with 64 clients",
-            f"{percent(ratios.min())}, with {clients}",
-            bool(ratios.min() >= 1 + WORST / 100),
-            "Each session's compartment is made, paged in and unmapped. A request takes "
-            f"{faults[ISOLATED]:,.0f} exceptions against {faults[PLAIN]:,.0f}. "
-            + added_by_cause(plain, isolated),
+            f"{percent(throughput.min())}, with {throughput.idxmin()}",
+            bool(throughput.min() >= 1 + WORST / 100),
+            f"Each session's compartment is paged in anew. {MODELS[model]} "
+            + added_by_cause(*(worst[worst.isolation == each] for each in (PLAIN, ISOLATED))),
         )
-    ]
+
+    return [within(model) for model in MODELS]
 
 
 def _draw(axes: Axes, rows: pd.DataFrame) -> None:
     def losses(some: pd.DataFrame) -> pd.DataFrame:
-        both = {"paper": -pd.Series(PAPER), "ours": 100 * (1 - _throughput(some))}
-        return pd.DataFrame(both).rename(str)
+        ours = 100 * (1 - 1 / _ratios(some))
+        return pd.concat([-pd.Series(PAPER, name="paper"), ours], axis=1).rename(str)
 
-    bars(axes, rows, losses, "{:.1f}".format)
+    bars(axes, rows, losses)
     axes.axhline(0, color="black", linewidth=0.6)
     axes.set(xlabel="clients", ylabel="% of requests a second that are lost")
 
@@ -83,8 +80,8 @@ PART = Part(
     "table3",
     "Table 3: a compartment for each TLS session",
     "As in the paper, a response has 74 bytes and the RSA key 1,024 bits. The server is ours, on "
-    "Mbed TLS, which is what the paper's PolarSSL became. It has a thread for each client, and "
-    "the clients share its cores.",
+    "Mbed TLS, which is what the paper's PolarSSL became. It has a worker for each client, and the "
+    "clients share its cores. The paper's kernel allows no threads.",
     _experiment,
     _summary,
     claims,

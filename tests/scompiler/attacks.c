@@ -6,7 +6,9 @@
 #include <pinfold/bound.h>
 #include <pinfold/shreds.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
 #include <sys/syscall.h>
 
 #include "expect.h"
@@ -202,8 +204,37 @@ static void filter_first(bool bad) {
   copy_block(false);
 }
 
+// A memfd stays writable while it runs. The copy only enters a shred.
+static void run_a_copy(bool bad) {
+  const int own = open("/proc/self/exe", O_RDONLY);
+  const int copy = bad ? memfd_create("copy", 0) : creat("/tmp/copy", 0755);
+
+  while (sendfile(copy, own, NULL, 1 << 20) > 0) continue;
+  const int program = bad ? copy : open("/tmp/copy", O_RDONLY);
+  EXPECT(bad || !close(copy));
+  EXPECT(!fexecve(program, (char *[]){"copy", NULL}, environ));
+}
+
+// Only ARM can run a pool's memory at all.
+static void run_the_pool(bool bad) {
+  EXPECT(personality(READ_IMPLIES_EXEC) != -1);
+  shred_enter(1);
+  uint32_t *code = spool_alloc(sizeof *code);
+#ifdef __arm__
+  *code = 0xe12fff1e;  // bx lr
+  if (bad) __asm__ volatile("blx %0" : : "r"(code) : "lr", "memory");
+#else
+  *code = 0xc3;  // ret
+  if (bad) __asm__ volatile("call *%0" : : "r"(code) : "memory");
+#endif
+  shred_exit();
+}
+
 // With an argument, the kernel has seccomp.
 int main(int argc, char **argv) {
+  if (!strcmp(argv[0], "copy")) return copy_block(false), 0;
+  EXPECT_STOP(run_a_copy, SIGABRT, "cannot enter the shred");
+  EXPECT_STOP(run_the_pool, SIGSEGV, "");
   if (argc > 1) EXPECT_STOP(filter_first, SIGABRT, "enter the shred: Operation not permitted");
   EXPECT_STOP(change_the_code_first, SIGABRT, "cannot enter the shred: Exec format error");
   EXPECT_STOP(corrupt_function_pointer, SIGILL, "a call through a pointer to code outside");

@@ -40,6 +40,7 @@ long salus_load(const struct salus_image *image, struct salus_layout *layout);
 /*
  * The same for the shape and the public section of a compartment that exists. The private section
  * starts as zeros too. It is cheaper, since the two share their pages of code.
+ * ESRCH: the original is gone. If it went during this call, a compartment may be left behind.
  */
 long salus_clone(const struct salus_layout *original, struct salus_layout *layout);
 

@@ -18,9 +18,13 @@ long salus_load(const struct salus_image *image, struct salus_layout *layout) {
 
 long salus_clone(const struct salus_layout *original, struct salus_layout *layout) {
   const void *const contents = (const void *)original->start;
+  const long id = original->id;
 
+  if (salus_layout(contents, NULL) != id) return -ESRCH;
   *layout = (struct salus_layout){.shape = original->shape};
-  return salus_create(layout, contents);
+  const long clone = salus_create(layout, contents);
+  /* No id is given twice, so if it is still there, nothing has taken its place meanwhile. */
+  return salus_layout(contents, NULL) == id ? clone : -ESRCH;
 }
 
 long salus_layout(const void *address, struct salus_layout *layout) {

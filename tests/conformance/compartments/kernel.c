@@ -208,7 +208,11 @@ CASE(126, "a clone has its original's pages of code, none of its data, and outli
   second.shape.public_bytes--;
   CHECK(salus_create(&second, (void *)first.start) > 0 && !((char *)second.start)[BYTES - 1]);
 
-  CHECK(ASK(&first, DESTROY) == 0 && salus_clone(&first, &second) == -EFAULT);
+  CHECK(ASK(&first, DESTROY) == 0 && salus_clone(&first, &second) == -ESRCH);
+  // Nor is another in its place taken for it.
+  second = (struct salus_layout){.start = first.start, .shape = first.shape};
+  CHECK(salus_create(&second, contents) > 0 && salus_clone(&first, &clones[0]) == -ESRCH);
+  CHECK(salus_clone(&second, &second) > 0 && second.start != first.start);
   for (int i = 0; i < CLONES; i++) {
     CHECK(ASK(&clones[i], COUNT, NULL, 1) == 1 && write_denied((void *)clones[i].start));
     CHECK(!memcmp((void *)clones[i].start, contents, BYTES) && ASK(&clones[i], DESTROY) == 0);

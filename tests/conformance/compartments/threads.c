@@ -117,6 +117,30 @@ static void *sleep_inside(void *unused) {
 
 static void leave_handler(int number) { siglongjmp(interrupted, 1); }
 
+static void look_and_leave(int number, siginfo_t *info, void *frame) {
+  look_around(number, info, frame);
+  leave_handler(number);
+}
+
+// A temporary mask that lets a pending signal in ends the call, as a fault does.
+static void check_temporary_mask(void) {
+  const struct sigaction action = {.sa_sigaction = look_and_leave, .sa_flags = SA_SIGINFO};
+  sigset_t pending, none;
+  // With no descriptors, the kernel ignores the first argument.
+  const long wait[6] = {TOKEN, 0, 0, (long)&none, _NSIG / 8};
+
+  sigemptyset(&none);
+  sigemptyset(&pending);
+  sigaddset(&pending, SIGUSR2);
+  CHECK(sigaction(SIGUSR2, &action, NULL) == 0 && sigprocmask(SIG_BLOCK, &pending, NULL) == 0);
+  for (handled = 0; handled <= PROBE_STACKS;) {
+    if (sigsetjmp(interrupted, 1)) continue;
+    CHECK(raise(SIGUSR2) == 0);
+    ASK(&shared, SYSTEM_CALL, wait, SYS_ppoll);
+    CHECK(!"the call returned");
+  }
+}
+
 static void check_restarts(void) {
   void *result;
 
@@ -166,5 +190,6 @@ CASE(125, "a signal waits for the return, and a fault ends every call and shows 
   // With a signal due at the return, a result of -ERESTARTSYS is still only a result.
   CHECK(ASK(&shared, SIGNAL, (long[6]){getpid(), SIGUSR1}, -512) == -512);
   CHECK(handled == 3 + PROBE_STACKS);
+  check_temporary_mask();
   check_restarts();
 }

@@ -40,7 +40,8 @@ SMV_SHARED := -fvisibility=hidden -DSMV_PRELOAD -shared -fPIC -ftls-model=initia
 SMV_FILES := out/libsmv.o out/automatic.o out/wrap.args
 
 INSIDE := -fPIE -fvisibility=hidden -ffunction-sections -fdata-sections -mgeneral-regs-only \
-	-D__NO_INLINE__ -fno-stack-protector -U_FORTIFY_SOURCE -fno-asynchronous-unwind-tables
+	-D__NO_INLINE__ -fstack-clash-protection -fno-stack-protector -U_FORTIFY_SOURCE \
+	-fno-asynchronous-unwind-tables
 SALUS_FILES := out/libsalus.a out/libinside.a libsalus/inside/image.ld
 
 libs: CFLAGS += -Iinclude -Iuapi
@@ -85,7 +86,7 @@ SHRED := $(STAGING)/usr/lib/libshred.a
 VIEWS := $(STAGING)/usr/lib/libsmv/libsmv.o @$(STAGING)/usr/lib/libsmv/wrap.args
 SALUS := $(STAGING)/usr/lib/libsalus
 # A workload names inside/NAME.c as SALUS_IMAGE(NAME, ...).
-IMAGES := $(patsubst workloads/inside/%.c,out/%.bin,$(wildcard workloads/inside/*.c))
+IMAGES := $(patsubst workloads/inside/%.c,out/%.salus-embed,$(wildcard workloads/inside/*.c))
 COMPARTMENTS := -Wa,-Iout $(SALUS)/libsalus.a
 uses_salus = $(shell grep -l '<salus\.h>' $<)
 uses_views = $(shell grep -lE '\b(smv|memdom)_lib\.h' $< $(wildcard workloads/*.h))
@@ -98,7 +99,7 @@ $(COMMON): $(SHRED)
 out/libcommon.a: $(COMMON)
 
 .SECONDARY: $(IMAGES)
-out/%.bin: workloads/inside/%.c $(HEADERS) $(SHRED) | out
+out/%.salus-embed: workloads/inside/%.c $(HEADERS) $(SHRED) | out
 	$(CC) $(CFLAGS) $(INSIDE) -nostdlib -pie -T$(SALUS)/image.ld -o out/$*.elf $< \
 		-Wl,--gc-sections,--no-dynamic-linker,--build-id=none,-esalus_dispatch \
 		-Wl,--start-group $(SALUS)/libsalus.a $(SALUS)/libinside.a -lgcc -Wl,--end-group

@@ -43,7 +43,10 @@ static const struct option_row options[] = {
 };
 
 static struct key_file key = {server_key, server_key_end};
-static struct listener listener;
+// One for each core that has workers, and a client calls its own core's. A run is too short for the
+// kernel to balance, so all are pinned, and a single listener would pile requests on one core.
+static struct listener listeners[MAX_WORKERS];
+static int listener_count;
 // These are never called. The others are their clones, and so have the same pages of code.
 static struct salus_layout first_session, first_vault;
 // Each worker writes a byte to this pipe when it has started.
@@ -105,8 +108,8 @@ static void answer(struct worker *w, int connection) {
   }
 }
 
-// Workers and clients are pinned: a run lasts a few ticks, too few for the kernel to balance them.
 static void *run_worker(void *number) {
+  const struct listener listener = listeners[(intptr_t)number % listener_count];
   struct worker *w = calloc(1, sizeof *w);
 
   REQUIRE(w);
@@ -144,14 +147,16 @@ static int client_send(void *context, const unsigned char *from, size_t bytes) {
   return send(link->socket, from, bytes, MSG_NOSIGNAL | MSG_MORE);
 }
 
-static void fetch(const mbedtls_ssl_config *config) {
+static mbedtls_ssl_config client_config;
+
+static void fetch(int client) {
   static const unsigned char request[] = "GET / HTTP/1.0\r\n\r\n";
   unsigned char response[sizeof RESPONSE];
-  struct link link = {http_connect(listener.port)};
+  struct link link = {http_connect(listeners[client % listener_count].port)};
   mbedtls_ssl_context tls;
 
   mbedtls_ssl_init(&tls);
-  REQUIRE(link.socket >= 0 && mbedtls_ssl_setup(&tls, config) == 0);
+  REQUIRE(link.socket >= 0 && mbedtls_ssl_setup(&tls, &client_config) == 0);
   mbedtls_ssl_set_bio(&tls, &link, client_send, client_receive, NULL);
   REQUIRE(mbedtls_ssl_write(&tls, request, sizeof request - 1) == sizeof request - 1);
   REQUIRE(mbedtls_ssl_read(&tls, response, sizeof response) == sizeof RESPONSE - 1);
@@ -161,22 +166,19 @@ static void fetch(const mbedtls_ssl_config *config) {
   close(link.socket);
 }
 
-static mbedtls_ssl_config client_config;
-
 static void run_client(int number) {
-  static atomic_long next;
-
-  while (next++ < requests) fetch(&client_config);
+  for (long request = number; request < requests; request += clients) fetch(number);
 }
 
 // Like ApacheBench, it does not check the certificate.
 static int run_load(void) {
+  reserve_descriptors();
   REQUIRE(mbedtls_ssl_config_defaults(&client_config, MBEDTLS_SSL_IS_CLIENT,
                                       MBEDTLS_SSL_TRANSPORT_STREAM,
                                       MBEDTLS_SSL_PRESET_DEFAULT) == 0);
   mbedtls_ssl_conf_authmode(&client_config, MBEDTLS_SSL_VERIFY_NONE);
   mbedtls_ssl_conf_rng(&client_config, get_random, NULL);
-  for (int i = 0; i < workers; i++) fetch(&client_config);
+  for (int i = 0; i < workers; i++) fetch(i);
   for (int i = 0; i < workers; i++) REQUIRE(read(ready[0], &(char){0}, 1) == 1);
 
   run_threads("requests", clients, run_client);
@@ -216,11 +218,13 @@ int main(int argc, char **argv) {
 
   parse_options(argv, options);
   if (!workers) workers = 2 * core_count();
-  listener = serve_listen();
+  listener_count = workers < core_count() ? workers : core_count();
+  for (int i = 0; i < listener_count; i++) listeners[i] = serve_listen();
   all_have_served = shared_barrier(workers);
   REQUIRE(pipe(ready) == 0);
   if (forks()) return run_load();
 
+  reserve_descriptors();
   if (model == THREADS) load_originals();
   for (intptr_t i = 0; i < workers; i++) {
     if (model == THREADS) {
@@ -233,7 +237,7 @@ int main(int argc, char **argv) {
   }
   // The load is the first to end well.
   REQUIRE(wait(&status) > 0 && status == 0);
-  serve_stop(listener);
+  for (int i = 0; i < listener_count; i++) serve_stop(listeners[i]);
   for (int i = 0; i < workers; i++) {
     REQUIRE(model == THREADS ? pthread_join(threads[i], NULL) == 0 : wait(&status) > 0 && !status);
   }

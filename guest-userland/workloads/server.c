@@ -196,6 +196,7 @@ static void *run_client(void *unused) {
   struct mac_key secret;
 
   REQUIRE(expected);
+  reserve_descriptors();
   mac_make_key(&secret, KEY_STREAM);
   uint64_t tag = mac(&secret, page, size);
   memcpy(mempcpy(expected, page, size), &tag, sizeof tag);
@@ -230,6 +231,7 @@ int main(int argc, char **argv) {
   REQUIRE(pipe(ready) == 0);
   pid_t client = start_process(run_client, NULL);
 
+  reserve_descriptors();
   place_key();
   for (int i = 0; i <= workers; i++) start_worker(i);
   REQUIRE(await_process() == client);

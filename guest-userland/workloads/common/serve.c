@@ -2,6 +2,7 @@
 #include "serve.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -10,6 +11,11 @@
 #include "workload.h"
 
 #define REQUEST_BYTES 1024
+#define LAST_DESCRIPTOR 511
+
+void reserve_descriptors(void) {
+  REQUIRE(close(fcntl(STDERR_FILENO, F_DUPFD, LAST_DESCRIPTOR)) == 0);
+}
 
 struct listener serve_listen(void) {
   struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};

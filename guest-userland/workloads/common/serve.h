@@ -9,6 +9,10 @@ struct listener {
   int socket, port;
 };
 
+// For a process that will have many connections, before it has threads. To grow a table of
+// descriptors that threads share, Linux waits for RCU, which idles every core for some ticks.
+void reserve_descriptors(void);
+
 // On a port that the kernel chooses.
 struct listener serve_listen(void);
 

@@ -125,6 +125,7 @@ def test_it_stops_and_says_why(case, options, status, message):
         *("timer_with_a_pointer", "split_mapping", "write_only_memory", "signal_to_the_group"),
         *("children_killed_at_once", "children_killed_as_they_start"),
         *("run_a_descriptor", "raised_stack_limit", "timeout_among_ignored_signals"),
+        "extended_attributes",
     ],
 )
 def test_a_corner_is_as_without_the_monitor(case):
@@ -135,6 +136,8 @@ def test_a_corner_is_as_without_the_monitor(case):
 @pytest.mark.parametrize(
     ("case", "status", "message"),
     [
+        ("key_as_attribute", DIVERGED, "fsetxattr: argument 3's byte 0"),
+        ("children_diverge_at_once", DIVERGED, "write: argument 2's byte"),
         ("wide_count", DIVERGED, "writev: argument 2's byte"),
         ("pointer_as_offset", DIVERGED, "lseek: argument 2 is"),
         ("stack_size", DIVERGED, "sigaltstack: argument 1's ss_size"),

@@ -17,6 +17,7 @@
 #include <sys/time.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <time.h>
 
 static char *self;
@@ -169,7 +170,34 @@ static void raised_stack_limit(void) {
   EXPECT(!execl(self, self, "deep_stack", NULL));
 }
 
+// Made a second time, the creation and the removal would fail.
+static void extended_attributes(void) {
+  const int file = fileno(tmpfile());
+  char value[8];
+
+  EXPECT(!fsetxattr(file, "user.a", "one", 4, XATTR_CREATE) && !syncfs(file));
+  EXPECT(fgetxattr(file, "user.a", value, sizeof value) == 4 && !strcmp(value, "one"));
+  EXPECT(!fremovexattr(file, "user.a") && fgetxattr(file, "user.a", value, sizeof value) == -1);
+}
+
 // The monitor must stop the rest.
+
+static void key_as_attribute(void) { fsetxattr(null, "user.a", &(uint64_t){mvee_key()}, 8, 0); }
+
+// Each child has a monitor of its own, and the end of the pipe releases them all.
+static void children_diverge_at_once(void) {
+  int ends[2];
+
+  EXPECT(!pipe(ends));
+  for (int i = 0; i < 8; i++) {
+    if (fork()) continue;
+    EXPECT(!close(ends[1]) && !read(ends[0], &(char){0}, 1));
+    show(&self, sizeof self), _exit(0);
+  }
+  EXPECT(!close(ends[1]));
+  while (wait(NULL) > 0) continue;
+  puts("too late");
+}
 
 static void wide_count(void) {
   syscall(SYS_writev, null, &(struct iovec){&self, 8}, 1ul << 32 | 1);
@@ -237,6 +265,9 @@ static const struct {
              CASE(run_a_descriptor),
              CASE(deep_stack),
              CASE(raised_stack_limit),
+             CASE(extended_attributes),
+             CASE(key_as_attribute),
+             CASE(children_diverge_at_once),
              CASE(wide_count),
              CASE(pointer_as_offset),
              CASE(stack_size),
@@ -244,7 +275,6 @@ static const struct {
              CASE(long_address),
              CASE(place_for_the_child),
              CASE(key_in_write_only_memory),
-
              CASE(call_of_32_bits),
              CASE(shared_mask),
              CASE(shared_vector),

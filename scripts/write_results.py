@@ -39,7 +39,7 @@ FIGURES = {
 # The notebooks draw these.
 TABLES = ["cliff", "held-out"]
 MACHINES = ["cortex-a7", "cascadelake"]
-SHREDS_SEEDS, SALUS_SEEDS = 3, 2
+SHREDS_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 2, 3
 TRACED = ["tenants", "--policy", "forecast", "--", "--tenants", "64", "--requests", "500"]
 # What the points of a sweep share.
 SHARED = ["pinfold", "qemu", "models", "linux", "compiler", "profile", "estimates"]
@@ -119,7 +119,7 @@ def main(wanted: list[str]) -> None:
         "applications/cortex-a7": partial(
             _shreds, "applications", shreds.APPLICATION_PARTS, "cortex-a7", 1
         ),
-        "mvee": partial(_paper, "mvee", mvee.PAPER.reproduce, "cascadelake", 1),
+        "mvee": partial(_paper, "mvee", mvee.PAPER.reproduce, "cascadelake", MVEE_SEEDS),
         "tenants-trace": _trace,
         **{
             path.name: partial(_notebook, path)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // The real curl logs in to lighttpd for a page, with the password from its netrc file in a pool.
-// Needs the kernel fragment network.
 #include <string.h>
 #include <unistd.h>
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // The real Apache httpd, with the worker MPM, serves one page to four clients.
-// Needs the kernel fragment network.
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>

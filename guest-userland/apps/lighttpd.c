@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // The real lighttpd checks Basic logins, with the credentials in a pool that mod_auth shares.
-// Needs the kernel fragment network.
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // Debian's nginx for x86-64, with rate limiting in shared memory, serves one page to ten clients.
-// Needs the kernel fragment network.
 // With --variants, only the server runs under the monitor.
 #include <mvee.h>
 #include <signal.h>

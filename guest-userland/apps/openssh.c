@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // The real ssh logs in to sshd and runs a command, with its private key in a pool.
-// Needs the kernel fragment network.
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>

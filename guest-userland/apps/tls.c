@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // An HTTPS server with a compartment for each session (the Salus paper's Table 3).
-// Needs the kernel fragment network.
 //
 // Workers move bytes between a socket and the session. The load comes from a process of its own,
 // with a full handshake for each request. The region is "requests".

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // A web server that keeps a signing key from its other workers. The region is "requests".
-// Needs the kernel fragment network.
 //
 // As in Figure 3 of the SMV paper, plain workers share one port, and the signer has another. The
 // load comes from a process of its own, which is forked before anything is isolated.

@@ -2,7 +2,6 @@
 """The project's own source files, which the harness compiles and reads."""
 
 import os
-import re
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -30,14 +29,6 @@ def applications() -> dict[str, Path]:
 
 def programs() -> dict[str, Path]:
     return workloads() | applications()
-
-
-@cache
-def fragments_needed(program: str) -> tuple[Path, ...]:
-    """As a built-in program's source asks for them."""
-    text = programs()[program].read_text() if program in programs() else ""
-    names = re.findall(r"(?m)^// Needs the kernel fragment ([\w-]+)\.", text)
-    return tuple(kernel_fragments()[name] for name in names)
 
 
 def policies() -> dict[str, Path]:

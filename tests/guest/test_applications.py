@@ -23,8 +23,6 @@ CASES = [
 def task(run):
     def findings(name, build, machine="cortex-a7", **options):
         command = f"{name} --build {build} {SMALL.get(name, '')}"
-        # The debug kernel has a network, and other tests build it anyway.
-        options["kernel_config"] = "debug" if sources.fragments_needed(name) else None
         record = run(command, machine=machine, timeout=900, **options)
         return report(record.stdout) | {"faults": record.regions["task"].domain_faults}
 

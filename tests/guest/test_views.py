@@ -177,9 +177,8 @@ def test_views_do_not_change_what_a_workload_computes(run, command, share):
 
 
 def test_only_the_unprotected_server_leaks_its_key(cli, tmp_path):
-    # The debug kernel has a network, so this builds no other.
     text = source("experiments/isolation.toml").read_text()
-    text = text.replace('"]\n', '", "--requests", "20"]\nkernel_config = "debug"\ncores = 2\n', 1)
+    text = text.replace('"]\n', '", "--requests", "20"]\ncores = 2\n', 1)
     (tmp_path / "e.toml").write_text(text)
     assert cli("sweep", "e.toml").returncode == 0
 

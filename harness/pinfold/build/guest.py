@@ -29,7 +29,7 @@ _application_sources = cache(application_sources)
 _gem5_provenance = cache(gem5.Gem5.provenance)
 
 # All that decides a point's kernel.
-_KERNEL_OPTIONS = attrgetter("machine", "kernel_config", "kernel_tree", "workload")
+_KERNEL_OPTIONS = attrgetter("machine", "kernel_config", "kernel_tree")
 
 
 @dataclass(frozen=True)
@@ -106,9 +106,8 @@ class Guest:
 def _kernel(point: Point, debug: bool = False) -> Kernel:
     name = point.kernel_config
     fragment = sources.kernel_fragments().get(name, Path(name)) if name else None
-    needs = sources.fragments_needed(point.workload)
     tree = Path(point.kernel_tree) if point.kernel_tree else None
-    return Kernel(point.profile.architecture, fragment, debug, needs, tree)
+    return Kernel(point.profile.architecture, fragment, debug, tree)
 
 
 def _kernels(points: Sequence[Point], debug: bool = False) -> list[Kernel]:

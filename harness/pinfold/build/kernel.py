@@ -51,14 +51,12 @@ class Kernel:
     fragment: Path | None = None
     # Lay the fragment over the built-in "debug", and not just over the base.
     debug: bool = False
-    # Fragments that the program cannot run without.
-    needs: tuple[Path, ...] = ()
     # The user's own, in place of Debian's with our patches.
     tree: Path | None = None
 
     @property
     def fragments(self) -> list[Path]:
-        wanted = [kernel_fragments()["debug"] if self.debug else None, *self.needs, self.fragment]
+        wanted = [kernel_fragments()["debug"] if self.debug else None, self.fragment]
         return [path for path in dict.fromkeys(wanted) if path]
 
     @cached_property
@@ -123,7 +121,9 @@ class Kernel:
             with self.snapshot.mirror() as tree:
                 yield tree
             return
-        with cache.work_folder(f"linux-{self.tarball.sha256[:16]}") as work:
+        # Each architecture has a tree of its own, so that neither waits for the other's build.
+        name = f"linux-{self.architecture.name}-{self.tarball.sha256[:16]}"
+        with cache.work_folder(name) as work:
             tree = worktree.unpack(self.tarball, work, "Unpacking Linux")
             patches = worktree.series(source("guest-kernel/patches"))
             worktree.lay_over(tree, patches, overlay())

@@ -133,8 +133,7 @@ def check(
 @takes_point_options
 def build(*, options: dict[str, object]) -> None:
     """Build the simulator, the kernel and the workloads ahead of time."""
-    names = [name for name in sources.workloads() if not sources.fragments_needed(name)]
-    points = [Point.parse({**options, "workload": name}) for name in names]
+    points = [Point.parse({**options, "workload": name}) for name in sources.workloads()]
     # Most workloads have threads, and cannot run under the monitor.
     points = [each for each in points if not each.monitored or each.workload == "empty"]
     if reason := why_unsupported(points[0]):

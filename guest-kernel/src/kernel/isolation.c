@@ -14,6 +14,11 @@ EXPORT_SYMBOL_GPL(isolation_serve);
 
 bool isolation_guards(struct task_struct *task)
 {
+	struct isolation_mm *hook;
+
 	guard(task_lock)(task);
-	return task->mm && (READ_ONCE(task->mm->isolation) || mm_has_views(task->mm));
+	if (!task->mm)
+		return false;
+	hook = READ_ONCE(task->mm->isolation);
+	return (hook && !hook->unprotected) || mm_has_views(task->mm);
 }

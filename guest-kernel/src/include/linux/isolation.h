@@ -66,9 +66,11 @@ struct isolation_task {
 /**
  * struct isolation_mm - a driver's hold on an address space
  * @release: The mm has no users and no mappings left. May sleep.
+ * @unprotected: The driver only supplies memory, so there is nothing to guard.
  */
 struct isolation_mm {
 	void (*release)(struct isolation_mm *state);
+	bool unprotected;
 };
 
 /**
@@ -88,7 +90,7 @@ extern const struct isolation_guard *isolation_guard;
 /* Likewise. Returns what the prctl() is to return. */
 extern long (*isolation_serve)(unsigned long request, unsigned long arg);
 
-/* True if @task's mm has a driver or views, which puts it out of ptrace's reach. */
+/* True if a driver or views protect @task's mm, which puts it out of ptrace's reach. */
 bool isolation_guards(struct task_struct *task);
 
 /* True if @vma cannot be unmapped, moved, reprotected or advised. */

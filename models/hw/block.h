@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <vector>
 
 #include "hw/caches.h"
@@ -37,14 +38,18 @@ struct alignas(64) Block {
   Block(Virt at, std::span<const Step> steps, const Profile& profile);
 
   Virt start, end;
-  std::uint32_t ticks = 0;  // if everything hits and is predicted
-  std::uint32_t more_ticks_if_taken = 0;
-  std::uint32_t instructions = 0;
+  Ticks ticks = 0;  // if everything hits and is predicted
+  // The largest taken_branch needs 33 bits. With 64, the block would outgrow the host's line.
+  Ticks more_ticks_if_taken : 40 = 0;
   Guess guess = Guess::Nothing;
-  bool chases_pointers = false;
+  std::uint16_t instructions = 0;  // QEMU ends a block after 512
   std::vector<DataAccess> accesses;
   // For each core: see Core::fetch_state_.
   mutable std::array<std::uint64_t, kMaxCores> hit_in_fetch_state{};
+  // Only a miss reads this.
+  bool chases_pointers = false;
 };
+
+static_assert(offsetof(Block, hit_in_fetch_state) + sizeof(std::uint64_t) <= alignof(Block));
 
 }  // namespace pinfold

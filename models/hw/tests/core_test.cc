@@ -222,5 +222,32 @@ TEST(Profile, NamesAMissingConstant) {
   }
 }
 
+// 2^28 is the most that a profile may give a constant.
+TEST(LargestCosts, AreChargedInFull) {
+  constexpr Cycles kMost = 1 << 28;
+  Profile profile = test_profile();
+  profile.cycles.divide = profile.cycles.taken_branch = profile.cycles.memory = kMost;
+  profile.cycles.walk_step = profile.cycles.main_tlb = kMost;
+  profile.cycles.misprediction = 0;
+  Board board(1, profile);
+  board.map_page(0x1000, Board::kData, {});
+  Core& core = board.core();
+
+  // One lookup in the main TLB, two steps of a walk, and three lines from memory.
+  EXPECT_EQ(cost_of(core, [&] { core.access(Virt{0x1000}, 4, Access::Load); }).busy_cycles,
+            6 * kMost);
+
+  const auto second_turn = [&](const std::vector<Step>& steps) {
+    const Block loop(Virt{0x1000}, steps, profile);
+    core.execute(loop);
+    const Counters turn = cost_by_cause(core, [&] { core.execute(loop); });
+    core.forget_block();
+    return turn.instruction_cycles;
+  };
+  EXPECT_EQ(second_turn(std::vector(512, Step{{Kind::Divide}})), 512 * (kMost + 1));
+  EXPECT_EQ(second_turn({{{.kind = Kind::Branch}}}), kMost + 1);
+  EXPECT_EQ(second_turn({{{.kind = Kind::Branch, .conditional = true}}}), kMost + 1);
+}
+
 }  // namespace
 }  // namespace pinfold::test

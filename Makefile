@@ -17,7 +17,7 @@ setup:
 	@$(MAKE) -s .venv/installed
 
 setup-test: setup
-	@scripts/install-packages test
+	@scripts/install-packages llvm test
 	@$(MAKE) -s .venv/installed-test
 
 .venv/installed: pyproject.toml

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from pinfold.build import llvm
 from pinfold.build.kernel import Kernel
 from pinfold.build.qemu import source_tree
 from pinfold.spec.architecture import ARM
@@ -41,7 +42,7 @@ def main() -> int:
     rest = [name for name in code if name not in kernel + qemu]
 
     mode = ["-i"] if "--fix" in sys.argv else ["--dry-run", "--Werror"]
-    results = [passes("clang-format-16", *mode, *rest)]
+    results = [passes(llvm.tool("clang-format"), *mode, *rest)]
     with Kernel(ARM).source_tree() as tree:
         # Policies also compile where the kernel's attribute macros do not exist.
         results += checkpatch(

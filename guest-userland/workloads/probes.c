@@ -204,7 +204,7 @@ static void random_read(long count) {
 
 // One line in each page, spread over the sets of a cache, and in an order that hides no stride.
 static void measure_pages(const char *name, long pages) {
-#define PLACE(page) ((void **)(buffer + (page)*PAGE + ((page) + (page) / 64) % 64 * LINE))
+#define PLACE(page) ((void **)(buffer + (page) * PAGE + ((page) + (page) / 64) % 64 * LINE))
   for (long i = 0; i < pages; i++) *PLACE(i) = PLACE((5 * i + 1) % pages);
   chased = PLACE(0);
   measure(name, load, turns + pages / UNROLL);

@@ -3,34 +3,31 @@
 
 import os
 import shutil
-import subprocess
-from importlib.resources import files
 
-from pinfold import console
+from pinfold import console, packages
 from pinfold.build import cache, debian, upstream
 
 NEEDED_GIB = 5
 _ARTEFACTS = [("qemu", "qemu-system-*"), ("linux", "vmlinux")]
+_PURPOSES = {
+    "run": "to build and run guests",
+    "llvm": "for the S-compiler, the variants' pass and the applications",
+    "test": "for the tests",
+}
 
 
 def missing_packages() -> dict[str, str]:
-    """Each with who needs it: "run" or "test"."""
-    missing = {}
-    for line in (files("pinfold") / "packages.txt").read_text().splitlines():
-        if not line.startswith("#"):
-            package, need, probe = line.split(maxsplit=2)
-            if subprocess.run(probe, shell=True, capture_output=True, check=False).returncode:
-                missing[package] = need
-    return missing
+    """Return the name of each package that is not installed, with what needs it."""
+    return {each.name: each.need for each in packages.listed() if not each.is_installed()}
 
 
 def doctor() -> bool:
     """Prints its findings. True if guests can be built and run."""
     say = console.out.print
     missing = missing_packages()
-    for need, purpose in (("run", "to build and run guests"), ("test", "for the tests")):
-        names = " ".join(package for package in missing if missing[package] == need)
-        state = f"missing. Run: sudo apt-get install {names}" if names else "ok"
+    for need, purpose in _PURPOSES.items():
+        names = [package for package in missing if missing[package] == need]
+        state = f"missing. Run: {packages.install_command(names)}" if names else "ok"
         say(f"Packages {purpose}: {state}")
     healthy = "run" not in missing.values()
 

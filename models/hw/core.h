@@ -81,7 +81,7 @@ class Core {
     ++counters_.mispredictions;
     spend(misprediction_cycles_);
   }
-  void stall(std::uint64_t Counters::*cause, Cycles cycles) {
+  void stall(std::uint64_t Counters::* cause, Cycles cycles) {
     spend(cycles);
     counters_.*cause += cycles;
   }

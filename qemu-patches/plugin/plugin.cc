@@ -203,8 +203,7 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
   if (!options.leaks.empty()) qemu_timing_model.lookup = look_up;
 
   qemu_plugin_register_flush_cb(id, forget_blocks);
-  qemu_plugin_register_atexit_cb(
-      id, [](qemu_plugin_id_t, void*) { flush_trace(); }, nullptr);
+  qemu_plugin_register_atexit_cb(id, [](qemu_plugin_id_t, void*) { flush_trace(); }, nullptr);
   return 0;
 }
 

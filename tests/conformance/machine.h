@@ -11,8 +11,7 @@
 #define HAS_KEYS false
 #define RAM_ADDRESS 0x40000000
 // mov r0, #42; bx lr
-#define RETURN_42 \
-  { 0xe3a0002a, 0xe12fff1e }
+#define RETURN_42 {0xe3a0002a, 0xe12fff1e}
 // Copies the word at `token` into scratch registers of each kind.
 #define SPREAD(token)                           \
   __asm__ volatile(                             \
@@ -26,8 +25,7 @@
 #define HAS_KEYS true
 #define RAM_ADDRESS 0x100000
 // mov $42, %eax; ret
-#define RETURN_42 \
-  { 0x00002ab8, 0x0000c300 }
+#define RETURN_42 {0x00002ab8, 0x0000c300}
 #define SPREAD(token)                                                    \
   __asm__ volatile(                                                      \
       "mov (%0), %%r8d; mov %%r8d, %%r9d; mov %%r8d, %%r10d\n"           \

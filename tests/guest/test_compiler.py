@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from pinfold.build import scompiler
+from pinfold.build import llvm, scompiler
 from pinfold.build.compiler import cc
 from pinfold.spec.architecture import ARM, X86
 
@@ -133,7 +133,7 @@ def test_warnings_follow_the_usual_options(shred_cc):
 
 def test_objects_and_archives_are_checked_together(shred_cc, tmp_path):
     shred_cc("cortex-a7", "-Wall", "-Werror", "-c", PROGRAMS / "elsewhere.c")
-    subprocess.run(["llvm-ar-16", "rc", "libe.a", "elsewhere.o"], cwd=tmp_path, check=True)
+    subprocess.run([llvm.tool("llvm-ar"), "rc", "libe.a", "elsewhere.o"], cwd=tmp_path, check=True)
     shred_cc("cortex-a7", "-DBAD=1", "-c", PROGRAMS / "checks/leak_across_files.c", "-o", "main.o")
     assert "elsewhere.c:7:" in shred_cc("cortex-a7", "main.o", "-L.", "-le", passes=False)
 
@@ -165,7 +165,7 @@ def test_an_unknown_guest_is_refused(cli, arguments, reason):
 
 
 def test_it_is_installed_as_shred_cc():
-    assert "clang version 16" in subprocess.check_output(
+    assert llvm.version() in subprocess.check_output(
         [Path(sys.executable).with_name("shred-cc"), "--version"], text=True
     )
 

@@ -104,4 +104,4 @@ def test_doctor_names_what_is_missing(cli, tmp_path):
 
     done = cli("doctor", env={**os.environ, "PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"})
     assert done.returncode == 3
-    assert "sudo apt-get install bison\n" in done.stdout
+    assert "sudo apt-get install --no-install-recommends bison\n" in done.stdout

@@ -10,7 +10,7 @@
 // Pipes are all that the threads are sure to share. The argument holds two descriptors.
 #define PAIR(in, out) ((void *)(intptr_t)((in) << 8 | (out)))
 #define IN(pair) ((intptr_t)(pair) >> 8)
-#define OUT(pair) ((intptr_t)(pair)&0xff)
+#define OUT(pair) ((intptr_t)(pair) & 0xff)
 
 static int global = 1;
 

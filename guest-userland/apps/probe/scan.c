@@ -110,7 +110,7 @@ bool scanner_start(void) {
   piece_count = read_whole(PROBE_SECRETS, inverted, sizeof inverted) / PIECE_BYTES;
   if (!piece_count) return false;
   for (size_t i = 0; i < piece_count; i++) {
-    begins[(uint16_t) ~(inverted[i][0] | inverted[i][1] << 8)] = true;
+    begins[(uint16_t)~(inverted[i][0] | inverted[i][1] << 8)] = true;
   }
 
   // The application's signals are for its own thread.

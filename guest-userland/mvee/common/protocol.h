@@ -37,7 +37,7 @@ enum effect { ANY_EFFECT, ADDS, REPLACES };
 #define WITH_EFFECT(effect) ((uint32_t)(effect) << 24)
 #define HOW_EFFECT(how) ((how) >> 24)
 #define HOW_ACTION(how) ((how) >> 16 & 0xff)
-#define HOW_BYTES(how) ((how)&0xffff)
+#define HOW_BYTES(how) ((how) & 0xffff)
 
 // Which aligned words of a piece are pointers, and so differ between variants.
 struct marks {

@@ -78,7 +78,7 @@ Instruction* copy_if(Value* condition, Instruction& original) {
 
   SplitBlockAndInsertIfThenElse(condition, &original, &taken, &not_taken, rarely);
   if (!original.use_empty()) {
-    PHINode* result = PHINode::Create(original.getType(), 2, "", &original);
+    PHINode* result = PHINode::Create(original.getType(), 2, "", original.getParent()->begin());
     original.replaceAllUsesWith(result);
     result->addIncoming(copy, taken->getParent());
     result->addIncoming(&original, not_taken->getParent());

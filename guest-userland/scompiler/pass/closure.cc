@@ -27,9 +27,9 @@ void confine(Function &function) {
   if (Triple(function.getParent()->getTargetTriple()).isX86()) return;
   // One instruction set leaves one encoding of a call for the check of a return to know.
   StringRef features = function.getFnAttribute("target-features").getValueAsString();
-  function.addFnAttr(
-      "target-features",
-      (features + (features.empty() ? "" : ",") + "-thumb-mode,+hwdiv-arm,+read-tp-hard").str());
+  function.addFnAttr("target-features", (features + (features.empty() ? "" : ",") +
+                                         "-thumb-mode,+hwdiv-arm,+read-tp-tpidruro")
+                                            .str());
 }
 
 // -fno-builtin leaves these as calls.

@@ -28,10 +28,10 @@ void add_strings(CallBase &call, std::vector<Copy> &copies) {
     StringRef flags = format.take_while([](char c) { return strchr("-+ #'.*0123456789hljzt", c); });
     format = format.drop_front(flags.size());
     next += flags.count('*');
-    if (format.startswith("s") && next < call.arg_size()) {
+    if (format.starts_with("s") && next < call.arg_size()) {
       copies.push_back({Copy::kText, &call, call.getArgOperand(0), call.getArgOperand(next)});
     }
-    next += !format.startswith("%") && !format.startswith("m");
+    next += !format.starts_with("%") && !format.starts_with("m");
     format = format.substr(1);
   }
 }

@@ -23,11 +23,13 @@ bool all_roots(Value *pointer, function_ref<bool(const Value *)> test) {
 
 bool is_errno(const Value *root) { return is_call_of(root, "__errno_location"); }
 
-// Any other variable could be mapped over, or be reached through a forged entry of the GOT.
+// Any other variable could be mapped over, or be reached through a forged entry of the GOT. A
+// thread's copy of a constant is writable too.
 bool is_sealed(const Value *root) {
   auto *variable = dyn_cast<GlobalVariable>(root);
   return variable && variable->isConstant() && variable->isDSOLocal() &&
-         variable->hasInitializer() && !variable->getInitializer()->needsRelocation();
+         !variable->isThreadLocal() && variable->hasInitializer() &&
+         !variable->getInitializer()->needsRelocation();
 }
 
 // Whether anything but its function's own loads, constants and computed values reaches it.
@@ -218,7 +220,7 @@ class Guards {
       Value *size = at.CreateMul(each, at.CreateZExtOrTrunc(local->getArraySize(), word));
       call_runtime(at, "__shred_set_clean", {record, local, size});
       if (local->isStaticAlloca()) continue;
-      for (CallBase *restore : calls_in(function, "llvm.stackrestore")) {
+      for (CallBase *restore : calls_in(function, kStackRestore)) {
         at.SetInsertPoint(restore);
         call_runtime(at, "__shred_set_clean", {record, record, ConstantInt::get(word, 0)});
       }

@@ -49,7 +49,7 @@ void avoid_libraries(Function &function) {
   }
 }
 
-// LLVM 16 can do this only for x86.
+// LLVM can do this for x86, but not for 32-bit ARM.
 void probe_large_frame(Function &function) {
   uint64_t bytes = 0;
   for (Instruction &each : instructions(function)) {

@@ -19,7 +19,7 @@ MDNode *arguments_of(Value *pointer, Report &report) {
   }
   if (Constant *path = values->getAggregateElement(1)) {
     parts.push_back(MDString::get(pool->getContext(), text_of(path)));
-    if (!text_of(path).startswith("/")) {
+    if (!text_of(path).starts_with("/")) {
       report.error(nullptr, "SHRED_LEND needs the plug-in's absolute path in the guest, and not '" +
                                 text_of(path) + "'");
     }
@@ -40,7 +40,7 @@ void read_global_annotations(Module &module, Report &report) {
       variable->setMetadata(kSensitive, arguments_of(field(4), report));
     } else if (kind == kLend || kind == kBorrow) {
       module.getOrInsertNamedMetadata(kind)->addOperand(arguments_of(field(4), report));
-    } else if (kind.startswith("shred.")) {
+    } else if (kind.starts_with("shred.")) {
       report.error(nullptr, quoted(*field(0)) +
                                 " cannot have this mark: SHRED_SENSITIVE is for a " +
                                 "variable, and SHRED_CALLABLE for a function");

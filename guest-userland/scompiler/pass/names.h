@@ -10,6 +10,8 @@ using namespace llvm;
 inline constexpr StringLiteral kRun = "__shred_run";
 // Holds all code that runs in shreds, and nothing else.
 inline constexpr StringLiteral kSection = "shred_text";
+// The intrinsic that ends the life of variable-length arrays.
+inline constexpr StringLiteral kStackRestore = "llvm.stackrestore.p0";
 
 // Attributes of a function. A region's has its pool as the value.
 inline constexpr StringLiteral kRegion = "shred-region";

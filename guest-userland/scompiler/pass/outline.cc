@@ -16,7 +16,7 @@ BasicBlock *block_of(const Use &use) {
 
 // The stack pointer means nothing on the other stack.
 void drop_foreign_stack_restores(Function &function, const Region &region) {
-  for (CallBase *restore : calls_in(function, "llvm.stackrestore")) {
+  for (CallBase *restore : calls_in(function, kStackRestore)) {
     if (region.holds(restore) != region.holds(restore->getArgOperand(0)))
       restore->eraseFromParent();
   }

@@ -16,17 +16,33 @@ using Instructions = SetVector<Instruction *>;
 constexpr StringLiteral kBuiltIn[] = {"memcpy",     "memmove",      "memset",      "shred_enter",
                                       "shred_exit", "shred_export", "shred_wiped", "shred_inside"};
 
-// Replaces each use of `constant` in code by instructions, so that they use `variable` directly.
+// Replaces each use of `constant` in code by a value that `make` inserts ahead of that use.
+void replace_in_code(Constant &constant, function_ref<Value *(IRBuilder<> &)> make) {
+  for (User *user : SetVector<User *>(constant.user_begin(), constant.user_end())) {
+    if (!isa<Instruction>(user)) continue;
+    // A phi that names a block twice must have the same value for both.
+    DenseMap<Instruction *, Value *> values;
+    for (Use &use : user->operands()) {
+      if (use != &constant) continue;
+      auto *phi = dyn_cast<PHINode>(user);
+      Instruction *place =
+          phi ? phi->getIncomingBlock(use)->getTerminator() : cast<Instruction>(user);
+      IRBuilder<> at(place);
+      Value *&value = values[place];
+      use.set(value = value ? value : make(at));
+    }
+  }
+}
+
+// Turns the expressions that are made of `constant` into instructions, so that code uses `variable`
+// directly.
 void expand_uses(Constant &constant, GlobalVariable &variable, Report &report) {
   constant.removeDeadConstantUsers();
   for (User *user : to_vector(constant.users())) {
     if (auto *expression = dyn_cast<ConstantExpr>(user)) {
       expand_uses(*expression, variable, report);
-      for (User *each : to_vector(expression->users())) {
-        if (auto *code = dyn_cast<Instruction>(each)) {
-          convertConstantExprsToInstructions(code, expression);
-        }
-      }
+      replace_in_code(*expression,
+                      [&](IRBuilder<> &at) { return at.Insert(expression->getAsInstruction()); });
     } else if (isa<Constant>(user)) {
       report.error(nullptr, "the address of the sensitive variable " + quoted(variable) +
                                 " is in an initialiser, but it has none until a shred runs");
@@ -58,23 +74,12 @@ void move_static(GlobalVariable &variable, Variables &variables, Report &report)
                                                         quoted(variable) +
                                                         " is in ordinary memory");
   }
-  for (User *user : users) {
-    DenseMap<Instruction *, Value *> addresses;
-    for (Use &use : user->operands()) {
-      if (use != &variable) continue;
-      auto *phi = dyn_cast<PHINode>(user);
-      Instruction *place =
-          phi ? phi->getIncomingBlock(use)->getTerminator() : cast<Instruction>(user);
-      Value *&address = addresses[place];
-      if (!address) {
-        IRBuilder<> at(place);
-        address = pool_variable(at, home, layout.getTypeAllocSize(variable.getValueType()),
-                                layout.getPreferredAlign(&variable), zero ? nullptr : &variable);
-        variables[{place->getFunction(), pool}].push_back(cast<Instruction>(address));
-      }
-      use.set(address);
-    }
-  }
+  replace_in_code(variable, [&](IRBuilder<> &at) {
+    Value *address = pool_variable(at, home, layout.getTypeAllocSize(variable.getValueType()),
+                                   layout.getPreferredAlign(&variable), zero ? nullptr : &variable);
+    variables[{at.GetInsertBlock()->getParent(), pool}].push_back(cast<Instruction>(address));
+    return address;
+  });
 }
 
 // All that touches the variables, their addresses, or their contents untransformed.

@@ -45,8 +45,7 @@ void run_threads(const char *region, int threads, void (*body)(int thread));
 // The same as an ordinary program does it: `region` includes the threads' creation and their end.
 // They are pinned by default. A run lasts a few ticks, too few for the kernel to balance them.
 extern long pin_threads;
-#define PIN_OPTION \
-  { "pin", &pin_threads, 0, 1, "0 lets the kernel place the threads" }
+#define PIN_OPTION {"pin", &pin_threads, 0, 1, "0 lets the kernel place the threads"}
 void fork_join(const char *region, int threads, void (*body)(int thread));
 
 // A generator's first state, from the run's --seed. Streams are independent.

@@ -27,15 +27,16 @@ def _optional(*flags: str) -> list[str]:
     return ["--start-no-unused-arguments", *flags, "--end-no-unused-arguments"]
 
 
-def _foreign_calls(machine_code: str) -> list[str]:
+def _foreign_calls(clang: str, machine_code: str) -> list[str]:
     """Those that the code generator has made of its own accord, after the passes."""
     import subprocess
 
-    listing = subprocess.check_output(["llvm-objdump-16", "--reloc", machine_code], text=True)
+    objdump, nm = (clang.replace("clang", tool) for tool in ("llvm-objdump", "llvm-nm"))
+    listing = subprocess.check_output([objdump, "--reloc", machine_code], text=True)
     tables = [table for table in listing.split("\n\n") if "FOR [shred_text]:" in table]
     rows = [line.split() for table in tables for line in table.splitlines()]
     called = {row[2].removesuffix("-0x4") for row in rows if len(row) == 3 and row[1] in _CALLS}
-    symbols = subprocess.check_output(["llvm-nm-16", "-uj", machine_code], text=True).split()
+    symbols = subprocess.check_output([nm, "-uj", machine_code], text=True).split()
     return sorted(called.intersection(symbols).difference(_PLAIN))
 
 
@@ -77,7 +78,8 @@ def _link(command: list[str], folder: str, libshred: str, views: list[str]) -> i
         if done.returncode or not os.path.exists(machine_code):
             return done.returncode
         with open(machine_code, "rb") as file:
-            foreign = _foreign_calls(machine_code) if b"shred_text" in file.read() else []
+            has_shreds = b"shred_text" in file.read()
+        foreign = _foreign_calls(command[0], machine_code) if has_shreds else []
     for name in foreign:
         print(
             f"shred-cc: error: a shred needs {name}() for an operation that the CPU lacks, such as"

@@ -1,24 +1,41 @@
 # SPDX-License-Identifier: MIT
-"""Pass plugins for Debian's Clang and LLD."""
+"""Debian's LLVM: the names of its tools, and pass plugins for its Clang and LLD."""
 
 import functools
 from pathlib import Path
 
-from pinfold import console, processes
+from pinfold import console, packages, processes
 from pinfold.build import cache
 from pinfold.build.compiler import WARNINGS
 from pinfold.build.steps import step, tool_version
+from pinfold.errors import SetupError
 from pinfold.sources import source
 
-CLANG = "clang-16"
+# The list of packages chooses the release. Its first package of LLVM is Clang, as in clang-19.
+CLANG = next(each.name for each in packages.listed() if each.need == "llvm")
 # A plugin's own time is lost beside the optimiser's, and it compiles twice as fast like this.
 _FLAGS = ["-O0", "-fPIC", "-fvisibility-inlines-hidden", *WARNINGS]
 
 
+def tool(name: str) -> str:
+    """Return Debian's name for a tool of this release, such as llvm-ar-19 for llvm-ar."""
+    return CLANG.replace("clang", name)
+
+
+@functools.cache
+def version() -> str:
+    """Return Clang's version, for cache keys. If LLVM is missing, say how to install it."""
+    if names := packages.missing("llvm"):
+        raise SetupError(
+            f"this needs LLVM, which is not installed. Run: {packages.install_command(names)}"
+        )
+    return tool_version(CLANG)
+
+
 @functools.cache
 def _compiler() -> list[str]:
-    flags = step(["llvm-config-16", "--cxxflags"]).replace("-I/", "-isystem/").split()
-    return ["clang++-16", *flags, "-std=c++20", *_FLAGS]
+    flags = step([tool("llvm-config"), "--cxxflags"]).replace("-I/", "-isystem/").split()
+    return [tool("clang++"), *flags, "-std=c++20", *_FLAGS]
 
 
 def _precompiled() -> Path:
@@ -29,7 +46,7 @@ def _precompiled() -> Path:
         flags = ["-xc++-header", "-Xclang", "-fno-pch-timestamp", "-fpch-instantiate-templates"]
         step([*_compiler(), *flags, copy, "-o", into / "llvm.pch"])
 
-    key = cache.digest(tool_version(CLANG), _compiler(), header)
+    key = cache.digest(version(), _compiler(), header)
     copy = cache.artefact("llvm-header", key, lambda into: _copy(header, into)) / header.name
     return cache.artefact("llvm-precompiled", key, build) / "llvm.pch"
 
@@ -41,7 +58,7 @@ def _copy(file: Path, into: Path) -> None:
 def plugin(name: str, folder: Path) -> Path:
     """From the folder's .cc files, each of which sees scompiler/llvm.h first."""
     files, headers = sorted(folder.glob("*.cc")), sorted(folder.glob("*.h"))
-    common = [tool_version(CLANG), _FLAGS, source("guest-userland/scompiler/llvm.h"), *headers]
+    common = [version(), _FLAGS, source("guest-userland/scompiler/llvm.h"), *headers]
 
     def compile_one(file: Path) -> Path:
         def build(into: Path) -> None:
@@ -52,6 +69,6 @@ def plugin(name: str, folder: Path) -> Path:
     def link(into: Path) -> None:
         with console.progress(f"Building {name}"), processes.workers(processes.cpu_count()) as pool:
             objects = list(pool.map(compile_one, files))
-            step(["clang++-16", "-shared", "-fuse-ld=lld", "-o", into / f"{name}.so", *objects])
+            step([tool("clang++"), "-shared", "-fuse-ld=lld", "-o", into / f"{name}.so", *objects])
 
     return cache.artefact(name, cache.digest(*common, *files), link) / f"{name}.so"

@@ -37,7 +37,7 @@ def _build_parts(architecture: Architecture, into: Path) -> None:
         scratch.mkdir()
         files = sorted((code / name).glob("*.c"))
         step([*clang, "-fno-builtin", *flags, "-c", *files], cwd=scratch)
-        step(["llvm-link-16", "-o", into / f"{name}.bc", *sorted(scratch.iterdir())])
+        step([llvm.tool("llvm-link"), "-o", into / f"{name}.bc", *sorted(scratch.iterdir())])
         shutil.rmtree(scratch)
 
     with processes.workers(2) as pool:
@@ -48,7 +48,7 @@ def _build_parts(architecture: Architecture, into: Path) -> None:
         gate = code / f"runtime/gate-{architecture.name}.S"
         step([*clang, "-E", "-P", gate, "-o", into / "gate.s"])
         step([*clang, "-fvisibility=hidden", "-c", code / "outside.c"], cwd=into)
-        step(["llvm-ar-16", "rcsD", driver.OUTSIDE, "outside.o"], cwd=into)
+        step([llvm.tool("llvm-ar"), "rcsD", driver.OUTSIDE, "outside.o"], cwd=into)
         libc.result()
 
 

@@ -259,8 +259,7 @@ static void touch_buffer(void) {
   (*setup)[4] = 0;
 }
 
-#define CASE(name) \
-  { #name, name }
+#define CASE(name) {#name, name}
 static const struct {
   const char *name;
   void (*run)(void);

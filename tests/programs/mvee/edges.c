@@ -246,8 +246,7 @@ static void shared_mask(void) { EXPECT(!syscall(SYS_rt_sigprocmask, 0, share(-1,
 static void shared_vector(void) { EXPECT(!syscall(SYS_writev, null, share(-1, 16), 1)); }
 static void shared_argument(void) { EXPECT(!execl(self, share(-1, 8), "ignored_fields", NULL)); }
 
-#define CASE(name) \
-  { #name, name }
+#define CASE(name) {#name, name}
 static const struct {
   const char *name;
   void (*run)(void);

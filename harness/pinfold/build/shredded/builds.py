@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold import console
-from pinfold.build import cache, scompiler, upstream, worktree
+from pinfold.build import cache, llvm, scompiler, upstream, worktree
 from pinfold.build.cross import CrossBuild
 from pinfold.build.shredded.recipe import ClangBuild, Recipe
-from pinfold.build.steps import step, tool_version
+from pinfold.build.steps import step
 from pinfold.sources import source
 from pinfold.spec.architecture import Architecture
 
@@ -31,7 +31,7 @@ def _install(files: list[Path], folder: Path) -> int:
     for file in files:
         shutil.copy(file, folder)
         stripped = file.with_name("stripped")
-        step(["llvm-strip-16", "-o", stripped, file])
+        step([llvm.tool("llvm-strip"), "-o", stripped, file])
         total += stripped.stat().st_size
     return total
 
@@ -52,7 +52,7 @@ class Builds:
             Path(inspect.getfile(each))
             for each in (self.recipe.make, Builds, ClangBuild, CrossBuild)
         ]
-        clang = tool_version("clang-16"), scompiler.vanilla_cc(self.architecture)
+        clang = llvm.version(), scompiler.vanilla_cc(self.architecture)
         return cache.digest(upstream.fetch(self.recipe.source).sha256, clang, *code, *inputs)
 
     @contextmanager

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pinfold.build import llvm
 from pinfold.build.cross import CrossBuild
 from pinfold.build.steps import jobs
 from pinfold.build.upstream import Upstream
@@ -24,8 +25,8 @@ class ClangBuild(CrossBuild):
     def variables(self) -> dict[str, str]:
         cc = str(self.work / "cc")
         # GNU's archiver cannot index bitcode.
-        tools = {"CC": cc, "CPP": f"{cc} -E", "AR": "llvm-ar-16", "RANLIB": "llvm-ranlib-16"}
-        return super().variables | tools
+        archiver = {"AR": llvm.tool("llvm-ar"), "RANLIB": llvm.tool("llvm-ranlib")}
+        return super().variables | {"CC": cc, "CPP": f"{cc} -E"} | archiver
 
     def use(self, compiler: list[str]) -> None:
         """CC is a script, so that the compiler can change after a tree is configured."""

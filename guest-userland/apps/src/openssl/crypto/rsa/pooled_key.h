@@ -14,7 +14,7 @@ static const RSA_METHOD twin_method = {.rsa_mod_exp = rsa_ossl_mod_exp,
 
 // In the order of RFC 8017, appendix A.1.2.
 #define NUMBERS_OF(key) \
-  { &key->n, &key->e, &key->d, &key->p, &key->q, &key->dmp1, &key->dmq1, &key->iqmp }
+  {&key->n, &key->e, &key->d, &key->p, &key->q, &key->dmp1, &key->dmq1, &key->iqmp}
 
 static void free_twin(RSA *twin) {
   BIGNUM **numbers[] = NUMBERS_OF(twin);

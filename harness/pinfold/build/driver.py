@@ -107,7 +107,7 @@ def drive(folder: str, arguments: list[str]) -> int:
     has_input = any(word == "-" or not word.startswith("-") for word in arguments)
     if not has_input or _STOPS_BEFORE_LINK.intersection(arguments):
         os.execvp(command[0], command)
-    return _link(command, folder, libshred, views)
+    return _link([*command, *_optional(f"-L{folder}")], folder, libshred, views)
 
 
 if __name__ == "__main__":

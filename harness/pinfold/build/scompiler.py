@@ -66,6 +66,9 @@ def folder(architecture: Architecture) -> Path:
             _build_parts(architecture, into)
         for each in includes():
             shutil.copytree(each, into / "include", dirs_exist_ok=True)
+        # Makefiles name libsmv like this. The driver links the real one if the program calls it.
+        for name in ("libsmv.a", "libsmv_lib.a"):
+            (into / name).write_text("!<arch>\n")
         headers = [f"-isystem{into.with_suffix('')}/include"]
         lines = [vanilla_cc(architecture), headers, libshred, views]
         (into / driver.FLAGS).write_text("\n".join(map("\0".join, lines)))

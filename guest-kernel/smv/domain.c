@@ -9,8 +9,12 @@
 
 static_assert(SMV_SLOT_BYTES == PMD_SIZE);
 
-/* VM_DONTEXPAND also rules out merging, huge pages, KSM, mlock and userfaultfd. */
-#define DOMAIN_VM_FLAGS	(VM_DONTEXPAND | VM_DONTDUMP)
+/*
+ * VM_DONTEXPAND also rules out merging, khugepaged, KSM, mlock and userfaultfd,
+ * but not a huge page at a fault. A view's link would be a copy of that page's
+ * entry, which nothing keeps in step.
+ */
+#define DOMAIN_VM_FLAGS	(VM_DONTEXPAND | VM_DONTDUMP | VM_NOHUGEPAGE)
 
 static int add(struct smv_space *space, const struct smv_domain *like, struct xa_limit ids)
 {

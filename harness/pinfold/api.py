@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pinfold import processes, sources, table
+from pinfold import memo, processes, sources, table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +23,7 @@ def run_sweep(
     from pinfold.spec.experiment import load_experiment
     from pinfold.sweep import sweep
 
+    memo.begin_command()
     plan = load_experiment(sources.experiments().get(str(experiment), Path(experiment)), **options)
     sweep(plan, Path(folder), jobs or processes.cpu_count(), fresh=fresh)
     return table.load(folder)

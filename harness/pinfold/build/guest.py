@@ -20,13 +20,14 @@ from pinfold.build.module import build_modules, module_sources
 from pinfold.build.qemu import Qemu, build_plugin, build_qemu
 from pinfold.build.steps import tool_version
 from pinfold.build.userland import check_arguments
+from pinfold.memo import per_command
 from pinfold.spec.architecture import Architecture
 from pinfold.spec.point import Point
 
 # Each is slow, and asked for every point of a sweep.
 _version = cache(version)
-_application_sources = cache(application_sources)
-_gem5_provenance = cache(gem5.Gem5.provenance)
+_application_sources = per_command(application_sources)
+_gem5_provenance = per_command(gem5.Gem5.provenance)
 
 # All that decides a point's kernel.
 _KERNEL_OPTIONS = attrgetter("machine", "kernel_config", "kernel_tree")

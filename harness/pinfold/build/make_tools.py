@@ -83,7 +83,7 @@ class MakeTools:
         for name in (*_BINUTILS, "gcc-ar", "gcc-nm", "gcc-ranlib"):
             tool(name, f"{architecture.toolchain}{name}")
         # A Makefile may ask for these, which the wrapper adds anyway.
-        for name in ("libshred.a", "libsmv.a", "libsalus.a"):
+        for name in ("libshred.a", "libsmv.a", "libsmv_lib.a", "libsalus.a"):
             (folder / name).write_text("!<arch>\n")
 
         places = {work: ".", **dict.fromkeys(includes(), "pinfold")}

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Guest programs: the libraries, init, built-in workloads and users' own."""
 
-import functools
 import os
 import re
 import subprocess
@@ -16,18 +15,20 @@ from pinfold.build.compartments import Compartments, headers, included, upstream
 from pinfold.build.compiler import OWN_FLAGS, cc, includes, key_for, users_dependencies
 from pinfold.build.inputs import changed_meanwhile
 from pinfold.build.linking import Linker
-from pinfold.build.mvee import Variants
+from pinfold.build.mvee import Variants, variants_of
 from pinfold.build.steps import step, tool_version
 from pinfold.errors import InputError
+from pinfold.memo import per_command
 from pinfold.sources import source
 from pinfold.spec.architecture import Architecture
+from pinfold.spec.point import Point
 
 _COMMON = "guest-userland/workloads/common"
 # In a source file, or in what the preprocessor made of one.
 _USES_VIEWS = re.compile(r"\b(smv|memdom)_lib\.h")
 
 
-@functools.cache
+@per_command
 def _option_checker(workload: Path) -> Path:
     folders = [
         # The applications' drivers have one of their own too.
@@ -78,6 +79,10 @@ class Userland:
     thread_views: bool = False
     # Link programs for the multi-variant monitor.
     variants: Variants | None = None
+
+    @classmethod
+    def of(cls, point: Point) -> "Userland":
+        return cls(point.profile.architecture, point.thread_views == "on", variants_of(point))
 
     def _cc(self, *arguments: str | Path) -> list[str | Path]:
         return cc(self.architecture, *arguments)

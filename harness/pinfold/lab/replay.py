@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from pinfold import console, processes, sources
+from pinfold import console, memo, processes, sources
 from pinfold.build import policy as policies
 from pinfold.build.replayer import build_replayer
 from pinfold.errors import InputError, SetupError, unknown
@@ -208,6 +208,7 @@ def replay(
     """A row for each policy. The options are those of `pinfold replay`, such as domains=4."""
     import pandas as pd
 
+    memo.begin_command()
     names = [str(policies)] if isinstance(policies, str | Path) else list(map(str, policies))
     results = run_replay(Path(trace), names, options).policies
     rows = {name: result.model_dump() for name, result in results.items()}

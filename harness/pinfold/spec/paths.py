@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from pinfold.errors import unknown
@@ -22,7 +21,6 @@ _MAKEFILE = re.compile(r"(GNUmakefile|[Mm]akefile)(\.(?![cC]$).+)?|.+\.mk")
 _SYSTEM = re.compile(r"/(s?bin|etc|lib|usr/(local/)?(s?bin|lib|libexec))/")
 
 
-@lru_cache(maxsize=1024)
 def is_project(workload: str) -> bool:
     """Whether Point.workload is a folder or a makefile."""
     named = _MAKEFILE.fullmatch(os.path.basename(workload))

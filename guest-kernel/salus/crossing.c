@@ -245,7 +245,17 @@ int salus_call(struct pt_regs *regs, unsigned long entry, unsigned long argument
 	return enter(regs, frame, entry, argument, id);
 }
 
-/* An instruction that only ends in the compartment faults at another address than its own. */
+/*
+ * Whether the fetch that faulted at @addr was for the page of the saved PC. It was not if an
+ * instruction starts outside a compartment and only ends in it. The offset of @addr says nothing
+ * more: rights belong to pages, and a core may report the start of the line that it was fetching.
+ */
+static bool faulted_in_page_of_pc(struct pt_regs *regs, unsigned long addr)
+{
+	return (addr & PAGE_MASK) == (instruction_pointer(regs) & PAGE_MASK);
+}
+
+/* The saved PC must be exactly an entry point, which enter() checks. */
 bool __salus_takes_fetch(struct pt_regs *regs, unsigned long addr)
 {
 	struct salus_compartment *here = salus_here();
@@ -253,10 +263,10 @@ bool __salus_takes_fetch(struct pt_regs *regs, unsigned long addr)
 	struct salus_frame *frame;
 	int err;
 
-	if (!here || addr != instruction_pointer(regs) || !salus_arch_is_native(regs))
+	if (!here || !faulted_in_page_of_pc(regs, addr) || !salus_arch_is_native(regs))
 		return false;
 	scoped_guard(rcu) {
-		struct salus_compartment *callee = salus_at(addr);
+		struct salus_compartment *callee = salus_at(entry);
 
 		if (!callee || callee == here)
 			return false;

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 # For a repository that holds a kernel module in module/ and an experiment in gate.toml.
-# Copy it to .github/workflows/, and set the variable PINFOLD_PACKAGE to pinfold's git URL with a
-# commit, as in git+https://example.org/pinfold.git@COMMIT.
+# Copy it to .github/workflows/, and set PINFOLD_PACKAGE below to pinfold's git URL and a commit.
 name: pinfold
 on:
   pull_request:
@@ -18,7 +17,8 @@ jobs:
     container: debian:12
     timeout-minutes: 90
     env:
-      PINFOLD_PACKAGE: ${{ vars.PINFOLD_PACKAGE }}
+      # It is written here since a fork's pull request cannot read the repository's variables.
+      PINFOLD_PACKAGE: git+https://example.org/pinfold.git@COMMIT
       PINFOLD_CACHE: /var/cache/pinfold
     steps:
       - name: Install
@@ -27,7 +27,8 @@ jobs:
           apt-get install -y --no-install-recommends ca-certificates git python3-venv zstd
           python3 -m venv /opt/pinfold
           /opt/pinfold/bin/pip install "$PINFOLD_PACKAGE"
-          /opt/pinfold/bin/pinfold doctor --packages | xargs apt-get install -y --no-install-recommends
+          packages=$(/opt/pinfold/bin/pinfold doctor --packages)
+          apt-get install -y --no-install-recommends $packages
           echo /opt/pinfold/bin >>"$GITHUB_PATH"
 
       - uses: actions/checkout@v4
@@ -42,8 +43,8 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: /var/cache/pinfold
-          key: pinfold-${{ vars.PINFOLD_PACKAGE }}-${{ github.event.pull_request.base.sha || github.sha }}
-          restore-keys: pinfold-${{ vars.PINFOLD_PACKAGE }}-
+          key: pinfold-${{ env.PINFOLD_PACKAGE }}-${{ github.event.pull_request.base.sha || github.sha }}
+          restore-keys: pinfold-${{ env.PINFOLD_PACKAGE }}-
 
       - name: Test
         run: pinfold test --module new/module --junit conformance.xml --logs conformance-logs

@@ -2,9 +2,10 @@
 """The project's own source files, which the harness compiles and reads."""
 
 import os
-from functools import cache
 from importlib.resources import files
 from pathlib import Path
+
+from pinfold.memo import per_command
 
 
 def source(relative: str) -> Path:
@@ -13,7 +14,7 @@ def source(relative: str) -> Path:
     return (Path(root) / relative).resolve()
 
 
-@cache
+@per_command
 def named_files(folder: str, suffix: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted(source(folder).glob(f"*{suffix}"))}
 

@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: MIT
-import tarfile
+import shutil
+import subprocess
+import sys
 import threading
 from contextlib import suppress
-from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from pinfold import processes
-from pinfold.build import cache, upstream, worktree
+from pinfold.build import cache, locks, worktree
+from pinfold.build.download import Tarball
 from pinfold.errors import SetupError
 
 
@@ -32,7 +36,7 @@ def test_racing_builds_build_once():
 
     def race():
         barrier.wait()
-        cache.artefact("thing", "1", builds.append)
+        cache.artefact("thing", "1", lambda into: builds.append(into))
 
     threads = [threading.Thread(target=race) for _ in range(4)]
     for thread in threads:
@@ -81,22 +85,52 @@ def test_a_tree_follows_its_patches_and_touches_nothing_else(tmp_path):
     assert (tree / "g").stat().st_ino == before.st_ino
 
 
-def test_the_newest_of_the_series_replaces_a_dropped_version(capsys):
-    linux = replace(upstream.LINUX, locked_version="6.12.5-1")
-    assert upstream.choose_version(linux, ["6.12.9-1", "6.12.5-1"]) == "6.12.5-1"
-    assert upstream.choose_version(linux, ["6.13.1-1", "6.12.9-1", "6.12.7-1"]) == "6.12.9-1"
-    assert "Taking 6.12.9-1" in capsys.readouterr().err
-    with pytest.raises(SetupError, match="PINFOLD_LINUX_SOURCE"):
-        upstream.choose_version(linux, ["6.13.1-1"])
+def test_an_edit_of_the_code_that_builds_an_artefact_builds_it_again(tmp_path):
+    script = tmp_path / "recipe.py"
+
+    def built_with(flag):
+        script.write_text(
+            "from pinfold.build import cache\n"
+            f"folder = cache.artefact('thing', '1', lambda into: (into / '{flag}').touch())\n"
+            "print(*(path.name for path in folder.iterdir()))\n"
+        )
+        return subprocess.check_output([sys.executable, script], text=True)
+
+    assert [built_with(flag) for flag in ("-O1", "-O2")] == ["-O1\n", "-O2\n"]
 
 
-def test_a_named_tarball_is_used_and_recorded(tmp_path, monkeypatch):
-    (tmp_path / "VERSION").write_text("10.0.2")
-    path = tmp_path / "qemu-10.0.2.tar.xz"
-    with tarfile.open(path, "w:xz") as archive:
-        archive.add(tmp_path / "VERSION", "qemu-10.0.2/VERSION")
-    monkeypatch.setenv("PINFOLD_QEMU_SOURCE", str(path))
+@pytest.fixture
+def no_waiting(monkeypatch):
+    def sleep(seconds):
+        raise BlockingIOError
 
-    tarball = upstream.fetch(upstream.QEMU)
-    assert tarball.provenance() == {"version": "qemu-10.0.2", "sha256": cache.file_hash(path)}
-    assert (worktree.unpack(tarball, tmp_path, "Unpacking") / "VERSION").read_text() == "10.0.2"
+    monkeypatch.setattr(locks, "time", SimpleNamespace(sleep=sleep))
+
+
+@pytest.mark.usefixtures("no_waiting")
+def test_builds_share_a_tree_unless_one_must_change_it(tmp_path):
+    for name, text in (("up/f", "old"), ("first", "1"), ("second", "2")):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    tarball = Tarball(Path(shutil.make_archive(tmp_path / "up", "tar", tmp_path, "up")), "1", "")
+
+    def tree_with(name):
+        return worktree.patched_tree("up", "Up", tarball, [], {Path("new"): tmp_path / name})
+
+    with tree_with("first") as tree, cache.subfolder(tree.with_name("debug")):
+        with tree_with("first"), cache.subfolder(tree.with_name("default")):
+            assert (tree / "new").read_text() == "1"
+        with pytest.raises(BlockingIOError), cache.subfolder(tree.with_name("debug")):
+            pass
+        with pytest.raises(BlockingIOError), tree_with("second"):
+            pass
+    with tree_with("second") as tree:
+        assert (tree / "new").read_text() == "2"
+
+
+def test_a_hunk_is_never_placed_by_its_line_number_alone(tmp_path):
+    (tmp_path / "source").mkdir()
+    (tmp_path / "source/f").write_text("other\nlines\naltogether\n")
+    (tmp_path / "p").write_text("--- a/f\n+++ b/f\n@@ -2,2 +2,3 @@\n lock\n+hook\n unlock\n")
+    with pytest.raises(SetupError, match="patch does not apply"):
+        worktree.lay_over(tmp_path / "source", [tmp_path / "p"], {})

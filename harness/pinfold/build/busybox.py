@@ -39,4 +39,4 @@ def busybox(architecture: Architecture) -> Path:
             Path(state, "usr/bin/busybox").rename(folder / "busybox")
 
     key = cache.digest(_PACKAGE, _SUITES)
-    return cache.artefact(f"busybox-{architecture.name}", key, download) / "busybox"
+    return cache.keep(f"busybox-{architecture.name}", key, download) / "busybox"

@@ -3,18 +3,18 @@
 
 import functools
 import hashlib
-import itertools
+import inspect
 import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from pinfold import console, durable, processes
+from pinfold import durable
+from pinfold.build.locks import locked
 from pinfold.errors import InputError
 
 DIGITS = 16
@@ -73,22 +73,6 @@ def digest(*inputs: object) -> str:
 
 
 @contextmanager
-def _locked(name: str) -> Iterator[None]:
-    lock = FileLock(root() / "locks" / name)
-    for seconds in itertools.count(1):
-        with suppress(Timeout):
-            lock.acquire(timeout=1)
-            break
-        processes.check_cancelled()
-        if seconds == 5:
-            console.err.print(f"Waiting for another build of {name} ...")
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
 def without_building() -> Iterator[None]:
     """In every thread, asking for an artefact that the cache lacks raises NotBuiltError."""
     global _building_allowed
@@ -99,27 +83,78 @@ def without_building() -> Iterator[None]:
         _building_allowed = True
 
 
-def artefact(kind: str, key: str, build: Callable[[Path], object]) -> Path:
-    """A folder that `build` has filled, now or earlier. It appears whole or not at all."""
-    done = root() / "artefacts" / f"{kind}-{key}"
+def require_building(kind: str) -> None:
+    if not _building_allowed:
+        raise NotBuiltError(kind)
+
+
+def folder_of(kind: str, key: str) -> Path:
+    """Return where keep() puts this folder, whether or not it is there yet."""
+    return root() / "artefacts" / f"{kind}-{key}"
+
+
+def keep(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
+    """Return a folder that `fill` has filled, now or earlier. It appears whole or not at all.
+
+    The key alone names it. That suits a download, which is the same whatever code fetches it.
+    """
+    done = folder_of(kind, key)
     if not done.exists():
-        if not _building_allowed:
-            raise NotBuiltError(kind)
-        with _locked(done.name):
+        require_building(kind)
+        with locked(root() / "locks" / done.name):
             if not done.exists():
                 partial = done.with_name(f"{done.name}.partial")
                 shutil.rmtree(partial, ignore_errors=True)
                 partial.mkdir(parents=True)
-                build(partial)
+                fill(partial)
                 durable.flush(partial)
                 partial.rename(done)
     return done
 
 
+def artefact(kind: str, key: str, build: Callable[[Path], object]) -> Path:
+    """Like keep(), for something that is built.
+
+    The file that defines `build` is part of the name, so a flag that is written there cannot be
+    forgotten. `key` stands for all the rest: sources, tools, and flags from other files.
+    """
+    return keep(kind, digest(key, _recipe(inspect.getfile(build))), build)
+
+
+@functools.cache
+def _recipe(file: str) -> str:
+    """A process goes on running the code that it has loaded, so it takes the hash only once."""
+    return file_hash(Path(file))
+
+
 @contextmanager
-def work_folder(name: str) -> Iterator[Path]:
-    """Sole use of a folder that is kept between builds, so that they are incremental."""
-    with _locked(f"work-{name}"):
+def work_folder(name: str, *, shared: bool = False) -> Iterator[Path]:
+    """Hold a folder that is kept between builds, so that they are incremental.
+
+    A holder that only reads it can share it with others.
+    """
+    with locked(root() / "locks" / f"work-{name}", shared=shared):
         folder = root() / "work" / name
         folder.mkdir(parents=True, exist_ok=True)
         yield folder
+
+
+@contextmanager
+def shared_folder(
+    name: str, is_current: Callable[[Path], bool], update: Callable[[Path], object]
+) -> Iterator[Path]:
+    """Hold an up-to-date work folder for reading. Only an update waits for the other readers."""
+    while True:
+        with work_folder(name, shared=True) as folder:
+            if is_current(folder):
+                yield folder
+                return
+        with work_folder(name) as folder:
+            update(folder)
+
+
+@contextmanager
+def subfolder(path: Path) -> Iterator[Path]:
+    """Have sole use of a folder, which need not exist yet, within a shared work folder."""
+    with locked(root() / "locks" / f"work-{path.parent.name}-{path.name}"):
+        yield path

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""Downloads from Debian's signed archive, through an apt state of our own. It needs no root."""
+"""Downloads from Debian's signed archive, through an apt state of our own. It needs no root.
+
+apt checks the length and the hash of each file against the signed index.
+"""
 
 import re
 import shutil
@@ -7,9 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold.build.steps import step
+from pinfold.errors import SetupError
 
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 _RELEASE = re.compile(r"(?:bookworm|trixie|forky|sid|(?:old)?stable|testing|unstable)(-security)?")
+_SUITE_IS_GONE = re.compile(r"The repository '\S+ (\S+) Release' does not have a Release file")
 
 
 def mirrors() -> dict[str, str]:
@@ -58,6 +63,7 @@ class Archive:
         return step([tool, "-c", hooks, *options, *arguments], cwd=self.state, title=title)
 
     def update(self, suites: tuple[str, ...], title: str) -> None:
+        """Read the suites' indexes. One that has left the archive is skipped."""
         uris = mirrors()
         lines = [
             f"{self.kind} [signed-by={KEYRING}] {uris[archive]} {suite} main\n"
@@ -65,14 +71,22 @@ class Archive:
             if (archive := "-security" if suite.endswith("-security") else "") in uris
         ]
         for folder in ("lists/partial", "cache/archives/partial"):
-            (self.state / folder).mkdir(parents=True)
+            (self.state / folder).mkdir(parents=True, exist_ok=True)
         (self.state / "sources.list").write_text("".join(lines))
-        self._apt("apt-get", "update", title=title)
+        try:
+            # Otherwise a failure of the network is a warning, and looks like a dropped version.
+            self._apt("apt-get", "update", "--error-on=any", title=title)
+        except SetupError as error:
+            gone = _SUITE_IS_GONE.findall(str(error))
+            rest = tuple(suite for suite in suites if suite not in gone)
+            if rest in ((), suites):
+                raise
+            self.update(rest, title)
 
     def versions(self, package: str) -> list[str]:
         """The newest first."""
         rows = [row.split("|") for row in self._apt("apt-cache", "madison", package).splitlines()]
-        found = [row[1].strip() for row in rows if len(row) == 3]
+        found = dict.fromkeys(row[1].strip() for row in rows if len(row) == 3)
         return sorted(found, key=lambda v: [int(n) for n in re.findall(r"\d+", v)], reverse=True)
 
     def download(self, package: str, version: str, title: str) -> Path:

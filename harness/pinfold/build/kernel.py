@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pinfold.build import cache, kconfig, kernel_tree, upstream, worktree
+from pinfold.build.download import Tarball
 from pinfold.build.steps import jobs, step, tool_version
 from pinfold.errors import InputError, PinfoldError, SetupError
 from pinfold.sources import kernel_fragments, source
@@ -45,6 +46,14 @@ def overlay() -> dict[Path, Path]:
     )
 
 
+def _start_from(default: Path, objects: Path) -> None:
+    """Copy the default build, so that a few more options rebuild only what depends on them."""
+    partial = objects.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    with cache.subfolder(default):
+        shutil.copytree(default, partial, symlinks=True).rename(objects)
+
+
 @dataclass(frozen=True)
 class Kernel:
     architecture: Architecture
@@ -79,21 +88,22 @@ class Kernel:
     @property
     def origins(self) -> dict[Path, Path]:
         """The user's own folders, by the copies that the compiler saw."""
-        return {kernel_tree.mirror_folder(): self.tree} if self.tree else {}
+        return {kernel_tree.mirror_folder(self.architecture): self.tree} if self.tree else {}
 
     @cached_property
-    def tarball(self) -> upstream.Tarball:
+    def tarball(self) -> Tarball:
         return upstream.fetch(upstream.LINUX)
 
     @cached_property
     def key(self) -> str:
+        # This file has kbuild's flags, which reach modules as well.
+        tools = cache.digest(tool_version(self.architecture.cc), Path(__file__))
         if self.snapshot:
-            compiler = tool_version(self.architecture.cc)
-            return cache.digest(sorted(self.settings.items()), self.snapshot.sha256, compiler)
+            return cache.digest(sorted(self.settings.items()), self.snapshot.sha256, tools)
         return cache.digest(
             sorted(self.settings.items()),
             self.tarball.sha256,
-            tool_version(self.architecture.cc),
+            tools,
             source("guest-kernel/patches"),
             *(item for name, path in overlay().items() for item in (str(name), path)),
         )
@@ -116,17 +126,15 @@ class Kernel:
 
     @contextmanager
     def source_tree(self) -> Iterator[Path]:
-        """Sole use of the patched tree."""
+        """Hold the patched tree for reading."""
         if self.snapshot:
-            with self.snapshot.mirror() as tree:
+            with self.snapshot.mirror(self.architecture) as tree:
                 yield tree
             return
         # Each architecture has a tree of its own, so that neither waits for the other's build.
         name = f"linux-{self.architecture.name}-{self.tarball.sha256[:16]}"
-        with cache.work_folder(name) as work:
-            tree = worktree.unpack(self.tarball, work, "Unpacking Linux")
-            patches = worktree.series(source("guest-kernel/patches"))
-            worktree.lay_over(tree, patches, overlay())
+        patches = worktree.series(source("guest-kernel/patches"))
+        with worktree.patched_tree(name, "Linux", self.tarball, patches, overlay()) as tree:
             yield tree
 
     @contextmanager
@@ -138,20 +146,22 @@ class Kernel:
             objects = (
                 default.with_name(f"{default.name}-{cache.digest(extra)}") if extra else default
             )
-            stamp = objects / "holds"
-            if not stamp.exists() or stamp.read_text() != self.key:
-                # A few more options then rebuild only what depends on them.
+            with cache.subfolder(objects):
                 if not objects.exists() and default.exists():
-                    partial = objects.with_suffix(".partial")
-                    shutil.rmtree(partial, ignore_errors=True)
-                    shutil.copytree(default, partial, symlinks=True).rename(objects)
-                objects.mkdir(exist_ok=True)
-                stamp.unlink(missing_ok=True)
-                self._configure(objects)
-                image = Path(self.architecture.kernel_image).name
-                self.make(objects, image, "modules", title="Building Linux")
-                stamp.write_text(self.key)
-            yield objects
+                    _start_from(default, objects)
+                self._bring_up_to_date(objects)
+                yield objects
+
+    def _bring_up_to_date(self, objects: Path) -> None:
+        stamp = objects / "holds"
+        if stamp.exists() and stamp.read_text() == self.key:
+            return
+        objects.mkdir(exist_ok=True)
+        stamp.unlink(missing_ok=True)
+        self._configure(objects)
+        image = Path(self.architecture.kernel_image).name
+        self.make(objects, image, "modules", title="Building Linux")
+        stamp.write_text(self.key)
 
     def _configure(self, objects: Path) -> None:
         wanted = objects / "wanted.config"

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from pinfold.build import cache, git, upstream
 from pinfold.errors import InputError
+from pinfold.spec.architecture import Architecture
 
 # By path in the tree: "f" or "x" and a plain or executable file's hash, or "l" and a link's text.
 Contents = dict[str, str]
@@ -169,8 +170,9 @@ def uncommitted(tree: Path) -> bytes:
     return git.changes(tree) + git.as_new_files(tree, new)
 
 
-def mirror_folder() -> Path:
-    return cache.root() / "work/linux-tree/source"
+def mirror_folder(architecture: Architecture) -> Path:
+    """Each architecture has a mirror of its own, so that neither waits for the other's build."""
+    return cache.root() / f"work/linux-tree-{architecture.name}/source"
 
 
 @dataclass(frozen=True)
@@ -200,15 +202,21 @@ class Snapshot:
         return {"version": self.release, "sha256": self.sha256, **checkout}
 
     @contextmanager
-    def mirror(self) -> Iterator[Path]:
-        """Sole use of a copy. All trees share it, so a new one builds only where it differs."""
-        folder = mirror_folder()
-        with cache.work_folder(folder.parent.name) as work:
-            held = _load(work / "holds.json") if folder.exists() else {}
+    def mirror(self, architecture: Architecture) -> Iterator[Path]:
+        """Hold a copy for reading. All trees share it, so a new one builds only what differs."""
+        folder = mirror_folder(architecture)
+        record = folder.with_name("holds.json")
+
+        def is_current(_: Path) -> bool:
+            return folder.exists() and _hash(_load(record)) == self.sha256
+
+        def update(_: Path) -> None:
+            held = _load(record) if folder.exists() else {}
             if not held:
                 shutil.rmtree(folder, ignore_errors=True)
-            if _hash(held) != self.sha256:
-                self._update(folder, held, work / "holds.json")
+            self._update(folder, held, record)
+
+        with cache.shared_folder(folder.parent.name, is_current, update):
             yield folder
 
     def _update(self, folder: Path, held: Contents, record: Path) -> None:

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Debian's LLVM: the names of its tools, and pass plugins for its Clang and LLD."""
 
-import functools
 from pathlib import Path
 
 from pinfold import console, packages, processes
@@ -9,6 +8,7 @@ from pinfold.build import cache
 from pinfold.build.compiler import WARNINGS
 from pinfold.build.steps import step, tool_version
 from pinfold.errors import SetupError
+from pinfold.memo import per_command
 from pinfold.sources import source
 
 # The list of packages chooses the release. Its first package of LLVM is Clang, as in clang-19.
@@ -22,7 +22,7 @@ def tool(name: str) -> str:
     return CLANG.replace("clang", name)
 
 
-@functools.cache
+@per_command
 def version() -> str:
     """Return Clang's version, for cache keys. If LLVM is missing, say how to install it."""
     if names := packages.missing("llvm"):
@@ -32,7 +32,7 @@ def version() -> str:
     return tool_version(CLANG)
 
 
-@functools.cache
+@per_command
 def _compiler() -> list[str]:
     flags = step([tool("llvm-config"), "--cxxflags"]).replace("-I/", "-isystem/").split()
     return [tool("clang++"), *flags, "-std=c++20", *_FLAGS]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold.build import cache, upstream, worktree
+from pinfold.build.download import Tarball
 from pinfold.build.steps import jobs, step, tool_version
 from pinfold.sources import source
 from pinfold.spec.architecture import ARCHITECTURES, ARM, Architecture
@@ -37,7 +38,7 @@ _CONFIGURE = [
 @dataclass(frozen=True)
 class Qemu:
     folder: Path
-    tarball: upstream.Tarball
+    tarball: Tarball
 
     def binary(self, architecture: Architecture) -> Path:
         return self.folder / f"qemu-system-{architecture.qemu_target}"
@@ -74,11 +75,12 @@ def _base_key() -> str:
 
 @contextmanager
 def source_tree(*, stock: bool = False) -> Iterator[Path]:
-    """Sole use of the patched tree."""
-    flavour = _flavour(stock)
-    with cache.work_folder(f"{flavour.kind}-{_base_key()}") as work:
-        tree = worktree.unpack(upstream.fetch(upstream.QEMU), work, f"Unpacking {flavour.title}")
-        worktree.lay_over(tree, flavour.patches, flavour.overlay)
+    """Hold the patched tree for reading."""
+    flavour, tarball = _flavour(stock), upstream.fetch(upstream.QEMU)
+    name = f"{flavour.kind}-{_base_key()}"
+    with worktree.patched_tree(
+        name, flavour.title, tarball, flavour.patches, flavour.overlay
+    ) as tree:
         yield tree
 
 
@@ -88,8 +90,11 @@ def build_qemu(architecture: Architecture = ARM, *, stock: bool = False) -> Qemu
     targets = [f"qemu-system-{architecture.qemu_target}", *flavour.extra_targets]
 
     def build(folder: Path) -> None:
-        with source_tree(stock=stock) as tree:
-            objects, stamp = tree.with_name("objects"), tree.with_name("configured-with")
+        with (
+            source_tree(stock=stock) as tree,
+            cache.subfolder(tree.with_name("objects")) as objects,
+        ):
+            stamp = tree.with_name("configured-with")
             # QEMU's build calls meson from our environment, which may have moved.
             # Its python and python3 are the same.
             if not stamp.exists() or Path(stamp.read_text()).parent != Path(sys.executable).parent:
@@ -119,13 +124,15 @@ def build_plugin(qemu: Qemu) -> Path:
     }
     files[Path("models/CMakeLists.txt")] = source("models/CMakeLists.txt")
     files[Path("qemu") / header.name] = header
-    base = cache.digest(tool_version("c++"), list(map(str, files)))
+    # CMake remembers a setting that it is no longer given, so other settings get another folder.
+    settings = ["-DCMAKE_BUILD_TYPE=Release"]
+    base = cache.digest(tool_version("c++"), settings, list(map(str, files)))
 
     def build(folder: Path) -> None:
         with cache.work_folder(f"plugin-{base}") as work:
             worktree.copy_changed(files, work)
-            settings = ["-DCMAKE_BUILD_TYPE=Release", f"-DQEMU_PLUGIN_INCLUDE={work / 'qemu'}"]
-            step(["cmake", "-GNinja", "-Sqemu-patches/plugin", "-Bobjects", *settings], cwd=work)
+            folders = ["-Sqemu-patches/plugin", "-Bobjects", f"-DQEMU_PLUGIN_INCLUDE={work}/qemu"]
+            step(["cmake", "-GNinja", *folders, *settings], cwd=work)
             step(["ninja", jobs()], cwd=work / "objects", title="Building the models")
             shutil.copy(work / "objects/libpinfold.so", folder)
 

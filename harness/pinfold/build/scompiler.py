@@ -75,6 +75,8 @@ def folder(architecture: Architecture) -> Path:
         (into / _COMMAND).write_text(f"#!{python} -IS\n{script.read_text()}")
         (into / _COMMAND).chmod(0o755)
 
-    inputs = [code, *includes(), script, Path(__file__)]
-    key = cache.digest(str(plugin), python, vanilla_cc(architecture), libshred, views, *inputs)
+    inputs = [code, *includes(), script]
+    key = cache.digest(
+        str(plugin), python, vanilla_cc(architecture), OWN_FLAGS, libshred, views, *inputs
+    )
     return cache.artefact(f"scompiler-{architecture.name}", key, build)

@@ -5,11 +5,11 @@ import re
 import shlex
 from collections.abc import Mapping
 from contextlib import nullcontext
-from functools import cache
 from pathlib import Path
 
 from pinfold import console, processes
 from pinfold.errors import PinfoldError, SetupError
+from pinfold.memo import per_command
 
 _NINJA_COUNT = re.compile(r"\[(\d+)/(\d+)\]")
 _TAIL_LINES = 40
@@ -47,7 +47,7 @@ def step(
     return "".join(lines)
 
 
-@cache
+@per_command
 def tool_version(tool: str) -> str:
     return step([tool, "--version"]).splitlines()[0]
 

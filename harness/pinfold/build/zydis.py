@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Zydis, the x86 decoder and encoder, as a static library for the monitor."""
 
+import inspect
 import shutil
 import tempfile
 from pathlib import Path
@@ -64,5 +65,5 @@ def folder() -> Path:
             objects = [f"{part}.o" for part in _PARTS]
             cross.run(zydis, cross.variables["AR"], "rcsD", into / "libZydis.a", *objects)
 
-    key = cache.digest(provenance(), tool_version(X86.cc), _PARTS, _FLAGS)
+    key = cache.digest(provenance(), tool_version(X86.cc), Path(inspect.getfile(CrossBuild)))
     return cache.artefact("zydis", key, build)

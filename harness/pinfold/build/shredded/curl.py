@@ -15,6 +15,8 @@ CURL = Upstream(
     locked_version="8.14.1-2+deb13u7",
     locked_sha256="6766ada7101d292b42b8b15681120acd68effa4a9660935853cf6d61f0d984d4",
     release_url="https://curl.se/download/curl-8.14.1.tar.gz",
+    release_is_locked=True,
+    patches="guest-userland/apps/patches/curl.patch",
 )
 
 _DISABLED = """

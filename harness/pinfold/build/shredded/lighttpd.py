@@ -15,6 +15,8 @@ LIGHTTPD = Upstream(
     locked_version="1.4.79-2",
     locked_sha256="3b29a625b3ad88702d1fea4f5f42bb7d87488f2e4efc977d7f185329ca6084bd",
     release_url="https://download.lighttpd.net/lighttpd/releases-1.4.x/lighttpd-1.4.79.tar.xz",
+    release_is_locked=True,
+    patches="guest-userland/apps/patches/lighttpd.patch",
 )
 
 _PLUGINS = ["mod_auth", "mod_authn_file"]

@@ -15,6 +15,8 @@ OPENSSH = Upstream(
     locked_version="1:10.0p1-7+deb13u4",
     locked_sha256="021a2e709a0edf4250b1256bd5a9e500411a90dddabea830ed59cef90eb9d85c",
     release_url="https://cdn.openbsd.org/pub/OpenBSD/OpenSSH/portable/openssh-10.0p1.tar.gz",
+    release_is_locked=True,
+    patches="guest-userland/apps/patches/openssh.patch",
 )
 
 _OPTIONS = [

@@ -16,6 +16,7 @@ OPENSSL = Upstream(
     locked_sha256="809c73022dfbda5dc7c6c6908cb838d59cbbace61c02f4e6b5cbf0b3c456ca03",
     release_url="https://github.com/openssl/openssl/releases/download/"
     "openssl-3.5.10/openssl-3.5.10.tar.gz",
+    patches="guest-userland/apps/patches/openssl.patch",
 )
 
 # A shred can call neither assembly nor the thread library. "bulk" is most of the algorithms.

@@ -12,8 +12,10 @@ quickstart: setup
 	$(BIN)/pinfold plot $(OUT) $(FIGURE) -o $(OUT)/figure.pdf
 	$(BIN)/pinfold plot $(OUT) $(FIGURE) -o $(OUT)/figure.png
 
+# An upgrade of Python, or a move of this folder, breaks the environment. It is then made again.
 setup:
 	@scripts/install-packages
+	@test ! -e .venv/installed || $(BIN)/pip --version >/dev/null 2>&1 || rm -rf .venv
 	@$(MAKE) -s .venv/installed
 
 setup-test: setup

@@ -13,6 +13,7 @@ import pytest
 from pinfold import conformance
 from pinfold.backends.dispatch import run_guest
 from pinfold.build.guest import build_guests
+from pinfold.cli import exit_status
 from pinfold.sources import source
 from pinfold.spec.point import Point
 
@@ -29,6 +30,7 @@ def cli(tmp_path):
             command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=1800
         )
         assert "Traceback" not in done.stderr
+        assert "a bug in pinfold" not in done.stderr
         if "--json" in arguments and done.stdout:
             done.record = json.loads(done.stdout)
         return done
@@ -130,3 +132,32 @@ def mutant(tmp_path, monkeypatch):
         return str(folder)
 
     return make
+
+
+class _ReachedTheBuildError(BaseException):
+    pass
+
+
+@pytest.fixture
+def invoke(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, which is quick, and returns its status and all it said.
+
+    It stops where a guest would be built, and then returns None.
+    """
+
+    def stop(*_, **__):
+        raise _ReachedTheBuildError
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["pinfold", *map(str, arguments)])
+        try:
+            status = exit_status()
+        except _ReachedTheBuildError:
+            return None
+        said = "".join(capsys.readouterr())
+        assert "a bug in pinfold" not in said
+        return status, said
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pinfold.processes.workers", stop)
+    return call

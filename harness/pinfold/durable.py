@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+_PARTIAL = ".partial-"
+
 
 def flush(path: Path) -> None:
     """Returns once a file, or all that a folder holds, is on the disk."""
@@ -27,11 +29,17 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def remove_partial(folder: Path) -> None:
+    """Remove what a process that was killed had begun to write in `folder`."""
+    for path in folder.glob(_PARTIAL + "[0-9a-f]" * 16):
+        remove(path)
+
+
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yields a path at which to make a file or a folder, which then takes `target`'s place."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".partial-{secrets.token_hex(8)}")
+    partial = target.with_name(_PARTIAL + secrets.token_hex(8))
     try:
         yield partial
         flush(partial)

@@ -2,7 +2,11 @@
 """Finished points: a folder each, with a record and logs, and a cache of them by content."""
 
 import errno
+import os
 import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache as once
 from functools import cached_property
@@ -11,14 +15,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from pinfold import durable
+from pinfold import durable, outputs
 from pinfold.backends.dispatch import run_guest
 from pinfold.build import cache
 from pinfold.build.guest import Guest
+from pinfold.manifest import LOGS, RECORD
 from pinfold.record import Record, Verdict
 from pinfold.spec.experiment import Value
 
-RECORD = "record.json"
 # What stands between a guest and its record.
 _HARNESS = (
     *("backends/*.py", "record.py", "spec/architecture.py"),
@@ -36,8 +40,16 @@ def read_record(folder: Path) -> Record | None:
     """None if there is none, or only part of one."""
     try:
         return Record.model_validate_json((folder / RECORD).read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValidationError):
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValidationError):
         return None
+
+
+def wall_seconds(record: Record) -> float | None:
+    """Return how long its run took, or None if the record does not say."""
+    match record.provenance:
+        case {"host": {"wall_seconds": int(seconds) | float(seconds)}}:
+            return float(seconds)
+    return None
 
 
 def _would_repeat(record: Record) -> bool:
@@ -53,7 +65,7 @@ def _cached(key: str) -> Path:
 def _copy(folder: Path, to: Path) -> None:
     """copytree would hide that the disk is full in a list of errors."""
     to.mkdir()
-    for file in filter(Path.is_file, folder.iterdir()):
+    for file in filter(Path.is_file, (folder / name for name in (*LOGS, RECORD))):
         shutil.copyfile(file, to / file.name)
 
 
@@ -73,7 +85,22 @@ def retire(folder: Path, record: Record | None) -> None:
     usable = record and _would_repeat(record) and len(key) == cache.DIGITS and key.isalnum()
     if usable and not read_record(_cached(key)):
         _remember(folder, key)
-    durable.remove(folder)
+    outputs.remove_point(folder)
+
+
+@contextmanager
+def _filling(folder: Path) -> Iterator[Path]:
+    """Yield a path at which to make a point's folder, whose record then appears last."""
+    if not os.path.lexists(folder):
+        with durable.replacing(folder) as partial:
+            yield partial
+        return
+    # Somebody keeps files of their own in it.
+    with tempfile.TemporaryDirectory(prefix="pinfold-") as scratch:
+        yield (made := Path(scratch, "point"))
+        for file in filter(Path.is_file, (made / name for name in (*LOGS, RECORD))):
+            with durable.replacing(folder / file.name) as partial:
+                shutil.copyfile(file, partial)
 
 
 @dataclass(frozen=True)
@@ -97,7 +124,7 @@ class Task:
         """An earlier run's record as this point's, if a new run would give the same."""
         if not record or record.provenance.get("key") != self.key or not _would_repeat(record):
             return None
-        if record.provenance["host"]["wall_seconds"] > self.guest.point.timeout:
+        if (seconds := wall_seconds(record)) is None or seconds > self.guest.point.timeout:
             return None
         # The same content may have come from other paths.
         provenance = record.provenance | self.guest.provenance()
@@ -110,7 +137,7 @@ class Task:
         """Fills the folder from the cache, if it can."""
         if record := self.cached():
             try:
-                with durable.replacing(self.folder) as partial:
+                with _filling(self.folder) as partial:
                     _copy(_cached(self.key), partial)
                     _write(record, partial)
             except FileNotFoundError:
@@ -119,7 +146,7 @@ class Task:
         return record
 
     def run(self) -> Record:
-        with durable.replacing(self.folder) as partial:
+        with _filling(self.folder) as partial:
             record = self._stamped(run_guest(self.guest, partial))
             _write(record, partial)
         if _would_repeat(record):
@@ -130,7 +157,7 @@ class Task:
         """For a point that something outside the guest kept from running."""
         provenance = {"point": self.guest.point.model_dump()}
         record = self._stamped(Record(verdict=Verdict.ERROR, reason=reason, provenance=provenance))
-        with durable.replacing(self.folder) as partial:
+        with _filling(self.folder) as partial:
             partial.mkdir()
             _write(record, partial)
         return record

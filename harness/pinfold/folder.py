@@ -9,44 +9,28 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
 
-from pinfold import durable, table
+from pinfold import console, durable, file_kinds, outputs
 from pinfold.build.cache import digest, file_hash
 from pinfold.build.kernel_tree import uncommitted
 from pinfold.errors import InputError
-
-FORMAT = 2
-MANIFEST = "sweep.json"
-POINTS = "points"
-SOURCES = "sweep-sources"
+from pinfold.manifest import (
+    LOCK,
+    MANIFEST,
+    POINTS,
+    REPORT,
+    SOURCES,
+    TABLE,
+    Manifest,
+    find_manifest,
+    point_folders,
+    read_manifest,
+)
 
 # Each file with its hash, and each empty folder with None.
 Sources = Mapping[Path, str | None]
-
-
-class Manifest(BaseModel):
-    """Format 1 has the first three fields."""
-
-    format: int = FORMAT
-    axes: list[str]
-    # The file's text. None if a program made the experiment.
-    experiment: str | None = None
-    # How many the sweep has, finished or not.
-    points: int | None = None
-    # The folder on the author's machine for which SOURCES stands.
-    root: str | None = None
-    # The SHA-256 of each file under SOURCES.
-    sources: dict[str, str] = {}
-    # The distinct values of some of the records' provenance.
-    versions: dict[str, list[Any]] = {}
-
-
-def _inside(name: str) -> bool:
-    return not Path(name).is_absolute() and ".." not in Path(name).parts
 
 
 @dataclass(frozen=True)
@@ -55,43 +39,20 @@ class ResultsFolder:
 
     @cached_property
     def manifest(self) -> Manifest:
-        file = self.path / MANIFEST
-        try:
-            found = Manifest.model_validate_json(file.read_bytes())
-        except OSError as error:
-            raise InputError(
-                f"{file}: {error.strerror}. Name a folder that a sweep wrote"
-            ) from None
-        except ValidationError as error:
-            raise InputError(f"{file}: is damaged: {error.errors()[0]['msg']}") from None
-        if not 1 <= found.format <= FORMAT:
-            raise InputError(
-                f"{file}: has format {found.format}, and this release reads formats 1 to {FORMAT}"
-            )
-        if outside := [name for name in found.sources if not _inside(name)]:
-            raise InputError(f"{file}: the source {outside[0]!r} is outside the folder")
-        return found
-
-    def check_replaceable(self) -> None:
-        """A sweep replaces an earlier sweep's files, and nobody else's."""
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is not a folder")
-        for name in (POINTS, SOURCES, table.FILE_NAME):
-            if (self.path / name).exists() and not (self.path / MANIFEST).exists():
-                raise InputError(
-                    f"{self.path / name} exists, and no sweep wrote it. Choose another -o"
-                )
+        return read_manifest(self.path)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         self.path.mkdir(parents=True, exist_ok=True)
         try:
-            held = FileLock(self.path / ".sweep.lock").acquire(timeout=0)
+            held = FileLock(self.path / LOCK).acquire(timeout=0)
         except Timeout:
             raise InputError(
                 f"another sweep is writing to {self.path}. Wait for it, or choose another -o"
             ) from None
         with held:
+            for folder in (self.path, self.path / POINTS):
+                durable.remove_partial(folder)
             yield
 
     def point(self, index: int, count: int, description: str) -> Path:
@@ -100,14 +61,28 @@ class ResultsFolder:
         return self.path / POINTS / f"{index:0{len(str(count))}}_{slug}".rstrip("_")
 
     def points(self) -> list[Path]:
-        """With whatever an interrupted sweep left among them."""
-        return sorted((self.path / POINTS).glob("*"))
+        return point_folders(self.path)
+
+    def remove_report(self) -> None:
+        """Call this before anything changes that the report shows."""
+        if outputs.remove(self.path / REPORT, file_kinds.REPORT):
+            console.err.print(
+                f"Removed {self.path / REPORT}, which is out of date. pinfold report makes another"
+            )
 
     def begin(self, manifest: Manifest, sources: Sources) -> None:
-        """Writes the manifest, and copies the user's files."""
+        """Write the manifest, and copy the user's files.
+
+        What the old manifest describes goes first, so that an interruption leaves no mixture.
+        """
         root = Path(os.path.commonpath([path.parent for path in sources] or [Path("/")]))
         names = {str(path.relative_to(root)): sha256 for path, sha256 in sources.items() if sha256}
         complete = manifest.model_copy(update={"root": str(root), "sources": names})
+        earlier = find_manifest(self.path)
+        if not earlier or earlier.model_dump() != complete.model_dump():
+            self.remove_report()
+            (self.path / TABLE).unlink(missing_ok=True)
+        durable.remove(self.path / SOURCES)
         with durable.replacing(self.path / MANIFEST) as partial:
             partial.write_text(complete.model_dump_json(indent=1), "utf-8")
         with durable.replacing(self.path / SOURCES) as partial:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
+from pinfold import file_kinds, outputs
 from pinfold.conformance import Outcome, Result
 from pinfold.console import printable
 
@@ -34,4 +35,5 @@ def write_junit(results: Sequence[Result], path: Path) -> None:
             if kind := _ELEMENTS.get(result.outcome):
                 SubElement(case, kind, message=printable(result.detail))
     indent(root)
-    ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
+    with outputs.writing(path, file_kinds.JUNIT) as opened:
+        ElementTree(root).write(opened, encoding="utf-8", xml_declaration=True)

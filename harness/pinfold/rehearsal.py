@@ -13,7 +13,7 @@ from pinfold.folder import ResultsFolder
 from pinfold.record import Record
 from pinfold.spec.experiment import Experiment, describe
 from pinfold.spec.point import Point
-from pinfold.sweep import tasks_for
+from pinfold.sweep import check_folder, other_results, tasks_for
 
 # What an empty program takes, from docs/performance.md and docs/gem5.md.
 _BOOT_SECONDS = {"qemu": 2.0, "stock-qemu": 2.0, "gem5": 15.0}
@@ -32,9 +32,9 @@ def _estimate(left: Sequence[Point], earlier: Sequence[Record], jobs: int) -> st
     """A point is taken to last as long as the median earlier run of its program."""
     seconds = defaultdict(list)
     for record in earlier:
-        if host := record.provenance.get("host"):
-            point = record.provenance["point"]
-            seconds[point["workload"], point["backend"]].append(host["wall_seconds"])
+        match record.provenance, finished.wall_seconds(record):
+            case {"point": {"workload": str(workload), "backend": str(backend)}}, float(taken):
+                seconds[workload, backend].append(taken)
     usual = {kind: median(times) for kind, times in seconds.items()}
     kinds = [(point.workload, point.backend) for point in left]
     total = sum(usual.get(kind, _BOOT_SECONDS[kind[1]]) for kind in kinds)
@@ -48,7 +48,7 @@ def _estimate(left: Sequence[Point], earlier: Sequence[Record], jobs: int) -> st
 def rehearse(experiment: Experiment, folder: Path, jobs: int = 1, *, fresh: bool = False) -> None:
     """Checks the user's files, and neither builds nor boots anything slow."""
     place = ResultsFolder(folder)
-    place.check_replaceable()
+    check_folder(folder, experiment)
     left = [point for _, point in experiment.points]
     build_programs(left)
     stored = place.points()
@@ -64,6 +64,8 @@ def rehearse(experiment: Experiment, folder: Path, jobs: int = 1, *, fresh: bool
         earlier += filter(None, found)
         left = [point for point, record in zip(left, found, strict=True) if fresh or not record]
         state = f"{len(tasks) - len(left)} finished or cached, and {len(left)} to run"
+        if others := other_results(tasks, place):
+            console.err.print(f"This would replace other results: {others}")
 
     lines = [console.printable(describe(labels)) for labels, _ in experiment.points]
     print(*lines, f"{len(lines)} points", sep="\n")

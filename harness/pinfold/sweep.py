@@ -5,25 +5,24 @@ import errno
 import platform
 import shlex
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import as_completed
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from pinfold import console, finished, folder, processes, table
+from pinfold import console, finished, outputs, processes, table
 from pinfold.build.brought import users_sources
 from pinfold.build.cache import file_hash
 from pinfold.build.gem5 import why_unsupported
 from pinfold.build.guest import Guest, build_guests
 from pinfold.errors import SetupError
 from pinfold.finished import Task
-from pinfold.folder import Manifest, ResultsFolder, Sources
+from pinfold.folder import ResultsFolder, Sources
+from pinfold.manifest import Manifest
 from pinfold.record import Record, Verdict
 from pinfold.spec.experiment import Experiment, Value, describe
 from pinfold.spec.reading import read_text
-
-FORMAT, MANIFEST = folder.FORMAT, folder.MANIFEST
 
 Results = list[tuple[dict[str, Value], Record]]
 # Yields each task with its record, as it finishes.
@@ -36,8 +35,15 @@ _VERSIONS = ("pinfold", "qemu", "gem5", "models", "linux", "compiler")
 _TABLE_SHARE = 0.02
 
 
-def check_folder(folder: Path) -> None:
-    ResultsFolder(folder).check_replaceable()
+def inputs_of(experiment: Experiment) -> Iterator[Path]:
+    """Yield the user's files that go into a sweep."""
+    if experiment.path:
+        yield experiment.path.resolve()
+    yield from users_sources(point for _, point in experiment.points)
+
+
+def check_folder(folder: Path, experiment: Experiment) -> None:
+    outputs.check_sweep_folder(folder, inputs_of(experiment))
 
 
 def run_here(tasks: Sequence[Task], jobs: int) -> Finishing:
@@ -59,8 +65,7 @@ def _build(experiment: Experiment) -> tuple[list[Guest], Sources]:
     points = [point for _, point in experiment.points]
 
     def hashes() -> Sources:
-        own = [experiment.path.resolve()] if experiment.path else []
-        paths = (*own, *users_sources(points))
+        paths = inputs_of(experiment)
         return {path: file_hash(path) if path.is_file() else None for path in paths}
 
     # A first build takes minutes, in which people go on editing.
@@ -80,17 +85,34 @@ def _versions(guests: Sequence[Guest]) -> dict[str, list[Any]]:
     return found
 
 
+def other_results(tasks: Sequence[Task], place: ResultsFolder) -> str | None:
+    """Describe what the folder holds that is no result of these tasks, if anything."""
+    keys = {task.key for task in tasks}
+    records = filter(None, map(finished.read_record, place.points()))
+    foreign = [str(record.provenance.get("key")) not in keys for record in records]
+    if any(foreign):
+        return f"{sum(foreign):,} of the {len(foreign):,} points in {place.path}"
+    file = place.path / table.FILE_NAME
+    if not foreign and file.is_file() and file.read_bytes().count(b"\n") > 1:
+        return str(file)
+    return None
+
+
 def _reuse(tasks: Sequence[Task], place: ResultsFolder, fresh: bool) -> dict[Path, Record]:
-    """Leaves in the folder just the points that need no run. Others are kept in the cache."""
+    """Leave in the folder just the points that need no run. Others are kept in the cache."""
     wanted = {} if fresh else {task.folder: task for task in tasks}
+    needed = {task.folder for task in tasks}
     done: dict[Path, Record] = {}
     for each in place.points():
         record = finished.read_record(each)
         adopted = each in wanted and wanted[each].adopt(record)
         if record and adopted and adopted.model_dump_json() == record.model_dump_json():
             done[each] = record
-        else:
+        elif record or each in needed:
+            place.remove_report()
             finished.retire(each, record)
+    if len(done) < len(tasks):
+        place.remove_report()
     for each, task in wanted.items():
         if each not in done and (record := task.restore()):
             done[each] = record
@@ -144,6 +166,8 @@ def _finish(
                     if time.monotonic() > due:
                         due = write_table()
         finally:
+            # Somebody may have made one of the unfinished sweep.
+            place.remove_report()
             write_table()
     return results()
 
@@ -158,7 +182,7 @@ def sweep(
 ) -> Results:
     """Runs the points that are neither in the folder nor in the cache; with `fresh`, all."""
     place = ResultsFolder(folder)
-    place.check_replaceable()
+    check_folder(folder, experiment)
     text = experiment.path and read_text(experiment.path)
     try:
         with place.locked():
@@ -169,9 +193,14 @@ def sweep(
                 points=len(guests),
                 versions=_versions(guests),
             )
+            tasks = tasks_for(experiment, guests, place)
+            # The build may have taken minutes.
+            outputs.check_sweep_folder(folder, sources)
+            if others := other_results(tasks, place):
+                console.err.print(f"Replacing other results: {others}")
             place.begin(manifest, sources)
             place.keep_patches({guest.kernel.tree for guest in guests if guest.kernel.tree})
-            return _finish(tasks_for(experiment, guests, place), place, jobs, fresh, runner)
+            return _finish(tasks, place, jobs, fresh, runner)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

@@ -86,6 +86,12 @@ def test_new_and_mended_points_are_only_noted(sweeps):
     ]
 
 
+@pytest.mark.parametrize("verdict", ["error", "unsupported"])
+def test_a_point_that_never_ran_is_no_baseline(sweeps, verdict):
+    (failure,) = failures(sweeps(OLD, [*OLD[:2], f"2,lazy,{verdict},program,,"]), "cycles>+5%")
+    assert failure.startswith("cores=2 policy=lazy: did not run in the old sweep")
+
+
 def test_a_region_can_be_chosen(sweeps):
     folders = sweeps([OLD[0], "1,lazy,pass,loop,400,0", OLD[2]])
     assert failures(folders, "cycles>+5%", regions=["program"]) == []

@@ -37,7 +37,7 @@ def refused(cli, tmp_path):
         (["run", "/bin/sh", "--rootfs", "/etc/passwd"], "is not a cpio archive"),
         (["run", "empty", "--checker", "maybe"], "on, off"),
         (["test", "--case", "999"], "protection_keys"),
-        (["test", "--junit", "."], "Is a directory"),
+        (["test", "--junit", "."], "is a folder"),
         (["test", "--all", "--domains", "14"], "from 1 to 11"),
         (["sweep", "absent.toml"], "absent.toml: No such file"),
         (["sweep", "quickstart", "-j", "0"], "-j"),

@@ -14,11 +14,12 @@ from pathlib import Path
 import pytest
 
 import pinfold
-from pinfold import plot, report, table
+from pinfold import plot, report, table, table_records
 from pinfold.bench.results import synthesise
 from pinfold.cli import app
 from pinfold.errors import InputError
-from pinfold.folder import MANIFEST, Manifest, ResultsFolder
+from pinfold.folder import ResultsFolder
+from pinfold.manifest import MANIFEST, Manifest
 from pinfold.record import CAUSES, METRICS, Record, Region
 from pinfold.report import evidence
 from pinfold.spec.experiment import describe
@@ -172,7 +173,8 @@ def test_a_large_folder_is_sampled(tmp_path, monkeypatch, undrawn):
     monkeypatch.setattr(Path, "read_bytes", lambda path: read.append(path) or read_bytes(path))
     page = Page(report.page(tmp_path))
     records = sum(path.name == "record.json" for path in read)
-    assert evidence.MAX_RECORDS <= records <= evidence.MAX_RECORDS + evidence.MAX_FAILURES
+    for_the_table = table_records.SAMPLE + 1
+    assert 0 <= records - evidence.MAX_RECORDS - for_the_table <= evidence.MAX_FAILURES
     assert "500 of the 2,000 records" in page.text
     assert f"first 500 of {len(pinfold.load(tmp_path)):,}" in page.text
     assert {selection.seeds for selection in undrawn} == {5}

@@ -191,15 +191,18 @@ def test_a_trace_may_be_cut_anywhere(timeline, capsys):
     ids=lambda text: text[:30],
 )
 def test_a_bad_trace_is_refused_and_the_last_timeline_stays(timeline, tmp_path, old, new, message):
-    (tmp_path / "t.json").write_text("earlier")
+    timeline(STORY)
+    earlier = (tmp_path / "t.json").read_text()
     with pytest.raises(InputError, match=f"t.csv: .*{message}"):
         timeline(STORY.replace(old, new))
 
-    assert (tmp_path / "t.json").read_text() == "earlier"
+    assert (tmp_path / "t.json").read_text() == earlier
     assert len(list(tmp_path.iterdir())) == 2
 
 
-@pytest.mark.parametrize(("name", "message"), [("t.csv", "end in .json"), ("t.json", "itself")])
+@pytest.mark.parametrize(
+    ("name", "message"), [("t.csv", "end in .json"), ("t.json", "is an input")]
+)
 def test_the_trace_is_never_overwritten(tmp_path, name, message):
     (tmp_path / name).write_text(STORY)
     with pytest.raises(InputError, match=message):

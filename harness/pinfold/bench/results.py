@@ -13,7 +13,8 @@ from pathlib import Path
 from pinfold import console, table
 from pinfold.bench.figure import Figure
 from pinfold.build.steps import step
-from pinfold.folder import MANIFEST, Manifest, ResultsFolder
+from pinfold.folder import ResultsFolder
+from pinfold.manifest import MANIFEST, Manifest
 from pinfold.record import METRICS, PROGRAM_REGION, Record, Region, Verdict
 from pinfold.spec.experiment import MAX_POINTS, describe
 

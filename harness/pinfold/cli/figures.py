@@ -1,16 +1,18 @@
 # SPDX-License-Identifier: MIT
 """Commands that present results."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from pinfold import console
+from pinfold import console, file_kinds, outputs
 from pinfold.cli.options import RegionName
-from pinfold.errors import InputError
-from pinfold.table import FILE_NAME, load
+from pinfold.errors import InputError, unknown
+from pinfold.manifest import REPORT, TABLE
+from pinfold.table import load, unfinished
 
 if TYPE_CHECKING:
     from pinfold.selection import Request, Selection
@@ -26,15 +28,22 @@ Where = Annotated[list[str] | None, Option(metavar="AXIS=VALUE", help="Keep only
 def _selected(folder: Path, request: "Request") -> "Selection":
     from pinfold.selection import select
 
-    selection = select(load(folder), request)
+    rows = load(folder)
+    if problem := unfinished(folder, rows):
+        console.err.print(f"warning: {problem}")
+    selection = select(rows, request)
     if selection.left_out:
         console.err.print(selection.left_out)
     return selection
 
 
-def _check_output(file: Path) -> None:
+def _check_output(file: Path, kinds: Mapping[str, file_kinds.Kind], folder: Path) -> None:
+    """`kinds` goes by suffix."""
     if file.is_dir():
         raise InputError(f"{file} is a folder. Give -o the name of a file")
+    if (suffix := file.suffix.lower()) not in kinds:
+        raise InputError(f"{file}: {unknown('file type', suffix, kinds)}")
+    outputs.check_file(file, kinds[suffix], [folder / TABLE])
 
 
 @commands.command()
@@ -61,7 +70,7 @@ def plot(
     from pinfold.plot import KINDS, save
     from pinfold.selection import Request, one_of
 
-    _check_output(output)
+    _check_output(output, file_kinds.FIGURES, folder)
     kind = None if kind is None else one_of("kind", kind, KINDS)
     request = Request(x, y, region, by, baseline, where or (), causes=kind == "stacked")
     save(_selected(folder, request), output, log=log, kind=kind)
@@ -86,9 +95,7 @@ def table(
     from pinfold.export import save
     from pinfold.selection import Request
 
-    _check_output(output)
-    if output.resolve() == (folder / FILE_NAME).resolve():
-        raise InputError(f"{output} holds the sweep's own results. Choose another -o")
+    _check_output(output, file_kinds.TABLES, folder)
     save(_selected(folder, Request(x, y, region, by, baseline, where or ())), output)
     console.err.print(f"The table: {output}")
 
@@ -101,9 +108,8 @@ def report(
     ] = None,
 ) -> None:
     """Write one HTML page about a sweep: figures, failed points, the table and provenance."""
-    from pinfold.report import FILE_NAME, write
+    from pinfold.report import write
 
-    output = output or folder / FILE_NAME
-    _check_output(output)
+    output = output or folder / REPORT
     write(folder, output)
     console.err.print(f"The report: {output}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from pinfold import console, processes, show
+from pinfold import console, file_kinds, outputs, processes, show
 from pinfold.backends import debug
 from pinfold.backends.dispatch import run_guest
 from pinfold.build.guest import build_guests
@@ -20,6 +20,7 @@ from pinfold.cli.options import (
 )
 from pinfold.cli.points import Gdb, Shell
 from pinfold.errors import InputError
+from pinfold.manifest import RECORD
 
 if TYPE_CHECKING:
     from pinfold.rerun import Stored
@@ -53,11 +54,12 @@ def compare(
     from pinfold.gate.judgement import judge
     from pinfold.gate.rules import Rule
 
+    if markdown:
+        outputs.check_file(markdown, file_kinds.SUMMARY)
     judgement = judge(old, new, list(map(Rule.parse, rules or ())), regions or ())
     summary.show(judgement)
     if markdown:
-        markdown.parent.mkdir(parents=True, exist_ok=True)
-        markdown.write_text(summary.as_markdown(judgement), "utf-8")
+        outputs.write_text(markdown, file_kinds.SUMMARY, summary.as_markdown(judgement))
     raise typer.Exit(judgement.exit_status)
 
 
@@ -79,13 +81,13 @@ def bisect(
     from pinfold.gate.judgement import judge
     from pinfold.gate.rules import Rule
     from pinfold.sweep import sweep
-    from pinfold.table import load
+    from pinfold.table import load, unfinished
 
     parsed = list(map(Rule.parse, rules or ()))
     if bool(parsed) != bool(against):
         raise InputError("--fail-if and --against need each other")
-    if against:
-        load(against)
+    if against and (problem := unfinished(against, load(against))):
+        raise InputError(problem)
     plan = experiment_named(experiment, options)
     try:
         build_guests([point for _, point in plan.points])
@@ -109,7 +111,7 @@ def _rerun_point(stored: "Stored", path: Path, how: debug.How | None) -> int:
     from pinfold import finished, rerun
 
     if not (old := finished.read_record(path)):
-        raise InputError(f"{path / finished.RECORD} is damaged")
+        raise InputError(f"{path / RECORD} is damaged")
     point = stored.point(old)
     if how:
         debug.check_debuggable(point, how)
@@ -118,7 +120,7 @@ def _rerun_point(stored: "Stored", path: Path, how: debug.How | None) -> int:
         return debug.debug(guest, how)
     new = run_guest(guest, log_folder(None))
     show.show_record(new)
-    differences = [] if rerun.is_the_same(old, new) else [f"see {path / finished.RECORD}"]
+    differences = [] if rerun.is_the_same(old, new) else [f"see {path / RECORD}"]
     rerun.conclude(differences, [old], [new])
     return new.verdict.exit_status or len(differences)
 
@@ -159,7 +161,6 @@ def rerun(
     shell: Shell = False,
 ) -> None:
     """Run stored results again from their own sources, and say whether they match."""
-    from pinfold.finished import RECORD
     from pinfold.folder import ResultsFolder
     from pinfold.rerun import Stored
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument
 
-from pinfold import console
+from pinfold import console, outputs
 from pinfold.build import export, upstream
 
 commands = typer.Typer()
@@ -19,6 +19,7 @@ NewFolder = Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.
 @commands.command()
 def export_patches(folder: NewFolder) -> None:
     """Write pinfold's changes to Linux 6.12.y as a series of patches."""
+    outputs.check_place(folder)
     print(*export.export_patches(folder), sep="\n")
     place = shlex.quote(str(folder.resolve()))
     base = upstream.LINUX.locked_version.partition("-")[0]
@@ -28,5 +29,6 @@ def export_patches(folder: NewFolder) -> None:
 @commands.command()
 def export_tree(folder: NewFolder) -> None:
     """Write the guest kernel's whole source tree, with the patches applied."""
+    outputs.check_place(folder)
     export.export_tree(folder)
     console.err.print(f"Build and boot it with --kernel-tree {shlex.quote(str(folder))}")

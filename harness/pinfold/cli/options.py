@@ -89,13 +89,6 @@ def takes_point_options(command: Callable[..., None]) -> Callable[..., None]:
     return gather
 
 
-def check_writable(file: Path | None) -> None:
-    """A path that cannot be written is refused now, and not after the run."""
-    if file:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.open("a").close()
-
-
 def log_folder(chosen: Path | None) -> Path:
     (chosen or cache.root() / "logs").mkdir(parents=True, exist_ok=True)
     return chosen or Path(tempfile.mkdtemp(prefix="run-", dir=cache.root() / "logs"))

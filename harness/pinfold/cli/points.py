@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from pinfold import conformance, console, show, sources
+from pinfold import conformance, console, file_kinds, outputs, show, sources
 from pinfold.backends import debug
 from pinfold.backends.dispatch import check_traceable, run_guest
 from pinfold.build import libsmv, mvee
@@ -19,7 +19,8 @@ from pinfold.build.guest import build_guests
 from pinfold.build.module import DRIVER
 from pinfold.build.userland import Userland
 from pinfold.cli.again import command_line
-from pinfold.cli.options import check_writable, log_folder, takes_point_options
+from pinfold.cli.options import log_folder, takes_point_options
+from pinfold.cli.run_outputs import check_run, check_tests
 from pinfold.errors import InputError, SetupError
 from pinfold.record import Verdict
 from pinfold.spec.point import Point
@@ -56,17 +57,16 @@ def run(
         debug.check_debuggable(point, how)
     if trace:
         check_traceable(point)
-        check_writable(trace)
     if log_accesses and not point.monitored:
         raise InputError("--log-accesses: only the monitor logs them. Add --variants 2")
-    check_writable(log_accesses)
+    check_run(point, logs, trace, log_accesses)
     (guest,) = build_guests([point])
     if how:
         raise typer.Exit(debug.debug(guest, how, logs=logs and log_folder(logs), trace=trace))
     folder = log_folder(logs)
     record = run_guest(guest, folder, trace)
     if log_accesses and record.accesses:
-        log_accesses.write_text(record.accesses.text())
+        outputs.write_text(log_accesses, file_kinds.ACCESSES, record.accesses.text())
     if record.verdict in (Verdict.PASS, Verdict.UNSUPPORTED) and not logs:
         shutil.rmtree(folder)
         record.logs = None
@@ -108,9 +108,10 @@ def check(
         if junit:
             raise InputError(f"--{how} and --junit cannot be combined")
         debug.check_debuggable(points[0], how)
+        check_run(points[0], logs, None, None)
         guest = conformance.single_guest(points, names)
         raise typer.Exit(debug.debug(guest, how, logs=logs and log_folder(logs)))
-    check_writable(junit)
+    check_tests(points, logs, junit)
     folder = log_folder(logs)
     results = conformance.run_tests(points, names, folder)
 

@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: MIT
 """Commands about the testbed itself: its accuracy, its speed and its host."""
 
+from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from pinfold import console, show
+from pinfold import console, file_kinds, outputs, show
 from pinfold.errors import InputError, SetupError
+from pinfold.spec.architecture import ARM
 
 commands = typer.Typer()
 
@@ -16,6 +19,14 @@ commands = typer.Typer()
 ResultsFolder = Annotated[
     Path | None, Option("--results", metavar="DIR", help="Also write the tables here, as CSV.")
 ]
+
+
+def _check_results(folder: Path | None, names: Iterable[str]) -> None:
+    """`names` are those of the validations that may be written."""
+    if folder:
+        outputs.check_folder(folder)
+        for name, (suffix, kind) in product(names, file_kinds.VALIDATIONS.items()):
+            outputs.check_file(folder / (name + suffix), kind)
 
 
 @commands.command()
@@ -33,6 +44,9 @@ def validate(
     """Set the models beside published measurements and gem5, with the error of each."""
     from pinfold.validation.commands import validate as run_validation
 
+    stem = Path(machine or ARM.reference_machine).stem
+    names = {"hardware": "hardware", "gem5": f"gem5-{stem}"}
+    _check_results(results, [names[against]] if against in names else names.values())
     raise typer.Exit(0 if run_validation(against, machine, results) else 1)
 
 
@@ -59,9 +73,11 @@ def calibrate(
         raise InputError(
             "--binary comes before the run on the board, and --from after it. Give one"
         )
+    outputs.check_file(binary or output, file_kinds.NEW)
     if binary:
         validation.write_probes(binary, like)
     else:
+        _check_results(results, ["host"])
         validation.calibrate(output, like, printed, results)
 
 

@@ -47,13 +47,21 @@ def _broken(rule: Rule, pairs: Pairs) -> Iterator[str]:
         yield f"{point}, region {region}: has no {rule.metric} to judge by {rule.text}"
 
 
+def _cut_off(pairs: Pairs) -> list[tuple[str, str]]:
+    """Return the regions that the old table lacks for its last point, and has for the others."""
+    last = pairs.verdicts.index[pairs.verdicts.old != ""][-1]
+    usual = set(pairs.regions) - {region for point, region in pairs.new_regions if point != last}
+    return [(point, region) for point, region in pairs.new_regions if region in usual]
+
+
 def judge(
     old: Path, new: Path, rules: Sequence[Rule] = (), regions: Collection[str] = ()
 ) -> Judgement:
-    """A bad verdict always fails. With rules, so does whatever could have escaped them."""
+    """A bad verdict or an unfinished sweep fails. With rules, so does whatever escapes them."""
     pairs = Pairs.of(old, new)
+    cut_off = [row for row in _cut_off(pairs) if not regions or row[1] in regions]
     pairs = _in_regions(pairs, regions) if regions else pairs
-    failures, gone, notes = [], [], []
+    failures, gone, notes = list(pairs.unfinished), [], []
     for point, before, after in pairs.verdicts.itertuples():
         if not after:
             gone.append(f"{point}: is missing from the new sweep")
@@ -61,10 +69,14 @@ def judge(
             failures.append(
                 f"{point}: has the verdict {after}" + (before and f", and had {before}")
             )
+        elif before in (Verdict.ERROR, Verdict.UNSUPPORTED):
+            gone.append(f"{point}: did not run in the old sweep, where it has the verdict {before}")
         elif before != Verdict.PASS:
             notes.append(f"{point}: passes, and had {before}" if before else f"{point}: is new")
     gone += [f"{point}: has lost the region {region}" for point, region in pairs.lost_regions]
-    notes += [f"{point}: has the new region {region}" for point, region in pairs.new_regions]
+    gone += [f"{point}: the old table is cut short before {region}" for point, region in cut_off]
+    added = [row for row in pairs.new_regions if row not in cut_off]
+    notes += [f"{point}: has the new region {region}" for point, region in added]
     failures += [failure for rule in rules for failure in _broken(rule, pairs)]
     (failures if rules else notes).extend(gone)
     return Judgement(pairs, rules, failures, notes)

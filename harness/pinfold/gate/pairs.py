@@ -9,7 +9,7 @@ import pandas as pd
 
 from pinfold.errors import InputError
 from pinfold.record import Verdict
-from pinfold.table import axes_of, load, metrics_of
+from pinfold.table import axes_of, load, metrics_of, unfinished
 
 # Of a sweep without axes.
 _ONLY_POINT = "the only point"
@@ -49,6 +49,8 @@ class Pairs:
     # Points and regions that only one has, though the point passed in both.
     lost_regions: list[tuple[str, str]]
     new_regions: list[tuple[str, str]]
+    # A sentence for each sweep that has not run all of its points.
+    unfinished: list[str]
 
     @classmethod
     def of(cls, old: Path, new: Path) -> Self:
@@ -65,8 +67,9 @@ class Pairs:
             },
             axis=1,
         ).fillna("")
+        lacking = list(filter(None, map(unfinished, (old, new), tables)))
         if not (verdicts != "").all(axis=1).any():
-            raise InputError(f"{old} and {new} have no point in common")
+            raise InputError(". ".join([f"{old} and {new} have no point in common", *lacking]))
 
         passed = verdicts.index[(verdicts == Verdict.PASS).all(axis=1)]
         before, after = (s[s.index.isin(passed, level="point")] for s in (before, after))
@@ -77,6 +80,7 @@ class Pairs:
             verdicts,
             list(before.index.difference(both, sort=False)),
             list(after.index.difference(both, sort=False)),
+            lacking,
         )
 
     @property

@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from pinfold import durable
+from pinfold import file_kinds, outputs
 from pinfold.errors import InputError, unknown
 from pinfold.plot.heatmap import heatmap
 from pinfold.plot.series import bars, lines
@@ -50,6 +50,5 @@ def save(selection: Selection, file: Path, *, log: bool = False, kind: str | Non
     suffix = file.suffix.lower()
     if suffix not in FORMATS:
         raise InputError(f"{file}: {unknown('file type', suffix, FORMATS)}")
-    image = render(selection, suffix, log=log, kind=kind)
-    with durable.replacing(file.resolve()) as partial:
-        partial.write_bytes(image)
+    with outputs.writing(file, file_kinds.FIGURES[suffix]) as opened:
+        opened.write(render(selection, suffix, log=log, kind=kind))

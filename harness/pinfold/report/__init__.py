@@ -9,17 +9,17 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from pinfold import durable
+from pinfold import file_kinds, outputs
 from pinfold.console import printable
 from pinfold.errors import InputError
-from pinfold.folder import MANIFEST, ResultsFolder
+from pinfold.folder import ResultsFolder
+from pinfold.manifest import find_manifest
 from pinfold.record import Verdict
 from pinfold.report.evidence import Evidence, distinct
 from pinfold.report.figures import pictures
 from pinfold.selection import is_numeric
 from pinfold.table import axes_of, load, metrics_of
 
-FILE_NAME = "report.html"
 MAX_ROWS = 500
 # Of any one text.
 MAX_CHARACTERS = 20_000
@@ -67,7 +67,7 @@ def page(folder: Path) -> str:
     # In a command, a name that starts with a dash would pass for an option.
     folder = folder.absolute() if str(folder).startswith("-") else folder
     table, place = load(folder), ResultsFolder(folder)
-    manifest = place.manifest if (folder / MANIFEST).exists() else None
+    manifest = find_manifest(folder)
     axes = axes_of(table)
     points = table.drop_duplicates(axes or "verdict")[[*axes, "verdict"]].reset_index(drop=True)
     evidence = Evidence(place, points)
@@ -106,6 +106,5 @@ def page(folder: Path) -> str:
 def write(folder: Path, file: Path) -> None:
     if file.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{file}: a report's name must end in .html")
-    text = page(folder)
-    with durable.replacing(file.resolve()) as partial:
-        partial.write_text(text, "utf-8")
+    outputs.check_file(file, file_kinds.REPORT)
+    outputs.write_text(file, file_kinds.REPORT, page(folder))

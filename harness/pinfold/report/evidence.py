@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """What only the points' folders know: why each failed, warnings, and what went into them."""
 
-import json
 import os
 import random
 import shlex
@@ -12,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic_core import from_json
 
-from pinfold.folder import POINTS, ResultsFolder
+from pinfold.folder import ResultsFolder
+from pinfold.manifest import LOGS, POINTS, RECORD
 from pinfold.record import Record, Verdict
 from pinfold.spec.experiment import describe
 
@@ -21,7 +22,6 @@ MAX_RECORDS = 500
 MAX_FAILURES = 50
 TAIL_LINES = 30
 TAIL_BYTES = 3000
-LOGS = ("stderr", "stdout", "kernel.log", "simulator.log")
 # These differ from point to point by their nature.
 _OWN = ("axes", "key", "host")
 
@@ -49,9 +49,7 @@ class Evidence:
     def __init__(self, place: ResultsFolder, points: pd.DataFrame) -> None:
         """`points` has the axes and the verdict of each."""
         self.place, self.points = place, points
-        folder = place.path / POINTS
-        names = os.listdir(folder) if folder.is_dir() else []
-        self.names = sorted(name for name in names if name[0].isdigit())
+        self.names = [folder.name for folder in place.points()]
 
     def _own(self, *names: str) -> Path | None:
         """A link in somebody else's results must not put the reader's files on the page."""
@@ -60,7 +58,7 @@ class Evidence:
         return file if inside else None
 
     def _record(self, name: str) -> Record | None:
-        file = self._own(POINTS, name, "record.json")
+        file = self._own(POINTS, name, RECORD)
         try:
             return Record.model_validate_json(file.read_bytes()) if file else None
         except (OSError, ValueError):
@@ -108,7 +106,7 @@ class Evidence:
         """The reference results keep this in place of records: one, or one for each machine."""
         file = self._own("provenance.json")
         try:
-            found = json.loads(file.read_bytes()) if file else {}
+            found = from_json(file.read_bytes()) if file else {}
         except (OSError, ValueError):
             return []
         entries = [found] if not isinstance(found, dict) or "pinfold" in found else found.values()

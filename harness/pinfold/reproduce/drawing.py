@@ -12,11 +12,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnchoredOffsetbox, OffsetBox, TextArea, VPacker
 
+from pinfold import outputs
+from pinfold.file_kinds import FIGURES
 from pinfold.plot import FORMATS
 from pinfold.plot.style import SETTINGS, STYLES
 from pinfold.reproduce.claims import Finding
 from pinfold.reproduce.part import Part
 
+SUFFIXES = (".pdf", ".png")
 _INCHES = (7.0, 4.0)
 # Of text, in a line of the right panel and under a bar.
 _CLAIM_CHARACTERS, _LABEL_CHARACTERS = 58, 11
@@ -112,5 +115,6 @@ def save(
         figure.suptitle(f"{paper}, {part.title}", weight="bold")
         footer = textwrap.fill(f"{setting} Whiskers span the seeds. {part.note}", 140)
         figure.supxlabel(footer, fontsize=6.5, x=0.01, ha="left", color="0.35")
-        for suffix in (".pdf", ".png"):
-            figure.savefig(folder / f"{part.name}{suffix}", dpi=150, metadata=FORMATS[suffix])
+        for suffix in SUFFIXES:
+            with outputs.writing(folder / (part.name + suffix), FIGURES[suffix]) as file:
+                figure.savefig(file, format=suffix[1:], dpi=150, metadata=FORMATS[suffix])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from pinfold import console
+from pinfold import console, file_kinds, outputs
 from pinfold.errors import InputError, unknown
 from pinfold.reproduce import drawing
 from pinfold.reproduce.claims import Finding, judge, show_findings
@@ -39,7 +39,8 @@ def _write_claims(findings: dict[str, list[Finding]], file: Path) -> None:
         for f in some
     ]
     columns = ["part", "claim", "paper", "ours", "holds", "true_for_seeds", "cause"]
-    pd.DataFrame(rows, columns=columns).to_csv(file, index=False)
+    text = pd.DataFrame(rows, columns=columns).to_csv(index=False)
+    outputs.write_text(file, file_kinds.CLAIMS, text)
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ class Paper:
         """Returns the exit status: a claim that does not hold is a finding, and no failure."""
         parts = self._chosen(only)
         experiments = {part.sweep: part.experiment(machine, seeds) for part in parts}
-        if status := run_all(experiments, folder):
+        derived = {CLAIMS_FILE: file_kinds.CLAIMS}
+        for part in parts:
+            derived |= {part.name + each: file_kinds.FIGURES[each] for each in drawing.SUFFIXES}
+        if status := run_all(experiments, folder, derived):
             return status
 
         findings = {}

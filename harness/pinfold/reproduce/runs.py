@@ -6,16 +6,29 @@ from pathlib import Path
 
 import pandas as pd
 
-from pinfold import console, processes, table
+from pinfold import console, outputs, processes, table
+from pinfold.file_kinds import Kind
 from pinfold.record import PROGRAM_REGION, Verdict
 from pinfold.spec.experiment import Experiment
 from pinfold.sweep import check_folder, sweep
 
 
-def run_all(experiments: Mapping[str, Experiment], folder: Path) -> int:
-    """Each afresh, into a folder of its name. Returns the exit status."""
-    for name in experiments:
-        check_folder(folder / name)
+def run_all(
+    experiments: Mapping[str, Experiment], folder: Path, derived: Mapping[str, Kind] | None = None
+) -> int:
+    """Sweep each afresh, into a folder of its name, and return the exit status.
+
+    `derived` names the files that the caller will make of the results. Earlier ones are removed,
+    so that none outlives the results that it shows.
+    """
+    files = {folder / name: kind for name, kind in (derived or {}).items()}
+    for name, experiment in experiments.items():
+        check_folder(folder / name, experiment)
+    for file, kind in files.items():
+        outputs.check_file(file, kind)
+    for file, kind in files.items():
+        if outputs.remove(file, kind):
+            console.err.print(f"Removed {file}, which shows the results that this run replaces")
     records = [
         record
         for name, experiment in experiments.items()

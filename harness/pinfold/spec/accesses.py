@@ -16,7 +16,7 @@ FORMAT = 1
 PROGRAM = "program"
 
 _LOGGED = re.compile(r"mvee: (\w+):? (.*)\n")
-_SITE = re.compile(r"(.+)\+0x([\da-f]+)\s+(\w+)\s+(\d+)(?:\s+(.+:\d+))?")
+_SITE = re.compile(r"(.+)\+0x([\da-f]{1,16})\s+(\w+)\s+(\d{1,20})(?:\s+(.+:\d+))?")
 
 
 class Site(BaseModel):
@@ -59,7 +59,7 @@ def _gather(entries: Iterable[tuple[str, str]]) -> Accesses:
     totals = Counter[str]()
     for kind, rest in entries:
         if kind == "total":
-            totals.update({name: int(n) for name, n in re.findall(r"(\w+)=(\d+)", rest)})
+            totals.update({name: int(n) for name, n in re.findall(r"(\w+)=(\d{1,20})\b", rest)})
         elif kind == "site" and (found := _SITE.fullmatch(rest)):
             file, address = found[1], int(found[2], 16)
             new = Site(file=file, address=address, mnemonic=found[3], traps=0, line=found[5])
@@ -84,6 +84,6 @@ def read_accesses(path: Path) -> Accesses:
                 "Write one with pinfold run --log-accesses"
             )
         if found[1] == "profile":
-            check_format(path, int(found[2]) if found[2].isdecimal() else found[2], FORMAT)
+            check_format(path, FORMAT if found[2] == str(FORMAT) else found[2][:40], FORMAT)
         entries.append((found[1], found[2]))
     return _gather(entries)

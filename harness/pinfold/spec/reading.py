@@ -12,6 +12,10 @@ from pinfold.errors import InputError
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_TEXT_BYTES = 1 << 20
+_MAX_DEPTH = 16
+_TOO_DEEP = f"has lists or tables more than {_MAX_DEPTH} deep inside one another"
+# TOML's own limit, which Python's parser does not enforce.
+_TOO_LARGE = "has a number that does not fit into 64 bits. If it is meant as text, put it in quotes"
 
 
 def read_text(path: Path) -> str:
@@ -27,11 +31,33 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8") from None
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def _excess(value: object, depth: int = 0) -> str | None:
+    """Say what is too large in parsed TOML. Python could not even print such a value."""
+    if depth > _MAX_DEPTH:
+        return _TOO_DEEP
+    if isinstance(value, dict | list):
+        inner = value.values() if isinstance(value, dict) else value
+        return next(filter(None, (_excess(each, depth + 1) for each in inner)), None)
+    return _TOO_LARGE if isinstance(value, int) and value.bit_length() > 64 else None
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    """`path` only names the file in a message."""
     try:
-        return tomllib.loads(read_text(path))
+        data = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: is not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: {_TOO_DEEP}") from None
+    except ValueError:
+        raise InputError(f"{path}: {_TOO_LARGE}") from None
+    if problem := _excess(data):
+        raise InputError(f"{path}: {problem}")
+    return data
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_text(path), path)
 
 
 def check_format(path: Path, found: object, supported: int) -> None:

@@ -3,12 +3,14 @@
 
 import codecs
 import csv
+import io
 import os
 import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from pinfold import file_kinds, outputs
 from pinfold.errors import InputError
 from pinfold.spec.point import Point
 from pinfold.spec.reading import check_format
@@ -49,9 +51,11 @@ def write_trace(path: Path, point: Point, events: Path, policy_hash: str | None)
     settings["constants"] = " ".join(f"{name}={value}" for name, value in point.constants)
     settings["policy_hash"] = policy_hash
     lines = [f"{name}={value}" for name, value in settings.items() if value not in ("", None)]
-    with path.open("w", encoding="utf-8", newline="") as out, events.open(encoding="ascii") as rows:
-        head = [[f"# {line}"] for line in (f"pinfold_trace={FORMAT}", *lines)]
-        csv.writer(out, lineterminator="\n").writerows(head)
+    head = io.StringIO()
+    comments = ([f"# {line}"] for line in (f"pinfold_trace={FORMAT}", *lines))
+    csv.writer(head, lineterminator="\n").writerows(comments)
+    with outputs.writing(path, file_kinds.TRACE) as out, events.open("rb") as rows:
+        out.write(head.getvalue().encode(errors="surrogateescape"))
         shutil.copyfileobj(rows, out)
 
 
@@ -120,7 +124,7 @@ def read_head(path: Path) -> Head:
             head = _parse(file.read(MAX_HEAD_BYTES))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except InputError as error:
+    except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
     found = head.settings.pop("pinfold_trace", str(FORMAT))
     check_format(path, FORMAT if found == str(FORMAT) else found, FORMAT)

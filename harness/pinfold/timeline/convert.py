@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: MIT
 """From a trace's file to a timeline's."""
 
+import io
 from pathlib import Path
+from typing import BinaryIO
 
-from pinfold import console, durable
+from pinfold import console, file_kinds, outputs
 from pinfold.errors import InputError
 from pinfold.spec.point import Point
 from pinfold.spec.trace import Head, read_head
@@ -29,9 +31,9 @@ def _clock_mhz(trace: Path, head: Head, machine: str | None) -> int:
     return point.profile.values()["core.clock_mhz"]
 
 
-def _write(trace: Path, head: Head, clock_mhz: int | None, output: Path) -> list[str]:
+def _write(trace: Path, head: Head, clock_mhz: int | None, output: BinaryIO) -> list[str]:
     """A plain trace has no clock. Returns what to tell the user."""
-    with trace.open("rb") as file, output.open("w", encoding="ascii") as out:
+    with trace.open("rb") as file, io.TextIOWrapper(output, "ascii") as out:
         writer = Writer(out, clock_mhz or 1, {**head.settings, "clock_mhz": clock_mhz})
         rows, tracks = None, Tracks(writer)
         try:
@@ -62,10 +64,9 @@ def convert(trace: Path, output: Path, machine: str | None = None) -> None:
     if output.suffix.lower() != ".json":
         raise InputError(f"{output}: a timeline's name must end in .json")
     head = read_head(trace)
-    if output.exists() and (not output.is_file() or output.samefile(trace)):
-        raise InputError(f"{output}: is the trace itself, or no regular file. Choose another -o")
+    outputs.check_file(output, file_kinds.TIMELINE, [trace])
     clock_mhz = _clock_mhz(trace, head, machine) if "event" in head.columns else None
 
-    with durable.replacing(output) as partial:
-        notes = _write(trace, head, clock_mhz, partial)
+    with outputs.writing(output, file_kinds.TIMELINE) as opened:
+        notes = _write(trace, head, clock_mhz, opened)
     console.err.print("\n".join(notes))

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: MIT
+"""Checks the places where run and test will write, before either builds anything."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pinfold import conformance, file_kinds, outputs
+from pinfold.build.brought import users_sources
+from pinfold.manifest import LOGS, SIMULATOR_LOG
+from pinfold.spec.paths import is_project
+from pinfold.spec.point import Point
+
+
+def _is_output(path: Path) -> bool:
+    if path.name in LOGS:
+        return outputs.is_ours(path.parent / SIMULATOR_LOG, file_kinds.SIMULATOR_LOG)
+    return any(outputs.is_ours(path, kind) for kind in (file_kinds.TRACE, file_kinds.ACCESSES))
+
+
+def _inputs(point: Point) -> Iterator[Path]:
+    """A project is taken whole, so it holds what earlier runs wrote in it. That is no input."""
+    if is_project(point.workload):
+        yield from (path for path in users_sources([point]) if not _is_output(path))
+        point = point.model_copy(update={"workload": "empty"})
+    yield from users_sources([point])
+
+
+def check_run(point: Point, logs: Path | None, trace: Path | None, accesses: Path | None) -> None:
+    outputs.check_distinct([trace, accesses], logs)
+    if logs:
+        outputs.check_logs(logs, _inputs(point))
+    if trace:
+        outputs.check_file(trace, file_kinds.TRACE, _inputs(point))
+    if accesses:
+        outputs.check_file(accesses, file_kinds.ACCESSES, _inputs(point))
+
+
+def check_tests(points: Sequence[Point], logs: Path | None, junit: Path | None) -> None:
+    """Each boot has a folder of logs, inside that of its point."""
+    outputs.check_distinct([junit], logs)
+    if logs:
+        outputs.check_place(logs)
+        for point in points:
+            folder = logs / conformance.label(point).replace(" ", "_")
+            for boot in [folder, *filter(Path.is_dir, folder.glob("*"))]:
+                outputs.check_logs(boot, _inputs(point))
+    if junit:
+        outputs.check_file(junit, file_kinds.JUNIT, _inputs(points[0]))

@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: MIT
+"""The names of a sweep's own files, and its sweep.json, which says that a sweep wrote them."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from pinfold.errors import InputError
+
+FORMAT = 2
+MANIFEST = "sweep.json"
+TABLE = "results.csv"
+POINTS = "points"
+SOURCES = "sweep-sources"
+LOCK = ".sweep.lock"
+REPORT = "report.html"
+# These are in each point's folder.
+RECORD = "record.json"
+SIMULATOR_LOG = "simulator.log"
+LOGS = ("stderr", "stdout", "kernel.log", SIMULATOR_LOG)
+
+_POINT = re.compile(r"\d+(_[\w=.-]+)?", re.ASCII)
+
+
+class Manifest(BaseModel):
+    """Format 1 has the first three fields."""
+
+    format: int = FORMAT
+    axes: list[str]
+    # The file's text. None if a program made the experiment.
+    experiment: str | None = None
+    # How many the sweep has, finished or not.
+    points: int | None = None
+    # The folder on the author's machine for which SOURCES stands.
+    root: str | None = None
+    # The SHA-256 of each file under SOURCES.
+    sources: dict[str, str] = {}
+    # The distinct values of some of the records' provenance.
+    versions: dict[str, list[Any]] = {}
+
+
+def _inside(name: str) -> bool:
+    return not Path(name).is_absolute() and ".." not in Path(name).parts and "\0" not in name
+
+
+def read_manifest(folder: Path) -> Manifest:
+    file = folder / MANIFEST
+    if not file.is_file():
+        raise InputError(f"{file}: there is no such file. Name a folder that a sweep wrote")
+    try:
+        found = Manifest.model_validate_json(file.read_text("utf-8-sig", errors="replace"))
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}") from None
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        problem = ": ".join(map(str, [*first["loc"][:1], first["msg"]]))
+        raise InputError(f"{file}: is damaged, or no sweep wrote it ({problem})") from None
+    if not 1 <= found.format <= FORMAT:
+        raise InputError(
+            f"{file}: has format {found.format}, and this release reads formats 1 to {FORMAT}"
+        )
+    if outside := [name for name in found.sources if not _inside(name)]:
+        raise InputError(f"{file}: the source {outside[0]!r} is outside the folder")
+    return found
+
+
+def find_manifest(folder: Path) -> Manifest | None:
+    """Return None if there is none, as for a table that was published alone."""
+    return read_manifest(folder) if os.path.lexists(folder / MANIFEST) else None
+
+
+def point_folders(folder: Path) -> list[Path]:
+    """Return the folders of a sweep's points in order, and nothing else that lies among them."""
+    if not (folder / POINTS).is_dir():
+        return []
+    with os.scandir(folder / POINTS) as entries:
+        names = [each.name for each in entries if each.is_dir(follow_symlinks=False)]
+    return [folder / POINTS / name for name in sorted(filter(_POINT.fullmatch, names))]

@@ -15,6 +15,11 @@ _SET = re.compile(r"(CONFIG_\w+)\s*=\s*(.+)", re.IGNORECASE)
 _UNSET = re.compile(r"#\s*(CONFIG_\w+) is not set", re.IGNORECASE)
 _SAVED = re.compile(r"(?m)^# Linux/(\w+) \S+ Kernel Configuration\s*$")
 _NAMED = 8
+# The options whose values are files or folders that the kernel's build reads.
+_HOST_PATHS = (
+    *("INITRAMFS_SOURCE", "BOOT_CONFIG_EMBED_FILE", "UNUSED_KSYMS_WHITELIST", "MODULE_SIG_KEY"),
+    *("SYSTEM_TRUSTED_KEYS", "SYSTEM_REVOCATION_KEYS", "SYSTEM_BLACKLIST_HASH_LIST"),
+)
 
 
 def read(path: Path) -> Settings:
@@ -66,6 +71,19 @@ def wanted(architecture: Architecture, *fragments: Path) -> Settings:
             raise InputError(f"{fragment}: {problem}{_advice(fragment)}")
         settings |= asked
     return settings
+
+
+def host_files(settings: Settings) -> list[Path]:
+    """Return the files outside the kernel's tree that the settings put into it."""
+
+    def words(option: str) -> list[str]:
+        return settings.get(f"CONFIG_{option}", "").strip('"').split()
+
+    (firmware, *_) = words("EXTRA_FIRMWARE_DIR") or ["/lib/firmware"]
+    paths = [Path(word) for option in _HOST_PATHS for word in words(option)]
+    paths += [Path(firmware, name) for name in words("EXTRA_FIRMWARE")]
+    found = (each for path in paths if path.is_absolute() for each in (path, *path.rglob("*")))
+    return sorted(filter(Path.is_file, found))
 
 
 def render(settings: Settings) -> str:

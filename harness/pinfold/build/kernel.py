@@ -2,7 +2,7 @@
 """The guest's kernel."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -98,14 +98,16 @@ class Kernel:
     def key(self) -> str:
         # This file has kbuild's flags, which reach modules as well.
         tools = cache.digest(tool_version(self.architecture.cc), Path(__file__))
+        named = [item for path in kconfig.host_files(self.settings) for item in (str(path), path)]
         if self.snapshot:
-            return cache.digest(sorted(self.settings.items()), self.snapshot.sha256, tools)
+            return cache.digest(sorted(self.settings.items()), self.snapshot.sha256, tools, *named)
         return cache.digest(
             sorted(self.settings.items()),
             self.tarball.sha256,
             tools,
             source("guest-kernel/patches"),
             *(item for name, path in overlay().items() for item in (str(name), path)),
+            *named,
         )
 
     @cached_property
@@ -177,6 +179,7 @@ class Kernel:
         *goals: str,
         title: str | None = None,
         blame: type[PinfoldError] | None = None,
+        run: Callable[..., str] = step,
     ) -> None:
         settings = [
             f"ARCH={self.architecture.name}",
@@ -185,7 +188,7 @@ class Kernel:
         command = ["make", jobs(), f"O={objects}", *settings, *goals]
         tree, env = objects.with_name("source"), _REPRODUCIBLE | _UNSTEERED
         try:
-            step(command, cwd=tree, env=env, title=title, blame=blame or self.blame)
+            run(command, cwd=tree, env=env, title=title, blame=blame or self.blame)
         except InputError as error:
             # So that the user edits their own file, and not the mirror's.
             text = str(error).replace(f"{tree}/", f"{self.tree or tree}/")

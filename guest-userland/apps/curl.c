@@ -29,7 +29,6 @@ int main(int argc, char **argv) {
   add_secret(PASSWORD, strlen(PASSWORD));
   // It is as good as the password for this site.
   add_secret(HASHED_LOGIN, strlen(HASHED_LOGIN));
-  declare_entropy();
 
   start_peer((char *[]){"/bin/vanilla/lighttpd", SITE_ARGUMENTS, "/bin/vanilla", NULL},
              site_listen());

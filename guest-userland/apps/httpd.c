@@ -147,7 +147,6 @@ int main(int argc, char **argv) {
   umask(022);
   char *page = write_page();
   write_configuration();
-  declare_entropy();
 
   FILE *log = start_server();
   REQUIRE(log);

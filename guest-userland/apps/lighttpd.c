@@ -64,6 +64,5 @@ int main(int argc, char **argv) {
   REQUIRE((response = malloc(HEADER_BYTES + size + 1)));
   add_secret(PASSWORD, strlen(PASSWORD));
   add_secret(ENCODED_LOGIN, strlen(ENCODED_LOGIN));
-  declare_entropy();
   run_task(serve);
 }

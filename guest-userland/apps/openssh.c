@@ -30,7 +30,6 @@ static char private_key[] =
 static char *command[] = {"ssh", "-F", "/tmp/ssh.conf", "127.0.0.1", COMMAND, NULL};
 
 static void start_server(void) {
-  mkdir("/etc", 0755);
   REQUIRE(mkdir("/tmp/empty", 0755) == 0);
   write_string("/etc/passwd", "root:*:0:0::/:/program\nnobody:*:65534:65534::/:/\n");
   write_string("/tmp/host-key", private_key);
@@ -68,7 +67,6 @@ int main(int argc, char **argv) {
                "BatchMode yes\nUserKnownHostsFile /tmp/known\nIdentityFile " IDENTITY "\n");
   add_secret(secret, from_hex(SECRET_DIGITS, secret));
   add_secret(SECRET_TEXT, strlen(SECRET_TEXT));
-  declare_entropy();
   start_server();
   run_task(log_in);
 

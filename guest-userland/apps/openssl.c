@@ -45,7 +45,6 @@ int main(int argc, char **argv) {
   for (size_t i = 0; i < sizeof key; i++) reversed[i] = key[sizeof key - 1 - i];
   add_secret(key + PUBLIC_BYTES, sizeof key - PUBLIC_BYTES);
   add_secret(reversed, sizeof key - PUBLIC_BYTES);
-  declare_entropy();
   run_task(check_and_sign);
 
   key[sizeof key - 1] ^= 1;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/reboot.h>
 #include <sys/uio.h>
 #include <termios.h>
@@ -12,10 +13,17 @@
 // Until the port is open, errors go to the console.
 static int port = STDERR_FILENO;
 
+int open_exclusively(const char *device) {
+  const int file = must(open(device, O_WRONLY | O_NOCTTY | O_CLOEXEC), device);
+
+  must(ioctl(file, TIOCEXCL), device);
+  return file;
+}
+
 void channel_open(const char *device) {
   struct termios settings;
 
-  port = must(open(device, O_WRONLY | O_NOCTTY | O_CLOEXEC), device);
+  port = open_exclusively(device);
   must(tcgetattr(port, &settings), "tcgetattr");
   cfmakeraw(&settings);
   must(tcsetattr(port, TCSANOW, &settings), "tcsetattr");

@@ -11,14 +11,22 @@ enum frame {
   FRAME_STARTED = 's',  // the number of cores that are online
   FRAME_STDOUT = 'o',
   FRAME_STDERR = 'e',
-  FRAME_TRUNCATED = 't',   // the program printed more than is sent
-  FRAME_ENDED = 'x',       // the wait status; then 1 if the kernel has complained, else 0
-  FRAME_SECTION = 'a',     // a line with a module's file, a section of its code, and its address
-  FRAME_BAD_MODULE = 'm',  // the module that the kernel refused, and why
-  FRAME_PRIVATE = 'p',     // a line from each process with views: what it kept private
-  FRAME_MONITOR = 'v',     // the log of the multi-variant monitor
-  FRAME_ERROR = '!',       // what init could not do
+  FRAME_TRUNCATED = 't',      // the program printed more than is sent
+  FRAME_ENDED = 'x',          // the wait status, or -1 for a deadlock; then 1 for a complaint
+  FRAME_SECTION = 'a',        // a line with a module's file, a section of its code, and its address
+  FRAME_BAD_MODULE = 'm',     // the module that the kernel refused, and why
+  FRAME_PRIVATE = 'p',        // a line from each process with views: what it kept private
+  FRAME_MONITOR = 'v',        // the log of the multi-variant monitor
+  FRAME_PROGRAM = 'n',        // the program's process id
+  FRAME_INCIDENTS = 'i',      // the kernel's /proc/incidents
+  FRAME_OUT_OF_MEMORY = 'k',  // how many processes the kernel killed for want of memory
+  FRAME_FEWEST_DOMAINS = 'd',  // the fewest domains that a process got, or 0 if none fell short
+  FRAME_WAITER = 'w',          // a line with a deadlocked thread's id, kernel function and name
+  FRAME_ERROR = '!',           // what init could not do
 };
+
+// Opens a serial port so that nobody else can, not even root through a new device node.
+int open_exclusively(const char *device);
 
 void channel_open(const char *device);
 void channel_send(enum frame kind, const void *bytes, size_t length);

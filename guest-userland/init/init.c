@@ -2,82 +2,33 @@
 // Process 1: loads the modules, runs /program, reports how it ended, and powers off.
 // /pinfold holds its settings, each file a list of strings that end in NUL.
 #include <fcntl.h>
-#include <net/if.h>
 #include <pinfold/region.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <sys/mount.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "channel.h"
+#include "deadlock.h"
+#include "files.h"
+#include "findings.h"
 #include "modules.h"
-
-#ifdef __arm__
-#define SERIAL "/dev/ttyAMA"
-#else
-#define SERIAL "/dev/ttyS"
-#endif
+#include "system.h"
 
 #define OUTPUT_LIMIT_BYTES (1 << 20)
 #define SETTLE_NS 100000000
-
-// Bad page, oops, warning and soft lockup: see the kernel's tainted-kernels.rst.
-#define TAINT_COMPLAINTS (1 << 5 | 1 << 7 | 1 << 9 | 1 << 14)
+// In place of a wait status.
+#define DEADLOCKED (-1)
 
 struct stream {
   enum frame kind;
   int pipe[2];
   size_t bytes;
 };
-
-static char **read_strings(const char *path) {
-  FILE *file = fdopen(must(open(path, O_RDONLY), path), "r");
-  char **strings = NULL;
-  size_t count = 0, room = 0;
-
-  for (;; count++) {
-    strings = reallocarray(strings, count + 1, sizeof *strings);
-    strings[count] = NULL;
-    if (getdelim(&strings[count], &room, '\0', file) < 0) break;
-  }
-  strings[count] = NULL;
-  fclose(file);
-  return strings;
-}
-
-// Most kernels here have no network.
-static void raise_loopback(void) {
-  const int any = socket(AF_INET, SOCK_DGRAM, 0);
-
-  if (any < 0) return;
-  must(ioctl(any, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP}), "lo");
-  close(any);
-}
-
-static void prepare_system(void) {
-  // The program gets no way to write to the kernel's log or to the host.
-  static const char *const private_devices[] = {"/dev/console", "/dev/kmsg", SERIAL "0",
-                                                SERIAL "1"};
-
-  must(mount("dev", "/dev", "devtmpfs", 0, NULL), "mount /dev");
-  channel_open(SERIAL "1");
-  for (size_t i = 0; i < sizeof private_devices / sizeof *private_devices; i++) {
-    must(unlink(private_devices[i]), private_devices[i]);
-  }
-  must(mount("proc", "/proc", "proc", 0, NULL), "mount /proc");
-  must(mount("sys", "/sys", "sysfs", 0, NULL), "mount /sys");
-  must(mount("tmp", "/tmp", "tmpfs", 0, NULL), "mount /tmp");
-  raise_loopback();
-}
 
 // Lets the boot's deferred work finish, and starts every run at the same phase of the tick.
 static void settle(void) {
@@ -118,17 +69,18 @@ static bool forward(struct stream *stream) {
   return true;
 }
 
-static int supervise(pid_t program, int deaths, struct stream *streams) {
-  struct pollfd watched[] = {{.fd = deaths, .events = POLLIN},
+// Returns the program's wait status, or DEADLOCKED.
+static int supervise(pid_t program, int signals, struct stream *streams) {
+  struct pollfd watched[] = {{.fd = signals, .events = POLLIN},
                              {.fd = streams[0].pipe[0], .events = POLLIN},
                              {.fd = streams[1].pipe[0], .events = POLLIN}};
 
   for (;;) {
-    struct signalfd_siginfo death;
+    struct signalfd_siginfo signal = {0};
     int status;
 
     must(poll(watched, 3, -1), "poll");
-    if (watched[0].revents && read(deaths, &death, sizeof death) > 0) {
+    if (watched[0].revents && read(signals, &signal, sizeof signal) > 0) {
       for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (ended == program) return status;
       }
@@ -136,37 +88,26 @@ static int supervise(pid_t program, int deaths, struct stream *streams) {
     for (int i = 0; i < 2; i++) {
       if (watched[i + 1].revents) forward(&streams[i]);
     }
+    if (signal.ssi_signo == SIGALRM) {
+      // The program may be waiting for init, to empty a pipe or to reap a child.
+      if (is_deadlocked() && !poll(watched, 3, 0)) return DEADLOCKED;
+      schedule_deadlock_check();
+    }
   }
 }
 
-static void forward_file(enum frame kind, const char *path) {
-  const int file = open(path, O_RDONLY);
-  char text[4096];
+static int open_signals(void) {
+  sigset_t wanted;
 
-  for (ssize_t length; (length = read(file, text, sizeof text)) > 0;)
-    channel_send(kind, text, length);
-}
-
-// The number after `label` at the start of a line, or `absent`.
-static long read_number(const char *path, const char *label, long absent) {
-  FILE *file = fopen(path, "r");
-  char line[256];
-
-  while (file && fgets(line, sizeof line, file)) {
-    if (!strncmp(line, label, strlen(label))) return atol(line + strlen(label));
-  }
-  return absent;
-}
-
-// Lockdep does not taint the kernel. It switches itself off after its first report.
-static bool kernel_complained(void) {
-  return (read_number("/proc/sys/kernel/tainted", "", 0) & TAINT_COMPLAINTS) ||
-         !read_number("/proc/lockdep_stats", " debug_locks:", 1);
+  sigemptyset(&wanted);
+  sigaddset(&wanted, SIGCHLD);
+  sigaddset(&wanted, SIGALRM);
+  sigprocmask(SIG_BLOCK, &wanted, NULL);
+  return must(signalfd(-1, &wanted, SFD_CLOEXEC), "signalfd");
 }
 
 int main(void) {
   struct stream streams[] = {{.kind = FRAME_STDOUT}, {.kind = FRAME_STDERR}};
-  sigset_t child_ended;
 
   prepare_system();
   // Pairs of a module's file and its parameters.
@@ -178,25 +119,28 @@ int main(void) {
   for (int i = 0; i < 2; i++) {
     must(pipe2(streams[i].pipe, O_CLOEXEC), "pipe");
     must(fcntl(streams[i].pipe[0], F_SETFL, O_NONBLOCK), "fcntl");
+    // A program that has given up root can then still open /dev/stdout.
+    must(fchmod(streams[i].pipe[1], 0622), "fchmod");
   }
-  sigemptyset(&child_ended);
-  sigaddset(&child_ended, SIGCHLD);
-  sigprocmask(SIG_BLOCK, &child_ended, NULL);
-  int deaths = must(signalfd(-1, &child_ended, SFD_CLOEXEC), "signalfd");
+  const int signals = open_signals();
+  open_findings();
   channel_print(FRAME_STARTED, "%ld", sysconf(_SC_NPROCESSORS_ONLN));
+  schedule_deadlock_check();
   settle();
 
   pinfold_mark_named(PINFOLD_MARK_PROGRAM_BEGIN, "");
-  int status = supervise(start_program(arguments, environment, streams), deaths, streams);
+  const pid_t program = start_program(arguments, environment, streams);
+  const int status = supervise(program, signals, streams);
   pinfold_mark_named(PINFOLD_MARK_PROGRAM_END, "");
 
+  if (status == DEADLOCKED) send_waiters();
   // What the program left running could otherwise print for ever.
-  kill(-1, SIGKILL);
+  end_all_processes();
   for (int i = 0; i < 2; i++) {
     while (forward(&streams[i])) continue;
   }
-  forward_file(FRAME_PRIVATE, "/pinfold/private");
-  forward_file(FRAME_MONITOR, "/pinfold/monitor.log");
+  send_findings();
+  channel_print(FRAME_PROGRAM, "%d", program);
   channel_print(FRAME_ENDED, "%d %d", status, kernel_complained());
   channel_power_off();
 }

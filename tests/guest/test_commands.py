@@ -100,7 +100,7 @@ def test_a_sweep_outlives_hangs_and_crashes(cli, program, tmp_path):
         if (!strcmp(argv[1], "panic")) write(open("/proc/sysrq-trigger", O_WRONLY), "c", 1);""")
     verdicts = {
         "spin": "timeout",
-        "sleep": "timeout",
+        "sleep": "fail",
         "panic": "panic",
         "signal": "fail",
         "off": "fail",

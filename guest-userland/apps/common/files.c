@@ -2,11 +2,8 @@
 #include "files.h"
 
 #include <fcntl.h>
-#include <linux/random.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -74,14 +71,4 @@ size_t from_hex(const char *digits, unsigned char *data) {
 
   for (size_t i = 0; i < bytes; i++) REQUIRE(sscanf(digits + 2 * i, "%2hhx", &data[i]) == 1);
   return bytes;
-}
-
-void declare_entropy(void) {
-  int bits = 256;
-  char byte;
-
-  if (getrandom(&byte, 1, GRND_NONBLOCK) == 1) return;
-  int device = open("/dev/urandom", O_WRONLY);
-  REQUIRE(device >= 0 && ioctl(device, RNDADDTOENTCNT, &bits) == 0);
-  close(device);
 }

@@ -20,8 +20,4 @@ uint32_t checksum(const void *data, size_t bytes);
 // Returns the number of bytes.
 size_t from_hex(const char *digits, unsigned char *data);
 
-// An application may start with getrandom. A guest that had no seed would spin there for seconds,
-// to collect timing jitter that a deterministic machine does not have.
-void declare_entropy(void);
-
 #endif

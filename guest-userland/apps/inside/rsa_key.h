@@ -7,7 +7,6 @@
 #include <mbedtls/pk.h>
 #include <salus_compartment.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/syscall.h>
 
 // A private key, in DER.
@@ -22,9 +21,8 @@ struct key_file {
   extern const unsigned char name[] __attribute__((visibility("hidden"))),                       \
       name##_end[] __attribute__((visibility("hidden")))
 
-// A simulated machine has no entropy to wait for. On hardware, leave that flag out.
 static inline int get_random(void *unused, unsigned char *to, size_t bytes) {
-  return salus_syscall(SYS_getrandom, (long)to, bytes, GRND_INSECURE, 0, 0, 0) != (long)bytes;
+  return salus_syscall(SYS_getrandom, (long)to, bytes, 0, 0, 0, 0) != (long)bytes;
 }
 
 static inline long parse_key(mbedtls_pk_context *key, struct key_file file) {

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """What init sent. guest-userland/init/channel.h defines the frames."""
 
+import re
 import struct
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -8,6 +9,23 @@ from dataclasses import dataclass, field
 from pinfold.spec.sharing import PARTS
 
 _HEADER = struct.Struct("<cH")
+# Init sends this in place of a wait status.
+_DEADLOCKED = -1
+
+
+@dataclass(frozen=True)
+class Crash:
+    process: int
+    signal: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Waiter:
+    thread: int
+    # Where it sleeps in the kernel.
+    function: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -16,6 +34,7 @@ class Transcript:
     stdout: bytes
     stderr: bytes
     truncated: bool
+    # None if the program did not end.
     wait_status: int | None
     kernel_complained: bool
     init_error: str
@@ -25,6 +44,21 @@ class Transcript:
     # What every process with views kept private. None if no thread had a view of its own.
     private: list[str] | None = None
     monitor_log: str = ""
+    deadlocked: bool = False
+    waiters: list[Waiter] = field(default_factory=list)
+    # The first line of the kernel's first complaint, if the kernel keeps that.
+    complaint: str = ""
+    crashed_children: list[Crash] = field(default_factory=list)
+    out_of_memory_kills: int = 0
+    # Whether a process asked for protection keys on a machine that has none.
+    wanted_keys: bool = False
+    # The fewest domains that a process got from the driver, or 0 if none fell short.
+    fewest_domains: int = 0
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether init lived to say how the run ended."""
+        return self.wait_status is not None or self.deadlocked
 
 
 def _private(text: bytes) -> list[str] | None:
@@ -42,18 +76,37 @@ def parse_channel(data: bytes) -> Transcript:
         if at <= len(data) or kind in b"oe":
             frames[kind] += data[at - length : at]
 
-    ended = [int(word) for word in frames[b"x"].split()]
-    sections = map(str.split, frames[b"a"].decode(errors="replace").splitlines())
+    def text(kind: bytes) -> str:
+        return frames[kind].decode(errors="replace")
+
+    def lines(kind: bytes, pattern: str) -> list[re.Match[str]]:
+        return list(re.finditer(f"^{pattern}$", text(kind), re.MULTILINE))
+
+    def number(kind: bytes) -> int:
+        return int(frames[kind] or 0)
+
+    status, complained = map(int, frames[b"x"].split()) if frames[b"x"] else (None, 0)
+    sections = map(str.split, text(b"a").splitlines())
+    # guest-kernel/src/kernel/incidents.c defines the lines of the frame "i".
+    complaint = "".join(each[1] for each in lines(b"i", "complaint (.*)"))
+    crashes = [Crash(int(m[1]), int(m[2]), m[3]) for m in lines(b"i", r"crash (\d+) (\d+) (.*)")]
     return Transcript(
-        cores_online=int(frames[b"s"]) if frames[b"s"] else None,
+        cores_online=number(b"s") or None,
         stdout=bytes(frames[b"o"]),
         stderr=bytes(frames[b"e"]),
         truncated=b"t" in frames,
-        wait_status=ended[0] if ended else None,
-        kernel_complained=bool(ended and ended[1]),
-        init_error=frames[b"!"].decode(errors="replace"),
-        module_error=frames[b"m"].decode(errors="replace"),
+        wait_status=None if status == _DEADLOCKED else status,
+        kernel_complained=bool(complained or complaint),
+        init_error=text(b"!"),
+        module_error=text(b"m"),
         sections={(module, name): int(address, 16) for module, name, address in sections},
         private=_private(bytes(frames[b"p"])),
-        monitor_log=frames[b"v"].decode(errors="replace"),
+        monitor_log=text(b"v"),
+        deadlocked=status == _DEADLOCKED,
+        waiters=[Waiter(int(m[1]), m[2], m[3]) for m in lines(b"w", r"(\d+) (\S*) (.*)")],
+        complaint=complaint,
+        crashed_children=[each for each in crashes if each.process != number(b"n")],
+        out_of_memory_kills=number(b"k"),
+        wanted_keys=bool(lines(b"i", "keys")),
+        fewest_domains=number(b"d"),
     )

@@ -3,21 +3,22 @@
 
 import os
 import re
-import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pinfold.backends import diagnosis
 from pinfold.backends.channel import Transcript
 from pinfold.record import METRICS, PROGRAM_REGION, Counters, Leak, Record, Region, Verdict
 
+# guest-kernel/src/kernel/incidents.c keeps a program's own words from beginning a line like these.
 _COMPLAINT = re.compile(
-    r"^\[ *\d+\.\d+\] ((?:Kernel panic|Internal error|Unable to handle|kernel BUG|BUG:|WARNING:"
-    r"|rcu: INFO:|Oops).*?)\r?$",
+    r"^\[ *\d+\.\d+\] ((?:Kernel panic|Internal error|Unable to handle|Oops|kernel BUG|BUG:|BUG "
+    r"|watchdog: BUG:|WARNING:|UBSAN:|rcu: INFO:|INFO: task ).*?)\r?$",
     re.MULTILINE,
 )
-_VIOLATION = re.compile(r"^\[ *\d+\.\d+\] smv: (thread \d+ in view .*?)\r?$", re.MULTILINE)
 _WRONG_POLICY = re.compile(r"^\[ *\d+\.\d+\] shreds: (the policy .*?)\r?$", re.MULTILINE)
+_OWN_KEYS = "the program holds protection keys of its own, which left the driver"
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,13 @@ class Evidence:
     leaks: Sequence[Leak] = ()
     # What the hardware calls a page's tag.
     tag_name: str = "domain"
+    # The number of domains, if the point names one.
+    domains: int | None = None
 
 
 def _verdict(evidence: Evidence) -> tuple[Verdict, str]:
     """The first that applies."""
     said, report = evidence.transcript, evidence.report
-    status = said.wait_status
     complaint = _COMPLAINT.search(evidence.kernel_log)
 
     if evidence.simulator_error is not None:
@@ -54,27 +56,26 @@ def _verdict(evidence: Evidence) -> tuple[Verdict, str]:
     if evidence.leaks:
         return Verdict.LEAK, evidence.leaks[0].describe(evidence.tag_name)
     # If init lived to ask the kernel, its word stands, and no text in the log can overrule it.
-    if said.kernel_complained or (complaint and status is None):
-        return Verdict.PANIC, complaint[1] if complaint else "the kernel is tainted"
+    if said.kernel_complained or (complaint and not said.is_complete):
+        logged = complaint[1] if complaint else "the kernel is tainted"
+        return Verdict.PANIC, said.complaint or logged
     # Even if the program has carried on.
     if wrong := _WRONG_POLICY.search(evidence.kernel_log):
         return Verdict.FAIL, wrong[1]
     if said.module_error:
         return Verdict.FAIL, f"a module did not load: {said.module_error}"
-    if status is None:
+    if not said.is_complete:
         if evidence.timed_out_after is not None:
             stage = "running" if said.cores_online else "booting"
             return Verdict.TIMEOUT, f"still {stage} after {evidence.timed_out_after:g} s"
         if said.cores_online is None:
             return Verdict.ERROR, "the machine stopped before init ran"
         return Verdict.FAIL, "the machine was switched off before the program ended"
-    violations = _VIOLATION.findall(evidence.kernel_log)
-    hint = f"; last refusal: {violations[-1]}" if violations else ""
-    if os.WIFSIGNALED(status):
-        number = os.WTERMSIG(status)
-        return Verdict.FAIL, f"killed by signal {number} ({signal.strsignal(number)}){hint}"
-    if status:
-        return Verdict.FAIL, f"exit status {os.WEXITSTATUS(status)}{hint}"
+    if said.deadlocked or said.wait_status:
+        return Verdict.FAIL, diagnosis.why_it_failed(said, evidence.kernel_log)
+    if evidence.domains and (got := said.fewest_domains):
+        shortage = f"{_OWN_KEYS} {got} of the {evidence.domains} domains"
+        return Verdict.FAIL, f"{shortage}. Use --domains {got} or fewer"
     if evidence.expects_report and not report:
         return Verdict.ERROR, "the models wrote no report"
     return Verdict.PASS, ""
@@ -118,13 +119,15 @@ def judge(evidence: Evidence) -> Record:
         stdout=said.stdout.decode(errors="replace"),
         stderr=said.stderr.decode(errors="replace"),
         leaks=list(evidence.leaks),
-        private=said.private,
+        # A leak reaches what the library took to be private.
+        private=[] if evidence.leaks and said.private else said.private,
+        warnings=diagnosis.warnings(said),
     )
     if said.wait_status is not None:
         code = os.waitstatus_to_exitcode(said.wait_status)
         record.exit_code = code if code >= 0 else 128 - code
-    if said.truncated:
-        record.warnings.append("only the first 1 MiB of each output stream is kept")
+    if said.fewest_domains and not evidence.domains:
+        record.warnings.append(f"{_OWN_KEYS} only {said.fewest_domains} of its domains")
     if verdict is Verdict.PASS and evidence.report:
         _add_regions(record, evidence.report)
     return record

@@ -78,10 +78,13 @@ def run_guest(
     trace: Path | None = None,
     launch: Launch | None = None,
 ) -> Record:
-    """Writes the raw logs to `logs` and the driver's events to `trace`, if those are given."""
+    """Writes the raw logs to `logs` and the driver's events to `trace`, if those are given.
+
+    With a `launch` of its own, the caller attends to the guest, so a deadlock does not end it.
+    """
     with tempfile.TemporaryDirectory(prefix="pinfold-") as folder:
         scratch = Path(folder)
-        initramfs = write_initramfs(guest, scratch, tracing=bool(trace))
+        initramfs = write_initramfs(guest, scratch, tracing=bool(trace), attended=bool(launch))
         command = _command(guest, initramfs, other_plugin, tracing=bool(trace))
         said: list[str] = []
         finished = (
@@ -111,11 +114,14 @@ def run_guest(
             simulator_error=common.failure(finished, said),
             leaks=_leaks(leaks, guest, transcript),
             tag_name=guest.kernel.architecture.tag_name,
+            domains=guest.point.domains,
         )
     )
     if guest.point.monitored:
         monitor.add_findings(record, transcript.monitor_log, guest.files["program"])
     common.add_provenance(record, guest, finished)
+    if transcript.fewest_domains and not guest.point.domains:
+        record.provenance["point"]["domains"] = transcript.fewest_domains
     if logs:
         record.logs = common.keep_logs(logs, kernel_log, transcript, command, said)
     return record

@@ -59,7 +59,10 @@ def run_guest(guest: Guest, logs: Path | None) -> Record:
         "pinfold/busybox": busybox(guest.kernel.architecture),
     }
     texts = {"command": os.fsencode(shlex.join([point.image_program or "/program", *point.args]))}
-    if not interactive:
+    if interactive:
+        # Init then leaves the console free.
+        texts["interactive"] = b""
+    else:
         # A serial port would echo them, and lose those that come before the shell is there.
         texts["input"] = _commands()
     with tempfile.TemporaryDirectory(prefix="pinfold-") as folder:

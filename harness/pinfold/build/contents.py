@@ -10,6 +10,7 @@ from pinfold import sources
 from pinfold.build import image, inputs, libsmv, mvee
 from pinfold.build.apps import application_files
 from pinfold.build.filesystem import IMAGE, bytes_in_memory, is_archive, unpacked
+from pinfold.build.linking import Linker
 from pinfold.build.program import Programs, is_compiled_here
 from pinfold.build.userland import Userland
 from pinfold.errors import InputError
@@ -87,6 +88,8 @@ class Contents:
         if point.monitored:
             mvee.check_program(point, files["program"])
             files |= mvee.files(point, recompiled=is_compiled_here(point.workload))
+        linker = Linker(point.profile.architecture, self._inputs(point), programs.system)
+        files = linker.libraries_of_inputs() | files
         beneath = {IMAGE: programs.image} if programs.image else {}
         return {**files, "init": self._init(point.profile.architecture), **beneath}
 

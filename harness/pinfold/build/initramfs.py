@@ -13,6 +13,7 @@ from pinfold.build.image import SEARCH_PATH
 from pinfold.build.kernel import Kernel
 from pinfold.build.linking import OWN_LIBRARIES
 from pinfold.build.module import DRIVER
+from pinfold.build.standard_files import add_standard_files
 from pinfold.spec.point import Point
 
 _FOLDERS = ["dev", "etc", "lib", "pinfold", "proc", "sys", "tmp"]
@@ -55,10 +56,13 @@ def _add_monitor(
     arguments[:0] = command
 
 
-def write_initramfs(guest: Guest, scratch: Path, *, tracing: bool = False) -> Path:
+def write_initramfs(
+    guest: Guest, scratch: Path, *, tracing: bool = False, attended: bool = False
+) -> Path:
     point = guest.point
     parameters = _driver_parameters(point, tracing)
     system = _file_system(guest.files, _FOLDERS)
+    add_standard_files(system)
 
     name = "/program"
     # Unless the caller has put another program in its place.
@@ -74,6 +78,8 @@ def write_initramfs(guest: Guest, scratch: Path, *, tracing: bool = False) -> Pa
     settings = {
         "arguments": arguments,
         "environment": environment,
+        "seed": [str(point.seed)],
+        "attended": [f"{attended:d}"],
         # For libsmv to add to.
         "private": [],
         "modules": [

@@ -4,6 +4,7 @@
 import functools
 import posixpath
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,9 @@ from pinfold.spec.architecture import Architecture
 
 # Holds the user's own libraries, and is on the loader's path.
 OWN_LIBRARIES = "pinfold/lib"
+
+# glibc loads this by itself for pthread_exit, pthread_cancel and backtrace.
+_GLIBC, _UNWINDER = "libc.so.6", "libgcc_s.so.1"
 
 
 @functools.cache
@@ -86,6 +90,20 @@ class Linker:
                         raise InputError(f"{shown} cannot load {name}: {error}") from None
 
         add(program.needed)
+        if _GLIBC in seen:
+            add([_UNWINDER])
+        return added
+
+    def libraries_of_inputs(self) -> dict[str, Path]:
+        """Return what the executables among the user's files load, so that a program can start one.
+
+        A file whose libraries are not all there may be mere data, and is passed over.
+        """
+        added: dict[str, Path] = {}
+        for place, _, data in self._own.values():
+            with suppress(ELFError, InputError):
+                if not is_archive(place) and (found := self.parse(data)).loader:
+                    added |= self.libraries(found, place)
         return added
 
     def _find(self, needed: str, added: dict[str, Path], shown: object) -> bytes | memoryview:
@@ -99,10 +117,10 @@ class Linker:
             if (where := FileSystem().resolve(where)) != inner or place not in self.inputs:
                 added[where] = copy
             return data
-        if self.image:
-            if found := self._from_image(name):
-                return found
-        elif library := _in_toolchain(self.architecture, needed):
+        if self.image and (found := self._from_image(name)):
+            return found
+        may_be_ours = not self.image or needed == _UNWINDER
+        if may_be_ours and (library := _in_toolchain(self.architecture, needed)):
             added[f"lib/{name}"] = library
             return cpio.contents(library)
         raise InputError(

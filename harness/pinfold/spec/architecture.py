@@ -1,8 +1,13 @@
 # SPDX-License-Identifier: MIT
 """All that the harness knows about a guest architecture."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
+
+NO_KEYS = "this machine has no protection keys. Use an x86 one, such as --machine cascadelake"
+# The instructions by name or as bytes, and the compiler's intrinsics for them.
+_KEY_INSTRUCTIONS = re.compile(r"(wr|rd)pkru|0x0f\s*,\s*0x01\s*,\s*0xe[ef]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,11 @@ class Architecture:
     @property
     def cc(self) -> str:
         return f"{self.toolchain}gcc"
+
+    def no_keys_hint(self, text: str) -> str:
+        """Return advice if a source or a compiler's output needs keys that are not there."""
+        lacks_them = self.tag_name != "key" and _KEY_INSTRUCTIONS.search(text)
+        return f"The code uses x86's PKRU register, and {NO_KEYS}" if lacks_them else ""
 
 
 ARM = Architecture(

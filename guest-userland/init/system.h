@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: MIT
+#ifndef INIT_SYSTEM_H
+#define INIT_SYSTEM_H
+
+// Opens the channel, and does what a distribution's boot does for an ordinary program.
+// docs/guest.md describes the result.
+void prepare_system(void);
+
+#endif

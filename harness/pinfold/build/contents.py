@@ -52,9 +52,7 @@ class Contents:
         )
 
     def _programs_of(self, point: Point) -> Programs:
-        views, variants = point.thread_views == "on", mvee.variants_of(point)
-        userland = Userland(point.profile.architecture, views, variants)
-        return self._programs(userland, self._image(point))
+        return self._programs(Userland.of(point), self._image(point))
 
     def _with_inputs(self, point: Point, own: Files) -> Files:
         brought = self._inputs(point)

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Finds the shared libraries that a program will ask the guest's loader for."""
 
-import functools
 import posixpath
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,6 +16,7 @@ from pinfold.build.filesystem import FileSystem, is_archive, unpacked
 from pinfold.build.inputs import snapshot_of
 from pinfold.build.steps import step
 from pinfold.errors import InputError
+from pinfold.memo import per_command
 from pinfold.spec.architecture import Architecture
 
 # Holds the user's own libraries, and is on the loader's path.
@@ -26,7 +26,7 @@ OWN_LIBRARIES = "pinfold/lib"
 _GLIBC, _UNWINDER = "libc.so.6", "libgcc_s.so.1"
 
 
-@functools.cache
+@per_command
 def _in_toolchain(architecture: Architecture, name: str) -> Path | None:
     found = Path(step([architecture.cc, f"-print-file-name={name}"]).strip())
     return found if found.is_absolute() and found.is_file() else None

@@ -123,8 +123,7 @@ static void look_from_outside(char *secret, char *stack) {
   CHECK(is_denied(&second, ORDER(READ, secret)) && is_denied(&second, ORDER(READ, stack)));
 }
 
-#ifdef __x86_64__
-// Only x86's kernel always has perf. Returns how far the kernel has filled the ring of samples.
+// Returns how far the kernel has filled the ring of samples.
 static const volatile __u64 *sample_this_thread(void) {
   struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE,
                                   .size = sizeof clock,
@@ -150,12 +149,9 @@ static void keep_perf_out(void) {
   }
   CHECK(*filled == before);
 }
-#endif
 
 CASE(39, "outside, only public reads work, also while another thread is inside") {
-#ifdef __x86_64__
   CHECK(status_of(keep_perf_out) == 0);
-#endif
   first = new_probe(SALUS_STRICT);
   second = new_probe(SALUS_STRICT);
   char *secret = private_of(&first) + 16, *stack = (char *)ASK(&first, FIND_STACK);

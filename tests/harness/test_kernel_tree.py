@@ -299,8 +299,9 @@ def test_the_exported_patches_give_the_built_in_kernel(cli, tmp_path, tool):
     else:
         commit(mine)
         git(mine, "am", *patches)
-        last = b"isolation: keep private registers from perf and /proc\n"
-        assert git(mine, "log", "-1", "--format=%s") == last
+        subjects = git(mine, "log", "--format=%s").splitlines()
+        assert b"isolation: keep private registers from perf and /proc" in subjects
+        assert len(subjects) == 1 + len(patches)
     assert {name: (mine / name).read_bytes() for name in expected} == expected
 
 

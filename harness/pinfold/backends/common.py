@@ -56,8 +56,15 @@ def keep_logs(
     logs: Path, kernel_log: bytes, transcript: Transcript, command: list[str], said: Sequence[str]
 ) -> str:
     logs.mkdir(parents=True, exist_ok=True)
-    (logs / "kernel.log").write_bytes(kernel_log)
-    (logs / "stdout").write_bytes(transcript.stdout)
-    (logs / "stderr").write_bytes(transcript.stderr)
-    (logs / "simulator.log").write_text("".join([shlex.join(command), "\n", *said]))
+    # The first is what marks a folder as one of our logs.
+    contents = {
+        "simulator.log": os.fsencode("".join([shlex.join(command), "\n", *said])),
+        "kernel.log": kernel_log,
+        "stdout": transcript.stdout,
+        "stderr": transcript.stderr,
+    }
+    for name, data in contents.items():
+        # An old log may have a hard link elsewhere, which must keep its contents.
+        (logs / name).unlink(missing_ok=True)
+        (logs / name).write_bytes(data)
     return str(logs)

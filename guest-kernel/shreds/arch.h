@@ -12,19 +12,25 @@
 #include "policy.h"
 
 #ifdef CONFIG_ARM
+#include <asm/domain.h>
+
 /* Of 16 domains, Linux holds four and one is the lock domain. */
 #define SHREDS_MAX_DOMAINS	11
+#define SHREDS_ORDINARY_TAG	DOMAIN_USER
 #define SHREDS_PRIVATE_CODE	true
 #define SHREDS_FLUSH_SENDS_IPI	false
+#define SHREDS_FOURTH_ARGUMENT(regs)	((regs)->ARM_r3)
 #else
 /* Of 16 keys, key 0 is everyone's and one is the lock domain. */
 #define SHREDS_MAX_DOMAINS	14
+#define SHREDS_ORDINARY_TAG	0
 /* Keys do not govern instruction fetches. */
 #define SHREDS_PRIVATE_CODE	false
 #define SHREDS_FLUSH_SENDS_IPI	true
+#define SHREDS_FOURTH_ARGUMENT(regs)	((regs)->r10)
 #endif
 
-/* Never open on any core. */
+/* Never open on any core, unless the policy is "none". */
 #define SHREDS_LOCK_DOMAIN	PF_NO_DOMAIN
 /* Pools own address space in aligned slots, since an ARM page table has one tag. */
 #define SHREDS_SLOT_BYTES	SZ_2M

@@ -7,12 +7,15 @@
 #include <linux/file.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
+#include <linux/ptrace.h>
+#include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 #include <pinfold/bound.h>
 #include <pinfold/shreds.h>
 
 #include "arch.h"
 #include "decision.h"
+#include "directory.h"
 #include "domain.h"
 #include "guard.h"
 #include "heap.h"
@@ -26,7 +29,7 @@ MODULE_PARM_DESC(domains, "How many domains pools may use, besides the lock doma
 static_assert(SHREDS_PRCTL_BOUND == PR_ISOLATION_REQUEST);
 static_assert(SHREDS_BOUND_SLOT_BYTES == SHREDS_SLOT_BYTES);
 
-/* What bound pools are mappings of, since their requests come with no descriptor. */
+/* What a pool's new extent is a mapping of, if the request comes with no descriptor. */
 static struct file *bound_device;
 
 static long get_info(struct shreds_info __user *to)
@@ -49,14 +52,45 @@ static long call(struct file *device, struct shreds_call __user *request)
 	       shred_thread_call(pool, device, &request->stack_top);
 }
 
+/* As quick as finding a shred's own pool, or the baseline would pay more for its memory. */
+static struct shred_pool *unprotected_pool(unsigned long number)
+{
+	struct shred_space *space = shred_space_current() ?: shred_space_get();
+	struct shred_pool **recent, *pool;
+
+	if (IS_ERR(space))
+		return ERR_CAST(space);
+
+	recent = &space->recent[number % ARRAY_SIZE(space->recent)];
+	pool = READ_ONCE(*recent);
+	if (pool && pool->number == number)
+		return pool;
+	pool = shred_space_pool(space, number);
+	if (!IS_ERR(pool))
+		smp_store_release(recent, pool); /* Another thread may use it at once. */
+	return pool;
+}
+
+/* The pool that a request for memory is about, or an ERR_PTR. */
+static struct shred_pool *requesting_pool(void)
+{
+	unsigned long number;
+
+	if (shred_protects)
+		return shred_thread_pool() ?: ERR_PTR(-EPERM);
+
+	number = SHREDS_FOURTH_ARGUMENT(current_pt_regs());
+	return number > INT_MAX ? ERR_PTR(-EPERM) : unprotected_pool(number);
+}
+
 static long alloc_block(struct file *device, struct shreds_alloc __user *request)
 {
-	struct shred_pool *pool = shred_thread_pool();
+	struct shred_pool *pool = requesting_pool();
 	unsigned long addr;
 	u64 bytes;
 
-	if (!pool)
-		return -EPERM;
+	if (IS_ERR(pool))
+		return PTR_ERR(pool);
 	if (get_user(bytes, &request->bytes))
 		return -EFAULT;
 
@@ -72,25 +106,33 @@ static long alloc_block(struct file *device, struct shreds_alloc __user *request
 
 static long free_block(unsigned long addr)
 {
-	struct shred_pool *pool = shred_thread_pool();
+	struct shred_pool *pool = requesting_pool();
 
-	return pool ? shred_heap_free(pool, addr) : -EPERM;
+	return IS_ERR(pool) ? PTR_ERR(pool) : shred_heap_free(pool, addr);
+}
+
+static long list_heap(struct shred_pool *pool, unsigned long directory)
+{
+	unsigned long heap = shred_heap_arena(pool, bound_device, 0);
+
+	if (IS_ERR_VALUE(heap) || !directory)
+		return heap;
+	return shred_directory_add(directory, pool->number, heap) ?: heap;
 }
 
 static long shreds_ioctl(struct file *device, unsigned int request, unsigned long arg)
 {
-	if (request == SHREDS_INFO)
-		return get_info((void __user *)arg);
-	if (!shred_protects)
-		return -EOPNOTSUPP;
-
 	switch (request) {
+	case SHREDS_INFO:
+		return get_info((void __user *)arg);
 	case SHREDS_ENTER:
-		return shred_thread_enter(arg);
+		return shred_protects ? shred_thread_enter(arg) : -EOPNOTSUPP;
 	case SHREDS_CALL:
-		return call(device, (void __user *)arg);
+		return shred_protects ? call(device, (void __user *)arg) : -EOPNOTSUPP;
 	case SHREDS_EXIT:
-		return shred_thread_exit();
+		return shred_protects ? shred_thread_exit() : -EOPNOTSUPP;
+	case SHREDS_WATCH:
+		return shred_thread_watch((void __user *)arg);
 	case SHREDS_ALLOC:
 		return alloc_block(device, (void __user *)arg);
 	case SHREDS_FREE:
@@ -102,30 +144,56 @@ static long shreds_ioctl(struct file *device, unsigned int request, unsigned lon
 
 static long serve_bound(unsigned long request, unsigned long arg)
 {
-	struct shred_pool *pool = shred_thread_pool();
+	struct shred_pool *pool;
 
-	if (!shred_protects)
-		return -EOPNOTSUPP;
+	if (request == SHREDS_BOUND_ENTER)
+		return shred_protects ? shred_thread_call_bound(arg, bound_device) : -EOPNOTSUPP;
+
+	pool = requesting_pool();
+	if (IS_ERR(pool))
+		return PTR_ERR(pool);
 
 	switch (request) {
-	case SHREDS_BOUND_ENTER:
-		return shred_thread_call_bound(arg, bound_device);
 	case SHREDS_BOUND_ALLOC:
-		return pool && pool->bound ? shred_heap_alloc(pool, bound_device, arg) : -EPERM;
+		return shred_heap_alloc(pool, bound_device, arg);
 	case SHREDS_BOUND_FREE:
-		return free_block(arg);
+		return shred_heap_free(pool, arg);
 	case SHREDS_BOUND_OWNS:
-		return pool && shred_pool_extent(pool, arg);
+		return !!shred_pool_extent(pool, arg);
+	case SHREDS_BOUND_ARENA:
+		return shred_heap_arena(pool, bound_device, arg);
+	case SHREDS_BOUND_HEAP:
+		return list_heap(pool, arg);
 	default:
 		return -EINVAL;
 	}
 }
 
+static bool is_directory(unsigned long pgoff)
+{
+	return pgoff == PFN_DOWN(SHREDS_DIRECTORY_OFFSET);
+}
+
+static int shreds_mmap(struct file *device, struct vm_area_struct *vma)
+{
+	if (is_directory(vma->vm_pgoff))
+		return shred_directory_mmap(vma);
+	return shred_pool_mmap(device, vma);
+}
+
+static unsigned long shreds_find_area(struct file *device, unsigned long hint, unsigned long bytes,
+				      unsigned long pgoff, unsigned long flags)
+{
+	if (is_directory(pgoff))
+		return mm_get_unmapped_area(current->mm, NULL, hint, bytes, 0, flags);
+	return shred_pool_find_slots(bytes);
+}
+
 static const struct file_operations shreds_fops = {
 	.owner = THIS_MODULE,
 	.unlocked_ioctl = shreds_ioctl,
-	.mmap = shred_pool_mmap,
-	.get_unmapped_area = shred_pool_find_slots,
+	.mmap = shreds_mmap,
+	.get_unmapped_area = shreds_find_area,
 };
 
 static struct miscdevice shreds_device = {

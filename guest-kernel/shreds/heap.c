@@ -73,6 +73,29 @@ unsigned long shred_heap_alloc(struct shred_pool *pool, struct file *device, u64
 	return record(pool, addr, bytes, SHRED_BLOCK_DATA) ?: addr;
 }
 
+unsigned long shred_heap_arena(struct shred_pool *pool, struct file *device, unsigned long index)
+{
+	unsigned long addr;
+	int err;
+
+	if (index >= SHREDS_ARENAS || SHREDS_ARENA_BYTES(index) / PAGE_SIZE > totalram_pages())
+		return -ENOMEM;
+
+	guard(mutex)(&pool->heap_lock);
+	if (pool->arenas[index])
+		return pool->arenas[index];
+	addr = make_gap(pool, device, SHREDS_ARENA_BYTES(index), PAGE_SIZE);
+	/* Another thread may have made it while the pool grew. */
+	if (IS_ERR_VALUE(addr) || pool->arenas[index])
+		return pool->arenas[index] ?: addr;
+
+	err = record(pool, addr, SHREDS_ARENA_BYTES(index), SHRED_BLOCK_ARENA);
+	if (err)
+		return err;
+	pool->arenas[index] = addr;
+	return addr;
+}
+
 int shred_heap_free(struct shred_pool *pool, unsigned long addr)
 {
 	MA_STATE(mas, &pool->blocks, addr, addr);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Blocks and stacks in a pool. The books are in the kernel, out of reach of stray writes. */
+/* Large blocks, arenas and stacks in a pool. Their records are in the kernel. */
 #ifndef SHREDS_HEAP_H
 #define SHREDS_HEAP_H
 
@@ -11,6 +11,7 @@ struct shred_pool;
 enum shred_block_kind {
 	SHRED_BLOCK_FREE,
 	SHRED_BLOCK_DATA,
+	SHRED_BLOCK_ARENA,
 	SHRED_BLOCK_STACK,
 	SHRED_BLOCK_GUARD,
 };
@@ -24,6 +25,8 @@ struct shred_stack {
 /* Returns an address, or a negative errno. */
 unsigned long shred_heap_alloc(struct shred_pool *pool, struct file *device, u64 bytes);
 int shred_heap_free(struct shred_pool *pool, unsigned long addr);
+/* Returns the address of that arena, which is made if need be; or a negative errno. */
+unsigned long shred_heap_arena(struct shred_pool *pool, struct file *device, unsigned long index);
 enum shred_block_kind shred_heap_kind(struct shred_pool *pool, unsigned long addr);
 
 /* Borrow a stack that no other thread is on. Returns an ERR_PTR on failure. */

@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 #include <pinfold/marker.h>
 
+#include "decision.h"
 #include "domain.h"
 #include "heap.h"
 #include "pool.h"
@@ -173,12 +174,12 @@ static bool extent_admit(struct vm_area_struct *vma, unsigned long addr, enum fa
 	struct shred_extent *extent = READ_ONCE(vma->vm_private_data);
 	struct shred_thread *thread = shred_thread_current();
 
-	if (!extent || !thread || thread->pool != extent->pool)
+	if (!extent || (shred_protects && (!thread || thread->pool != extent->pool)))
 		return false;
 
 	/* The futex code faults pages in without touching them, so it would never queue. */
 	if (!(flags & FAULT_FLAG_USER))
-		return !shred_domain_open(thread);
+		return !shred_protects || !shred_domain_open(thread);
 
 	/* A page becomes executable when it is first executed, since that syncs the caches. */
 	if (flags & FAULT_FLAG_INSTRUCTION) {
@@ -235,19 +236,18 @@ static const struct vm_operations_struct extent_ops = {
 
 int shred_pool_mmap(struct file *device, struct vm_area_struct *vma)
 {
-	struct shred_thread *thread = shred_thread_current();
+	struct shred_space *space = shred_space_current();
 
-	if (!thread || !thread->growing)
+	if (!space || READ_ONCE(space->grower) != current)
 		return -EPERM;
 
 	vm_flags_set(vma, VM_PFNMAP | VM_IO | VM_DONTCOPY | VM_DONTDUMP | VM_DONTEXPAND);
 	vma->vm_ops = &extent_ops;
-	thread->growing->vma = vma;
+	space->growing->vma = vma;
 	return 0;
 }
 
-unsigned long shred_pool_find_slots(struct file *device, unsigned long hint, unsigned long bytes,
-				    unsigned long pgoff, unsigned long flags)
+unsigned long shred_pool_find_slots(unsigned long bytes)
 {
 	unsigned long padded = bytes + SHREDS_SLOT_BYTES - PAGE_SIZE;
 	unsigned long addr = mm_get_unmapped_area(current->mm, NULL, 0, padded, 0, 0);
@@ -274,14 +274,17 @@ static int make_page_tables(struct vm_area_struct *vma)
 
 static int map_extent(struct shred_extent *extent, struct file *device)
 {
-	struct shred_thread *thread = shred_thread_current();
+	struct shred_space *space = extent->pool->space;
 	bool executable = SHREDS_PRIVATE_CODE && !extent->pool->bound;
 	unsigned long addr;
 
-	thread->growing = extent;
+	mutex_lock(&space->growth);
+	space->growing = extent;
+	WRITE_ONCE(space->grower, current);
 	addr = vm_mmap(device, 0, extent->page_count * PAGE_SIZE,
 		       PROT_READ | PROT_WRITE | (executable ? PROT_EXEC : 0), MAP_SHARED, 0);
-	thread->growing = NULL;
+	WRITE_ONCE(space->grower, NULL);
+	mutex_unlock(&space->growth);
 
 	return IS_ERR_VALUE(addr) ? (int)addr : make_page_tables(extent->vma);
 }

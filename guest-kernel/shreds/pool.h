@@ -6,6 +6,7 @@
 #include <linux/fs.h>
 #include <linux/maple_tree.h>
 #include <linux/mm.h>
+#include <pinfold/shreds.h>
 
 #include "policy.h"
 
@@ -44,8 +45,9 @@ struct shred_extent {
  * @extents: Only ever grows, under @lock and @heap_lock.
  * @mapped_pages: Bits set in all extents. Under @lock.
  * @idle_stacks: Under @lock.
- * @heap_lock: For @blocks, and for mapping and wiping pages.
+ * @heap_lock: For @blocks and @arenas, and for mapping and wiping pages.
  * @blocks: What is allocated, by address.
+ * @arenas: The address of each one that the library has asked for, or 0.
  */
 struct shred_pool {
 	struct shred_space *space;
@@ -66,6 +68,7 @@ struct shred_pool {
 
 	struct mutex heap_lock;
 	struct maple_tree blocks;
+	unsigned long arenas[SHREDS_ARENAS];
 } ____cacheline_aligned;
 
 struct shred_pool *shred_pool_create(struct shred_space *space, int number);
@@ -93,9 +96,8 @@ int shred_pool_grow(struct shred_pool *pool, struct file *device, size_t bytes);
 /* Zero [@start, @end), and give its whole pages back. Under pool->heap_lock. */
 void shred_pool_wipe(struct shred_pool *pool, unsigned long start, unsigned long end);
 
-/* File operations of the device, through which shred_pool_grow() maps. */
+/* For the device's file operations, through which shred_pool_grow() maps. */
 int shred_pool_mmap(struct file *device, struct vm_area_struct *vma);
-unsigned long shred_pool_find_slots(struct file *device, unsigned long hint, unsigned long bytes,
-				    unsigned long pgoff, unsigned long flags);
+unsigned long shred_pool_find_slots(unsigned long bytes);
 
 #endif /* SHREDS_POOL_H */

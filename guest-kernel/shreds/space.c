@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include <linux/file.h>
+#include <linux/moduleparam.h>
 #include <linux/slab.h>
 #include <linux/smv.h>
 #include <linux/string_helpers.h>
@@ -13,6 +14,10 @@
 #include "site.h"
 #include "space.h"
 #include "trace.h"
+
+static int fewest_domains;
+module_param(fewest_domains, int, 0444);
+MODULE_PARM_DESC(fewest_domains, "The fewest domains that a process got, or 0 if each got all");
 
 static void free_space(struct shred_space *space)
 {
@@ -42,6 +47,26 @@ static void wake_waiter(struct irq_work *work)
 	wake_up(&container_of(work, struct shred_space, wake)->closed);
 }
 
+/* Returns how many domains the process has got, or a negative errno. */
+static int reserve_domains(struct shred_space *space)
+{
+	static DEFINE_SPINLOCK(fewest_lock);
+	int count;
+
+	/* Pools then keep the lock domain for ever, and that is everyone's. */
+	if (!shred_protects) {
+		space->tags[0] = SHREDS_ORDINARY_TAG;
+		return shred_domain_count;
+	}
+
+	count = shred_arch_reserve(space, shred_domain_count);
+	if (count > 0 && count < shred_domain_count) {
+		guard(spinlock)(&fewest_lock);
+		fewest_domains = min_not_zero(fewest_domains, count);
+	}
+	return count;
+}
+
 /* Under the mmap write lock. On success it owns @bound, which may be NULL. */
 static struct shred_space *create_space(struct mm_struct *mm, struct file *program,
 					struct shred_object *bound)
@@ -58,8 +83,10 @@ static struct shred_space *create_space(struct mm_struct *mm, struct file *progr
 		return ERR_PTR(-ENOMEM);
 
 	space->hook.release = release_space;
+	space->hook.unprotected = !shred_protects;
 	space->mm = mm;
 	xa_init(&space->pools);
+	mutex_init(&space->growth);
 	mutex_init(&space->binding);
 	INIT_LIST_HEAD(&space->objects);
 	xa_init(&space->sites);
@@ -71,7 +98,7 @@ static struct shred_space *create_space(struct mm_struct *mm, struct file *progr
 	shred_policy_prepare(space);
 
 	space->program = kstrdup_quotable_file(program, GFP_KERNEL);
-	count = space->program ? shred_arch_reserve(space, shred_domain_count) : -ENOMEM;
+	count = space->program ? reserve_domains(space) : -ENOMEM;
 	if (count < 0) {
 		free_space(space);
 		return ERR_PTR(count);
@@ -96,7 +123,7 @@ struct shred_space *shred_space_get(void)
 
 	scoped_guard(rcu)
 		program = get_file_rcu(&mm->exe_file);
-	bound = program ? shred_object_read(program) : NULL;
+	bound = program && shred_protects ? shred_object_read(program) : NULL;
 	if (IS_ERR(bound))
 		return ERR_CAST(bound);
 	if (bound)

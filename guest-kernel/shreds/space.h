@@ -3,7 +3,7 @@
  * A space is the driver's state for one process: its pools and its domains.
  *
  * Lock order:
- *	space->binding
+ *	space->binding, space->growth
  *	  mmap_lock
  *	    pool->heap_lock, space->turnstile
  *	      the run queue's lock
@@ -22,6 +22,7 @@
 
 #include "arch.h"
 
+struct shred_extent;
 struct shred_object;
 struct shred_thread;
 
@@ -51,6 +52,10 @@ struct shred_domain {
  * @domain_count: How many domains it got, besides the lock domain.
  * @tags: The hardware's numbers for them: see shred_space_tag().
  * @pools: By number. A pool is never removed.
+ * @recent: Under "none", the pools that were last asked for, by the low bits of their numbers.
+ * @growth: Held while a pool maps an extent. For @grower and @growing.
+ * @grower: The task that is doing so. No other may map the device for a pool.
+ * @growing: That extent.
  * @bound_program: The executable, if it binds its sites. Then no other site may enter.
  * @binding: For @objects, and for adding to @sites.
  * @objects: Those that have asked for a pool, and @bound_program.
@@ -77,6 +82,11 @@ struct shred_space {
 	int domain_count;
 	u8 tags[SHREDS_MAX_DOMAINS + 1];
 	struct xarray pools;
+	struct shred_pool *recent[64];
+
+	struct mutex growth;
+	struct task_struct *grower;
+	struct shred_extent *growing;
 
 	struct shred_object *bound_program;
 	struct mutex binding;

@@ -116,11 +116,17 @@ static void defer_signals(struct isolation_task *hook)
 static void abort_shred(struct isolation_task *hook, struct pt_regs *regs)
 {
 	struct shred_thread *thread = container_of(hook, struct shred_thread, hook);
+	struct shred_pool *pool = thread->pool;
+	u32 key;
 
-	if (!thread->pool)
+	if (!pool)
 		return;
 	isolation_scrub(regs, thread->stack ? thread->ordinary_sp : user_stack_pointer(regs));
 	leave(thread);
+
+	/* The pool is closed by now, so the address cannot be aimed at it. */
+	if (thread->watched && !get_user(key, thread->watched) && key == SHREDS_KEY(pool->number))
+		put_user(0, thread->watched);
 }
 
 static int exit_shred(struct isolation_task *hook)
@@ -267,5 +273,13 @@ int shred_thread_exit(void)
 		return -EBUSY;
 
 	leave(thread);
+	return 0;
+}
+
+int shred_thread_watch(u32 __user *key)
+{
+	if (!shred_thread_pool())
+		return -EPERM;
+	shred_thread_current()->watched = key;
 	return 0;
 }

@@ -20,7 +20,7 @@
  * @stack: The secure stack that it has borrowed, or NULL.
  * @ordinary_sp: Where it left its own stack, while it has @stack.
  * @deferred: Signals that are blocked only until the shred ends.
- * @growing: The extent that it is mapping. Without one, mmap() is refused.
+ * @watched: Where its library keeps the key of @pool, or NULL. See SHREDS_WATCH.
  */
 struct shred_thread {
 	struct isolation_task hook;
@@ -33,7 +33,7 @@ struct shred_thread {
 	struct shred_stack *stack;
 	unsigned long ordinary_sp;
 	sigset_t deferred;
-	struct shred_extent *growing;
+	u32 __user *watched;
 };
 
 /* NULL if current has never entered a shred. */
@@ -58,5 +58,6 @@ int shred_thread_enter(u64 number);
 int shred_thread_call(u64 number, struct file *device, __u64 __user *stack_top);
 long shred_thread_call_bound(u64 number, struct file *device);
 int shred_thread_exit(void);
+int shred_thread_watch(u32 __user *key);
 
 #endif /* SHREDS_THREAD_H */

@@ -1,72 +1,110 @@
 // SPDX-License-Identifier: MIT
-// The driver holds all of a shred's state, so it stays right when a fault ends the shred.
+// Entries and exits. The driver holds a shred's state, so it stays right when a fault ends the
+// shred. Under the policy "none" the library keeps that state, and gives the same errors.
 #include <errno.h>
 #include <fcntl.h>
+#include <pinfold/bound.h>
 #include <pinfold/shreds.h>
+#include <pthread.h>
 #include <shred.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "backend.h"
+#include "directory.h"
+#include "state.h"
 
-#define PAGE 4096
+struct shred_driver shred_driver = {.device = -1};
+__thread uint32_t shred_key;
 
-// Read-only once it is set, or a stray write could switch protection off.
-static struct {
-  int device;
-  bool unprotected;
-} __attribute__((aligned(PAGE))) driver = {.device = -1};
+// The driver knows where this thread's shred_key is.
+static __thread bool watched;
+// Under "none": the thread is in shred_call().
+static __thread bool calling;
+
+static void forget_watch(void) { watched = false; }
 
 // Ahead of the program's own constructors, and outside any region that it marks.
 __attribute__((constructor(101))) static void open_device(void) {
+  int device = open(SHREDS_DEVICE, O_RDWR | O_CLOEXEC);
   struct shreds_info info;
 
-  driver.device = open(SHREDS_DEVICE, O_RDWR | O_CLOEXEC);
-  driver.unprotected = ioctl(driver.device, SHREDS_INFO, &info) == 0 && !info.protects;
-  mprotect(&driver, sizeof driver, PROT_READ);
+  shred_driver.device = device;
+  shred_driver.unprotected = ioctl(device, SHREDS_INFO, &info) == 0 && !info.protects;
+  shred_driver.directory = map_directory(device);
+  mprotect(&shred_driver, sizeof shred_driver, PROT_READ);
+  pthread_atfork(NULL, NULL, forget_watch);
 }
 
-static int request(unsigned long what, uintptr_t argument) {
-  if (driver.device < 0) return -ENODEV;
-  return ioctl(driver.device, what, argument) ? -errno : 0;
+// Under any other policy, the driver makes a pool at its first entry. Any request does that, and so
+// keeps the cost out of the first allocation. A pool that shares another's mark just pays it there.
+static void introduce(int pool) {
+  static char marks[4096];
+
+  if (marks[pool % sizeof marks]) return;
+  marks[pool % sizeof marks] = true;
+  prctl(SHREDS_PRCTL_BOUND, SHREDS_BOUND_OWNS, 0UL, (unsigned long)pool, 0UL);
+}
+
+static int enter_unprotected(int pool) {
+  if (pool < 0) return -EINVAL;
+  if (shred_key) return -EBUSY;
+  introduce(pool);
+  shred_key = SHREDS_KEY(pool);
+  return 0;
+}
+
+static int exit_unprotected(void) {
+  if (!shred_key) return -EPERM;
+  if (calling) return -EBUSY;
+  shred_key = 0;
+  return 0;
+}
+
+static int call_unprotected(int pool, void (*fn)(void *), void *arg) {
+  int err = enter_unprotected(pool);
+
+  if (err) return err;
+  calling = true;
+  fn(arg);
+  calling = false;
+  return exit_unprotected();
+}
+
+static int enter(int pool, unsigned long request, uintptr_t argument) {
+  if (shred_driver.device < 0) return -ENODEV;
+  if (ioctl(shred_driver.device, request, argument)) return -errno;
+  if (!watched) {
+    ioctl(shred_driver.device, SHREDS_WATCH, &shred_key);
+    watched = true;
+  }
+  shred_key = SHREDS_KEY(pool);
+  return 0;
 }
 
 int shred_enter(int pool) {
-  return driver.unprotected ? shred_plain_enter(pool) : request(SHREDS_ENTER, pool);
+  return shred_driver.unprotected ? enter_unprotected(pool) : enter(pool, SHREDS_ENTER, pool);
 }
 
 // Not through the descriptor, which another thread could close to keep this one in its shred.
 int shred_exit(void) {
-  if (driver.unprotected) return shred_plain_exit();
-  if (driver.device < 0) return -ENODEV;
-  return prctl(SHREDS_PRCTL_EXIT, 0, 0, 0, 0) ? -errno : 0;
+  if (shred_driver.unprotected) return exit_unprotected();
+  if (shred_driver.device < 0) return -ENODEV;
+
+  // First, since the handlers of signals that have waited run before the call returns.
+  uint32_t key = shred_key;
+  shred_key = 0;
+  if (!prctl(SHREDS_PRCTL_EXIT, 0, 0, 0, 0)) return 0;
+  if (errno == EBUSY) shred_key = key;
+  return -errno;
 }
 
 int shred_call(int pool, void (*fn)(void *), void *arg) {
   struct shreds_call call = {.pool = pool};
 
-  if (driver.unprotected) return shred_plain_call(pool, fn, arg);
-  int err = request(SHREDS_CALL, (uintptr_t)&call);
+  if (shred_driver.unprotected) return call_unprotected(pool, fn, arg);
+  int err = enter(pool, SHREDS_CALL, (uintptr_t)&call);
   if (err) return err;
   shred_call_on_stack(arg, fn, (void *)(uintptr_t)call.stack_top);
   return shred_exit();
-}
-
-void *spool_alloc(size_t size) {
-  struct shreds_alloc block = {.bytes = size};
-
-  if (driver.unprotected) return shred_plain_alloc(size);
-  return request(SHREDS_ALLOC, (uintptr_t)&block) ? NULL : (void *)(uintptr_t)block.address;
-}
-
-void spool_free(void *ptr) {
-  if (!ptr) return;
-  if (driver.unprotected) {
-    shred_plain_free(ptr);
-  } else {
-    request(SHREDS_FREE, (uintptr_t)ptr);
-  }
 }

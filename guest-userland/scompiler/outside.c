@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The ordinary side of a gate. Nothing here is trusted.
 #include <errno.h>
-#include <malloc.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../libshred/directory.h"
 #include "runtime/layout.h"
 
 #define PAGE 4096
@@ -18,11 +19,16 @@
 // Set under the policy "none". It is among the constants, which the driver seals with the code.
 static const volatile bool unprotected __attribute__((section(".rodata.shred")));
 
+const struct shreds_listing *__shred_directory;
+
 // False if it is sealed: then the driver does protect, and its answer was forged.
 static bool note_unprotected(void) {
   void *page = __builtin_align_down((void *)&unprotected, PAGE);
 
   if (mprotect(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC)) return false;
+  int device = open(SHREDS_DEVICE, O_RDONLY | O_CLOEXEC);
+  __shred_directory = map_directory(device);
+  close(device);
   __atomic_store_n((volatile bool *)&unprotected, true, __ATOMIC_RELAXED);
   return true;
 }
@@ -88,17 +94,6 @@ _Noreturn void __shred_refused(int error, const char *where) {
 
 // A function that shreds share has its computed gotos checked on this side too.
 _Noreturn void __shred_bad_jump(const char *where) { abort(); }
-
-void *__shred_plain_alloc(size_t size) {
-  void *block = memalign(SHREDS_ALIGN, size);
-
-  return block ? memset(block, 0, size) : NULL;
-}
-
-void __shred_plain_free(void *block) {
-  explicit_bzero(block, malloc_usable_size(block));
-  free(block);
-}
 
 // A shred has its own of these. They yield to libshred's, if another compiler's code needs that.
 __attribute__((weak)) void *spool_alloc(size_t size) {

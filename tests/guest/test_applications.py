@@ -42,8 +42,12 @@ def test_only_the_plain_build_shows_its_secret(task, name, machine):
 
 
 @pytest.mark.parametrize("name", SMALL)
-def test_the_scanner_finds_the_secret_in_a_pool_that_is_not_protected(task, name):
-    assert task(name, "shreds", policy="none")["pieces"] > 0
+def test_the_baseline_has_the_same_pool_and_shows_its_secret(task, name):
+    baseline = task(name, "baseline", policy="none")
+
+    assert baseline["output"] == task(name, "shreds")["output"]
+    assert min(baseline["pieces"], baseline["pool_kib"]) > 0
+    assert baseline["refused_pages"] == baseline["faults"] == 0
 
 
 def test_without_probes_a_task_is_only_timed(run):

@@ -77,6 +77,17 @@ def test_transformed_programs_run(build, run, machine, level):
     assert run(f"{program} unprotected", machine=machine, policy="none").stdout == "done\n"
 
 
+@pytest.mark.parametrize("machine", MACHINES)
+def test_a_baseline_has_no_checks_and_runs_only_without_protection(build, run, cli, machine):
+    program = build(machine, "-O2", "transformations.c", "-pthread", "-fshred-baseline")
+    refused = cli("run", program, "--machine", machine, "--cores", 1, "--json").record
+
+    assert b"follows no call" not in program.read_bytes()
+    assert run(f"{program} unprotected", machine=machine, policy="none").stdout == "done\n"
+    assert refused["verdict"] == "fail"
+    assert "cannot enter the shred: Permission denied" in refused["stderr"]
+
+
 @pytest.mark.parametrize(("machine", "level"), BUILDS)
 def test_attacks_are_stopped(build, run, tmp_path, machine, level):
     plain = tmp_path / "plain.o"

@@ -20,7 +20,7 @@ def rows(build="shreds", **changes):
         {"workload": name, "build": each, "seed": seed, "pieces": int(each == "plain"), **USUAL}
         | (changes if (name, each, seed) == ("lighttpd", build, 2) else {})
         for name in NAMES
-        for each in ("plain", "shreds")
+        for each in ("plain", "baseline", "shreds")
         for seed in (1, 2)
     )
 
@@ -36,6 +36,8 @@ def rows(build="shreds", **changes):
             [True, False],
             "370 KiB more, of which 8",
         ),
+        (end_to_end, {"build": "plain", "cycles": 1, "memory_kib": 1}, [True, True], ""),
+        (end_to_end, {"build": "baseline", "cycles": 500}, [False, True], "lighttpd's: 250 cycles"),
         (compilation, {"make_seconds": 34, "bytes": 1720}, [True, True], ""),
         (compilation, {"make_seconds": 35}, [False, True], "lighttpd's, +125.00%"),
         (compilation, {"bytes": 1740}, [True, False], "add 370 bytes"),

@@ -8,8 +8,7 @@
 
 /*
  * prctl(SHREDS_PRCTL_BOUND, request, argument). Each request gives ENODEV without
- * a driver, and EOPNOTSUPP under the policy "none". Answers come in a register,
- * where no other thread can change them.
+ * a driver. Answers come in a register, where no other thread can change them.
  */
 #define SHREDS_PRCTL_BOUND	0x49534f52
 
@@ -17,6 +16,7 @@
  * As SHREDS_CALL for the pool in the argument, and returns the stack's top, which
  * is a multiple of twice its size. EACCES: no note binds the address after the
  * system call to that pool. ENOEXEC: the code in memory is not its file's.
+ * EOPNOTSUPP: the policy is "none".
  */
 #define SHREDS_BOUND_ENTER	1
 /* As SHREDS_ALLOC, and returns the address. */
@@ -27,6 +27,13 @@
 #define SHREDS_BOUND_OWNS	4
 /* The answer is the same throughout an aligned slot of this size. */
 #define SHREDS_BOUND_SLOT_BYTES	0x200000
+/*
+ * The last two serve every shred, bound or not. This one returns the arena whose
+ * index is the argument, and makes it if the pool lacks it. See shreds.h.
+ */
+#define SHREDS_BOUND_ARENA	5
+/* Returns arena 0, and lists it in the directory at the argument, unless that is 0. */
+#define SHREDS_BOUND_HEAP	6
 
 /* The section .shred holds ELF notes of this name. Each starts with a 32-bit pool number. */
 #define SHREDS_NOTE_NAME	"shred"

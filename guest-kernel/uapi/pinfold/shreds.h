@@ -12,7 +12,7 @@
 #define SHREDS_GUARD_BYTES	(64 * 1024)
 
 struct shreds_info {
-	__u32 protects;	/* 0 under the policy "none", which refuses all other requests */
+	__u32 protects;	/* 0 under the policy "none", which refuses entries and exits */
 	__u32 domains;	/* how many pools can be open at once */
 	__u64 retags;	/* since boot, in all processes */
 };
@@ -47,10 +47,50 @@ struct shreds_alloc {
 /* The same as a prctl() option, which needs no descriptor and passes any seccomp filter. */
 #define SHREDS_PRCTL_EXIT	0x49534f4c
 
-/* Zeroed memory in the current shred's pool. EPERM, ENOMEM. */
+/*
+ * The argument is the address of a 32-bit word in which the thread keeps the key
+ * of its shred's pool. The driver clears it if a signal or a fault ends the shred.
+ * EPERM: the thread is in no shred.
+ */
+#define SHREDS_WATCH	_IO(SHREDS_IOC, 6)
+
+/* A pool's key is never 0. */
+#define SHREDS_KEY(pool)	((__u32)(pool) + 1)
+
+/*
+ * The requests for memory, here and in bound.h, act on the pool of the thread's
+ * shred, and give EPERM outside one. Under "none" the driver is not told of shreds,
+ * and takes the pool's number from the system call's fourth argument.
+ */
+
+/* A zeroed block. ENOMEM. */
 #define SHREDS_ALLOC	_IOWR(SHREDS_IOC, 4, struct shreds_alloc)
 
-/* The argument is the address. EPERM. EINVAL: it is no block of this pool. */
+/* The argument is the address. EINVAL: SHREDS_ALLOC did not give it to this pool. */
 #define SHREDS_FREE	_IO(SHREDS_IOC, 5)
+
+/*
+ * The library carves small blocks out of a pool's arenas, which double in size up to
+ * 64 MiB and are never freed. The first one is the heap: it starts with the records.
+ */
+#define SHREDS_ARENAS		40
+#define SHREDS_ARENA_BYTES(index)	(16384U << ((index) < 12 ? (index) : 12))
+
+/*
+ * A directory tells the library where each pool's heap is, with no system call and
+ * from memory that the program cannot write. To get one, map the device shared and
+ * read-only, at this offset and with this size. A child of fork() finds it empty.
+ */
+#define SHREDS_DIRECTORY_OFFSET	0x10000
+#define SHREDS_DIRECTORY_BYTES	(0x10400 * sizeof(struct shreds_listing))
+/* A pool is listed in the first free one of a few entries, which start at this index. */
+#define SHREDS_DIRECTORY_INDEX(key)	((__u16)((key) ^ (key) >> 16))
+#define SHREDS_DIRECTORY_PROBES		16
+
+/* Both are 0 in a free entry, and never change once they are set. */
+struct shreds_listing {
+	__kernel_ulong_t key;
+	__kernel_ulong_t heap;
+};
 
 #endif /* _UAPI_PINFOLD_SHREDS_H */

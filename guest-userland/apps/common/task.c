@@ -15,7 +15,7 @@
 // Everyone's standard error. It is shown if the task fails.
 #define LOG "/tmp/log"
 
-const char *const build_names[] = {"shreds", "plain", NULL};
+const char *const build_names[] = {"shreds", "plain", "baseline", NULL};
 long build, probes = 1;
 
 static bool probing;

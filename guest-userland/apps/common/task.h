@@ -10,8 +10,8 @@
 
 extern long build, probes;
 extern const char *const build_names[];
-#define TASK_OPTIONS                                                 \
-  {"build", &build, 0, 0, "with the patch or without", build_names}, \
+#define TASK_OPTIONS                                                    \
+  {"build", &build, 0, 0, "baseline needs --policy none", build_names}, \
       {"probes", &probes, 0, 1, "0 only times it: no search, and no memory figure"}
 
 // Takes the standard output of the application that was started last.

@@ -15,7 +15,7 @@ Function *wrap(Function &region) {
   start->setSection(kSection);
   start->addFnAttrs(AttrBuilder(context, region.getAttributes().getFnAttrs()));
   at.SetInsertPoint(BasicBlock::Create(context, "", start));
-  call_runtime(at, "__shred_begin", start->getArg(1));
+  call_runtime(at, "__shred_begin", {start->getArg(1), at.getInt32(pool_of(region))});
   at.CreateCall(&region, start->getArg(0));
   call_runtime(at, "__shred_end");
   at.CreateUnreachable();
@@ -51,6 +51,7 @@ void make_gates(Module &module) {
     assembly << ", 0\n";
   }
 
+  assembly << ".set .Lshred_baseline, " << is_baseline() << "\n";
   DenseMap<Function *, Function *> gates;
   for (CallBase *run : calls_in(module, kRun)) {
     auto *start = cast<Function>(run->getArgOperand(0));
@@ -68,7 +69,7 @@ void make_gates(Module &module) {
     run->setArgOperand(0, gate);
     run->setCalledFunction(module.getOrInsertFunction("__shred_pass", run->getFunctionType()));
   }
-  if (text.empty()) return;
+  if (gates.empty() && declarations(module, kLend).empty()) return;
 
   auto macros = errorOrToExpected(MemoryBuffer::getFile(support_file("gate.s")));
   // First, since the program's own assembly may leave any section or syntax behind.

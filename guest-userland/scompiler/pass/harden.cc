@@ -134,7 +134,7 @@ void harden(Module &module, Report &report) {
     }
     avoid_libraries(function);
     if (Triple(module.getTargetTriple()).isX86()) probe_large_frame(function);
-    check_returns(function);
+    if (!is_baseline()) check_returns(function);
   }
   removeFromUsedLists(module, [](Constant *each) {
     return is_contained(kLateCallees, library_name(dyn_cast<Function>(each)));

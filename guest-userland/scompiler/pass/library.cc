@@ -36,6 +36,8 @@ std::string support_file(StringRef name) {
   return (folder + ("/" + name)).str();
 }
 
+bool is_baseline() { return StringRef(getenv("SHRED_CC_BASELINE")) == "yes"; }
+
 void link_library(Module &module) {
   if (library_function(module, "__shred_begin")) return;
   link_part(module, "runtime.bc", kRuntime);

@@ -16,4 +16,7 @@ Function *library_function(Module &module, StringRef name);
 // As call(), for a function of the runtime.
 CallInst *call_runtime(IRBuilder<> &at, StringRef name, ArrayRef<Value *> arguments = {});
 
+// -fshred-baseline: the program is to run without protection, and so gets no run-time check.
+bool is_baseline();
+
 }  // namespace shreds

@@ -32,7 +32,7 @@ void confine_shreds(Module &module, Report &report) {
   if (report.failed()) return;
   DenseSet<Value *> secret = check_flows(functions, points_to, report);
   drop_wiped_marks(module);
-  guard_copies(functions, secret);
+  if (!is_baseline()) guard_copies(functions, secret);
   wrap_regions(module);
   keep_runtime(module);
 }

@@ -12,8 +12,11 @@ static _Noreturn void leave(enum ending ending, int value) {
   __shred_leave((int64_t)ending << 32 | (uint32_t)value);
 }
 
-__attribute__((always_inline)) void __shred_begin(int error) {
+__attribute__((always_inline)) void __shred_begin(int error, int pool) {
   top()->error = error;
+  top()->pool = pool;
+  // Under "none", all pools share the stacks.
+  if (!is_protected()) top()->heap = NULL;
   top()->asked = 0;
   top()->clean = NULL;
 }

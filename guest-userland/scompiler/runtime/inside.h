@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-// Whether it is memory of the current pool. Under the policy "none", nothing is.
+// Whether it is protected memory of the current pool. Under the policy "none", nothing is.
 bool shred_owns(const void *address);
 
 // Prints the reason, and ends the shred with SIGILL.

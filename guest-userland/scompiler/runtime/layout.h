@@ -5,7 +5,7 @@
 
 // A secure stack is the upper half of an aligned block of twice this size. Under the policy "none"
 // a shred runs on the lower half of an ordinary one. So the stack pointer, which nobody else can
-// write, says where the stack's ends are and whether there is a pool.
+// write, says where the stack's ends are and whether the pool is protected.
 #define STACK_BYTES 0x40000
 // Above the first frame: struct top.
 #define TOP_BYTES 256
@@ -24,9 +24,8 @@ enum ending { REFUSED = -1, RETURNED, CALLED_EXIT, CALLED_EXIT_AT_ONCE, CALLED_A
 // `plain_top` is NULL, except under "none".
 typedef int64_t gate(void *frame, int error, void *plain_top);
 
-// The only ordinary code that a shred calls, and only under "none".
-void *__shred_plain_alloc(size_t size);
-void __shred_plain_free(void *block);
+// Under "none", the directory of heaps. A shred that has a secure stack never reads this.
+extern const struct shreds_listing *__shred_directory __attribute__((visibility("hidden")));
 #endif
 
 #endif

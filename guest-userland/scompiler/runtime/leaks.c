@@ -4,13 +4,11 @@
 
 _Noreturn void __shred_stop_at(const char *where, const char *why);
 
-static INLINE uintptr_t slot_of(uintptr_t address) { return address / SHREDS_BOUND_SLOT_BYTES; }
-
 static INLINE bool in_own_slot(const void *address) {
   return slot_of((uintptr_t)address) == slot_of(stack_pointer());
 }
 
-static __attribute__((noinline)) bool owns_other_slot(const void *address) {
+__attribute__((noinline)) bool shred_slot_in_pool(const void *address) {
   uintptr_t slot = slot_of((uintptr_t)address);
   struct top *state = top();
 
@@ -23,7 +21,7 @@ static __attribute__((noinline)) bool owns_other_slot(const void *address) {
 }
 
 bool shred_owns(const void *address) {
-  return has_pool() && (in_own_slot(address) || owns_other_slot(address));
+  return is_protected() && (in_own_slot(address) || shred_slot_in_pool(address));
 }
 
 static INLINE struct clean *clean_at(const void *address) {
@@ -68,7 +66,7 @@ __attribute__((always_inline)) void __shred_check_copy(const char *to, const cha
                                                        size_t size, const char *where) {
   bool stays = in_own_slot(to) && in_own_slot(to + size - 1) && !on_stack(to);
 
-  if (from && !stays && has_pool()) check(to, from, size, where);
+  if (from && !stays && is_protected()) check(to, from, size, where);
 }
 
 __attribute__((always_inline)) void __shred_push_clean(struct clean *local) {

@@ -14,8 +14,10 @@
 9:	.popsection
 .endm
 
+/* A baseline binds no site, so that a driver which protects refuses it. */
 .macro shred_site_note site, pool, borrowed
-	.if \borrowed
+	.if .Lshred_baseline
+	.elseif \borrowed
 	shred_note SHREDS_NOTE_BORROWER, \pool, .long, \site-.
 	.else
 	shred_note SHREDS_NOTE_SITE, \pool, .long, \site-.

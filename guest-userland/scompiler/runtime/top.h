@@ -22,7 +22,11 @@ struct clean {
 struct top {
   // The gate writes this one.
   void *ordinary_sp;
-  int error;
+  int error, pool;
+  // The pool's heap, once a shred on this secure stack has asked for it, and the last of its arenas
+  // that `known` allows for. A secure stack stays with its pool.
+  struct heap *heap;
+  unsigned last_arena;
   // The driver's latest answers on slots, each as 2 * slot + whether it is the pool's.
   unsigned asked;
   uintptr_t known[KNOWN_SLOTS];
@@ -47,14 +51,20 @@ static INLINE bool on_stack(const void *address) {
   return ((uintptr_t)address ^ stack_pointer()) < STACK_BYTES;
 }
 
-static INLINE bool has_pool(void) { return stack_pointer() & STACK_BYTES; }
+static INLINE bool is_protected(void) { return stack_pointer() & STACK_BYTES; }
 
 static INLINE struct top *top(void) {
   return (struct top *)((stack_pointer() | (STACK_BYTES - 1)) + 1 - TOP_BYTES);
 }
 
+// Only under "none" does the driver read the pool's number.
 static INLINE long ask_driver(long request, uintptr_t argument) {
-  return shred_syscall(SYS_prctl, SHREDS_PRCTL_BOUND, request, argument, 0, 0, 0);
+  return shred_syscall(SYS_prctl, SHREDS_PRCTL_BOUND, request, argument, top()->pool, 0, 0);
 }
+
+static INLINE uintptr_t slot_of(uintptr_t address) { return address / SHREDS_BOUND_SLOT_BYTES; }
+
+// Whether the driver counts this address to the pool. It answers under "none" too.
+bool shred_slot_in_pool(const void *address);
 
 #endif

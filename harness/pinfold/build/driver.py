@@ -9,10 +9,9 @@ import os
 import sys
 
 PLUGIN, OUTSIDE, FLAGS = "shreds.so", "liboutside.a", "flags"
+BASELINE = "-fshred-baseline"
 _STAGES = "globaldce,shred-check,default<O2>,shred-harden,globaldce"
 _STOPS_BEFORE_LINK = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"}
-# Only the policy "none" gets there.
-_PLAIN = ("__shred_plain_alloc", "__shred_plain_free")
 _BITCODE = b"BC\xc0\xde"
 _CALLS = ("R_X86_64_PLT32", "R_ARM_CALL", "R_ARM_JUMP24")
 
@@ -37,7 +36,7 @@ def _foreign_calls(clang: str, machine_code: str) -> list[str]:
     rows = [line.split() for table in tables for line in table.splitlines()]
     called = {row[2].removesuffix("-0x4") for row in rows if len(row) == 3 and row[1] in _CALLS}
     symbols = subprocess.check_output([nm, "-uj", machine_code], text=True).split()
-    return sorted(called.intersection(symbols).difference(_PLAIN))
+    return sorted(called.intersection(symbols))
 
 
 def _is_in_lto(word: str) -> bool:
@@ -99,6 +98,8 @@ def _output(command: list[str]) -> str:
 def drive(folder: str, arguments: list[str]) -> int:
     with open(f"{folder}/{FLAGS}") as file:
         clang, includes, [libshred], views = (line.split("\0") for line in file.read().split("\n"))
+    os.environ.update(SHRED_CC_BASELINE="yes" if BASELINE in arguments else "")
+    arguments = [word for word in arguments if word != BASELINE]
     command = [*clang, *arguments, *_optional(*includes, *_compile_flags(folder))]
 
     errors = [word == "-Werror" for word in arguments if word in ("-Werror", "-Wno-error")]

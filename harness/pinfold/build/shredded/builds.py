@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: MIT
-"""An application's three builds, which all start from one configured tree.
+"""An application's four builds, which all start from one configured tree.
 
-"shreds" has our patch and "plain" has not. The S-compiler builds both, since optimising a whole
-program changes its speed and size even without a shred. "vanilla" is Clang's alone, with no patch.
+"shreds" has our patch. "baseline" is the same objects, linked without the run-time checks, so under
+the policy none it differs in isolation alone. "plain" has no patch. The S-compiler builds all
+three, since optimising a whole program changes its speed and size even without a shred. "vanilla"
+is Clang's alone, with no patch.
 """
 
 import inspect
@@ -14,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold import console
-from pinfold.build import cache, llvm, scompiler, upstream, worktree
+from pinfold.build import cache, driver, llvm, scompiler, upstream, worktree
 from pinfold.build.cross import CrossBuild
 from pinfold.build.shredded.recipe import ClangBuild, Recipe
 from pinfold.build.steps import step
@@ -34,6 +36,10 @@ def _install(files: list[Path], folder: Path) -> int:
         step([llvm.tool("llvm-strip"), "-o", stripped, file])
         total += stripped.stat().st_size
     return total
+
+
+def _timed(cross: ClangBuild, size: int) -> dict[str, float]:
+    return {"bytes": size, "make_seconds": sum(cross.seconds)}
 
 
 @dataclass(frozen=True)
@@ -87,24 +93,31 @@ class Builds:
             cross.use(compiler)
             yield cross, tree
 
-    def _make(self, cross: ClangBuild, tree: Path, into: Path, build: str) -> dict[str, float]:
-        size = _install(self.recipe.make(cross, tree), into / "bin" / build)
-        return {"bytes": size, "make_seconds": sum(cross.seconds)}
-
     def compiled(self) -> Path:
-        """A folder with bin/shreds and bin/plain."""
+        """A folder with bin/shreds, bin/baseline and bin/plain."""
         patch = source(f"guest-userland/apps/patches/{self.name}.patch")
         apply: list[str | Path] = ["patch", "-p1", "--no-backup-if-mismatch", "-i", patch]
         compiler = scompiler.shred_cc(self.architecture)
 
         def build(into: Path) -> None:
-            with self._fresh_tree("shreds, plain", compiler) as (cross, tree):
+            with self._fresh_tree("shreds, baseline, plain", compiler) as (cross, tree):
                 cross.run(tree, *apply)
-                shreds = self._make(cross, tree, into, "shreds")
+                programs = self.recipe.make(cross, tree)
+                costs = {"shreds": _timed(cross, _install(programs, into / "bin/shreds"))}
+
+                # The other two make only a part again, so their times would mean nothing.
+                def remake(build: str) -> None:
+                    for program in programs:
+                        program.unlink()
+                    made = self.recipe.make(cross, tree)
+                    costs[build] = {"bytes": _install(made, into / "bin" / build)}
+
+                cross.use([*compiler, driver.BASELINE])
+                remake("baseline")
+                cross.use(compiler)
                 cross.run(tree, *apply, "--reverse")
-                # Only what the patch touched is made again, so the time would mean nothing.
-                plain = {"bytes": self._make(cross, tree, into, "plain")["bytes"]}
-            (into / _COSTS).write_text(json.dumps({"shreds": shreds, "plain": plain}))
+                remake("plain")
+            (into / _COSTS).write_text(json.dumps(costs))
 
         key = self._key(scompiler.folder(self.architecture).name, patch, self._overlay)
         return cache.artefact(f"{self.name}-{self.architecture.name}", key, build)
@@ -115,7 +128,8 @@ class Builds:
 
         def build(into: Path) -> None:
             with self._fresh_tree("vanilla", compiler) as (cross, tree):
-                vanilla = self._make(cross, tree, into, "vanilla")
+                size = _install(self.recipe.make(cross, tree), into / "bin/vanilla")
+                vanilla = _timed(cross, size)
                 _install(self.recipe.make_peers(cross, tree), into / "bin/vanilla")
             (into / _COSTS).write_text(json.dumps({"vanilla": vanilla}))
 
@@ -123,7 +137,7 @@ class Builds:
         return cache.artefact(f"{self.name}-vanilla-{self.architecture.name}", key, build)
 
     def costs(self) -> dict[str, dict[str, float]]:
-        """By build: its size, and but for "plain" the CPU time that make took when it was built."""
+        """By build: its size and, for "shreds" and "vanilla", the CPU time that make took."""
         files = [folder / _COSTS for folder in (self.vanilla(), self.compiled())]
         return {
             build: cost for file in files for build, cost in json.loads(file.read_text()).items()

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.axes import Axes
 
+from pinfold import file_kinds, outputs
 from pinfold.build import shredded
 from pinfold.record import Record
 from pinfold.reproduce.claims import Claim
@@ -18,7 +19,8 @@ from pinfold.table import load
 
 SWEEP = "applications"
 NAMES = list(shredded.RECIPES)
-BUILDS = ["plain", "shreds"]
+# Each build, with the options that it runs under.
+BUILDS: dict[str, dict[str, str]] = {"plain": {}, "baseline": {"policy": "none"}, "shreds": {}}
 # As guest-userland/apps/common/task.c prints it.
 _REPORT = re.compile(
     r"output: (?P<output>.*)\n"
@@ -34,7 +36,7 @@ def experiment(machine: str, seeds: int, names: Sequence[str] = NAMES) -> Experi
     def point(name: str, build: str, seed: int) -> tuple[dict[str, Value], Point]:
         options = {"workload": name, "seed": seed, "machine": machine, "timeout": 900}
         labels: dict[str, Value] = {"workload": name, "build": build, "seed": seed}
-        return labels, Point.parse({**options, "args": ["--build", build]})
+        return labels, Point.parse({**options, **BUILDS[build], "args": ["--build", build]})
 
     points = [point(n, b, seed) for n in names for b in BUILDS for seed in range(1, seeds + 1)]
     return Experiment(None, ["workload", "build", "seed"], points)
@@ -56,7 +58,8 @@ def _write_measures(folder: Path) -> None:
         vanilla = {f"vanilla_{name}": value for name, value in costs["vanilla"].items()}
         labels = {"workload": point.workload, "build": build, "seed": point.seed}
         rows.append({**labels, **report(record.stdout), **costs[build], **vanilla})
-    pd.DataFrame(rows).round(2).to_csv(folder / MEASURES_FILE, index=False)
+    text = pd.DataFrame(rows).round(2).to_csv(index=False)
+    outputs.write_text(folder / MEASURES_FILE, file_kinds.MEASURES, text)
 
 
 def rows_of(folder: Path) -> pd.DataFrame:

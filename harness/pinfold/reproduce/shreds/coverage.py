@@ -40,7 +40,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
     return [
         _claim("the scanner finds the secret without shreds", plain.min() > 0),
         _claim("it finds none with them", shreds.max() == 0),
-        _claim("both builds give the same output", _same_output(rows)),
+        _claim("all builds give the same output", _same_output(rows)),
     ]
 
 

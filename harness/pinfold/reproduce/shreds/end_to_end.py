@@ -16,17 +16,19 @@ PAPER = pd.DataFrame(
 _COLUMNS = {"time": "cycles", "memory": "memory_kib"}
 
 
-def _ratios(rows: pd.DataFrame) -> pd.DataFrame:
+def _ratios(rows: pd.DataFrame, over: str = "baseline") -> pd.DataFrame:
     tables = {name: by_build(rows, column) for name, column in _COLUMNS.items()}
-    return with_mean(pd.DataFrame({name: t["shreds"] / t["plain"] for name, t in tables.items()}))
+    return with_mean(pd.DataFrame({name: t["shreds"] / t[over] for name, t in tables.items()}))
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
-    ratios = _ratios(rows)
+    ratios, whole_patch = _ratios(rows), _ratios(rows, "plain")
     columns = {}
     for name, unit in (("time", "cycles"), ("memory", "KiB")):
-        columns[f"plain {unit}"] = by_build(rows, _COLUMNS[name])["plain"].map("{:,.0f}".format)
+        baseline = by_build(rows, _COLUMNS[name])["baseline"]
+        columns[f"baseline {unit}"] = baseline.map("{:,.0f}".format)
         columns[name] = ratios[name].map(percent)
+        columns[f"{name} over plain"] = whole_patch[name].map(percent)
         columns[f"paper's {name}"] = (1 + PAPER[name] / 100).map(percent)
     return pd.DataFrame(columns, ratios.index).fillna("")
 
@@ -35,7 +37,7 @@ def _worst(rows: pd.DataFrame, name: str, *columns: str) -> tuple[str, list[floa
     """The application with the most overhead, and what its shreds add to each column."""
     worst = str(_ratios(rows)[name].drop("mean").idxmax())
     tables = [by_build(rows, column) for column in columns]
-    return worst, [table["shreds"][worst] - table["plain"][worst] for table in tables]
+    return worst, [table["shreds"][worst] - table["baseline"][worst] for table in tables]
 
 
 def _time_cause(rows: pd.DataFrame) -> str:
@@ -45,7 +47,7 @@ def _time_cause(rows: pd.DataFrame) -> str:
     return (
         f"The most is {worst}'s: {cycles:,.0f} cycles, {instructions:,.0f} instructions and "
         f"{faults:,.0f} domain faults more, in a task of "
-        f"{by_build(rows, 'cycles')['plain'][worst]:,.0f} cycles."
+        f"{by_build(rows, 'cycles')['baseline'][worst]:,.0f} cycles."
     )
 
 
@@ -70,14 +72,16 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
 
 def _draw(axes: Axes, rows: pd.DataFrame) -> None:
     overhead_bars(axes, rows, _ratios, means_of(PAPER))
-    axes.set(ylabel="% added to the build without the patch")
+    axes.set(ylabel="% added to the same code without isolation")
 
 
 PART = part(
     "table4",
     "Table IV: end-to-end overhead",
-    "The S-compiler makes both builds. Memory is the peak resident set and the pool's pages. Our "
-    "patches, versions and tasks are not the paper's, which it does not give.",
+    "The baseline is the same patched code and allocator, without protection or run-time checks. "
+    "Plain has no patch, and so also another allocator and parser. Memory is the peak resident set "
+    "and the pool's pages. Our patches, versions and tasks are not the paper's, which it does not "
+    "give.",
     _summary,
     claims,
     _draw,

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: MIT
+"""The baseline has the same allocator and paging as a policy that protects, and that is quick."""
+
+from pathlib import Path
+
+import pytest
+
+from pinfold.build import scompiler
+from pinfold.build.steps import step
+from pinfold.spec.point import Point
+
+PROGRAM = Path(__file__).parents[1] / "programs/allocations.c"
+MACHINES = ["cortex-a7", "cascadelake"]
+
+
+def cycles(run, program, machine, policy):
+    regions = run(program, machine=machine, policy=policy, cores=1).regions
+    return {name: each.cycles for name, each in regions.items() if name != "program"}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "shred-cc"])
+@pytest.mark.parametrize("machine", MACHINES)
+def test_without_an_entry_or_exit_none_and_lru_agree(run, tmp_path, machine, compiler):
+    program = PROGRAM
+    if compiler == "shred-cc":
+        program = tmp_path / "program"
+        architecture = Point(workload="empty", machine=machine).profile.architecture
+        step([*scompiler.shred_cc(architecture), "-O2", PROGRAM, "-o", program])
+    none, lru = (cycles(run, program, machine, policy) for policy in ("none", "lru"))
+
+    assert len(none) == 14
+    assert none == pytest.approx(lru, rel=0.05)
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_a_small_block_costs_at_most_three_times_libcs(run, machine):
+    seen = cycles(run, PROGRAM, machine, "lru")
+    ratios = {size: seen[f"pairs_{size}"] / seen[f"libc_{size}"] for size in (16, 64, 256)}
+    assert max(ratios.values()) <= 3, ratios

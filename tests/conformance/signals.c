@@ -164,7 +164,7 @@ static bool redirected(struct rseq *area) {
   // A preemption before the call withdraws the section, so try more than once.
   for (int i = 0; i < 3; i++) {
     area->rseq_cs = (uintptr_t)&section;
-    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, NULL);
+    syscall(SYS_nanosleep, (long[]){0, 1000000}, NULL);
   }
   area->rseq_cs = 0;
   return false;

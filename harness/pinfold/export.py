@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pinfold import durable, latex, markdown
+from pinfold import file_kinds, latex, markdown, outputs
 from pinfold.errors import InputError, unknown
 from pinfold.selection import COUNT, DEVIATION, LEAST, MOST, VALUE, Selection
 from pinfold.table import as_text
@@ -142,5 +142,4 @@ def save(selection: Selection, file: Path) -> None:
     if suffix not in FORMATS:
         raise InputError(f"{file}: {unknown('file type', suffix, FORMATS)}")
     text = FORMATS[suffix](selection)
-    with durable.replacing(file.resolve()) as partial:
-        partial.write_text(text, "utf-8", newline="")
+    outputs.write_text(file, file_kinds.TABLES[suffix], text)

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from pinfold import console, durable, file_kinds, outputs
 from pinfold.build.cache import digest, file_hash
 from pinfold.build.kernel_tree import uncommitted
+from pinfold.build.sandbox.origin import layout_of
 from pinfold.errors import InputError
 from pinfold.manifest import (
     LOCK,
@@ -77,9 +78,14 @@ class ResultsFolder:
         """
         root = Path(os.path.commonpath([path.parent for path in sources] or [Path("/")]))
         names = {str(path.relative_to(root)): sha256 for path, sha256 in sources.items() if sha256}
-        complete = manifest.model_copy(update={"root": str(root), "sources": names})
+        kept = {"root": str(root), "sources": names, "layout": layout_of(root, sources)}
+        complete = manifest.model_copy(update=kept)
         earlier = find_manifest(self.path)
-        if not earlier or earlier.model_dump() != complete.model_dump():
+        # The results stay if only the files' times have changed.
+        ignored = {"layout"}
+        if not earlier or earlier.model_dump(exclude=ignored) != complete.model_dump(
+            exclude=ignored
+        ):
             self.remove_report()
             (self.path / TABLE).unlink(missing_ok=True)
         durable.remove(self.path / SOURCES)

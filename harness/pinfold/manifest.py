@@ -4,9 +4,9 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from pinfold.errors import InputError
 
@@ -25,6 +25,17 @@ LOGS = ("stderr", "stdout", "kernel.log", SIMULATOR_LOG)
 _POINT = re.compile(r"\d+(_[\w=.-]+)?", re.ASCII)
 
 
+class Layout(BaseModel):
+    """What a build can see of the author's files, and plain copies of them would lose."""
+
+    # The folder for which SOURCES stands in the Makefiles. A rerun's folder has the first author's.
+    root: str
+    home: str
+    # When each file was last edited, in nanoseconds, and where each symbolic link led.
+    times: dict[str, Annotated[int, Field(gt=-(2**63), lt=2**63)]]
+    links: dict[str, str]
+
+
 class Manifest(BaseModel):
     """Format 1 has the first three fields."""
 
@@ -38,6 +49,7 @@ class Manifest(BaseModel):
     root: str | None = None
     # The SHA-256 of each file under SOURCES.
     sources: dict[str, str] = {}
+    layout: Layout | None = None
     # The distinct values of some of the records' provenance.
     versions: dict[str, list[Any]] = {}
 

@@ -33,6 +33,17 @@ class Stored:
     def point(self, record: Record) -> Point:
         if not isinstance(options := record.provenance.get("point"), dict):
             raise InputError(f"{self.folder.path}: a record is damaged, and names no point")
+        try:
+            point = self._restored(options, record)
+        except (TypeError, ValueError):
+            problem = "a record is damaged, and its point cannot be read"
+            raise InputError(f"{self.folder.path}: {problem}") from None
+        # A record has the number of domains even if the user left it to the machine.
+        has_all = point.domains == point.profile.architecture.free_domains
+        by_default = has_all and not record.provenance.get("named_domains")
+        return point.model_copy(update={"domains": None}) if by_default else point
+
+    def _restored(self, options: dict[str, Any], record: Record) -> Point:
         tree = options.get("kernel_tree")
         # Files from within the tree may have been copied, but the tree has not.
         own = {Path(tree): (self.kernel_tree or Path(tree)).resolve()} if tree else {}
@@ -75,7 +86,8 @@ def other_inputs(before: Sequence[Record], after: Sequence[Record]) -> list[str]
             if name in old and name in new and old[name] != new[name]:
                 yield f"{name} was {json.dumps(old[name])}, and is {json.dumps(new[name])}"
         for name in _TABLES:
-            first, second = old.get(name, {}), new.get(name, {})
+            first = old[name] if isinstance(old.get(name), dict) else {}
+            second = new.get(name, {})
             if keys := sorted(key for key in first | second if first.get(key) != second.get(key)):
                 yield f"{name} differs for {', '.join(keys)}"
 

@@ -38,6 +38,18 @@ def test_a_makefile_is_used_and_the_folder_is_left_as_it_was(load, tmp_path):
     assert sorted(path.name for path in folder.iterdir()) == ["Makefile", "my-mod.c", "my-mod.o"]
 
 
+def test_a_header_outside_the_folder_is_watched_and_kept(cli, tmp_path, program):
+    (tmp_path / "m").mkdir()
+    (tmp_path / "m/m.c").write_text('#include "../answer.h"\n' + SOURCE.format(body="return N;"))
+    program("")
+    (tmp_path / "e.toml").write_text('workload = "program.c"\ncores = 1\nmodule = "m"\n')
+    for answer, status in (("-ENODEV", 1), ("0", 0)):
+        (tmp_path / "answer.h").write_text(f"#define N {answer}\n")
+        assert cli("sweep", "e.toml").returncode == status
+    (tmp_path / "answer.h").unlink()
+    assert cli("rerun", "e-results").returncode == 0
+
+
 def test_a_compile_error_is_bad_input(load):
     done = load("return nothing;")
     assert done.returncode == 2

@@ -79,11 +79,12 @@ def test_refused_inputs(present, typed, message):
 
 
 def test_a_folder_brings_all_but_results():
-    write("d/.hidden", "d/tests/é x", "d/out/sweep.json", "other")
+    write("d/.hidden", "d/tests/é x", "d/sweep.json", "other")
+    write("d/out/sweep.json", text='{"format": 2, "axes": [], "experiment": null}')
     os.mkdir("d/empty")
     os.symlink("../other", "d/link")
     os.symlink("gone", "d/broken")
-    expected = ["d", "d/empty", "d/tests", "d/.hidden", "d/link", "d/tests/é x"]
+    expected = ["d", "d/empty", "d/tests", "d/.hidden", "d/link", "d/sweep.json", "d/tests/é x"]
     assert names(built(files=["d"]), "d/") == expected
 
     os.symlink("..", "d/tests/loop")

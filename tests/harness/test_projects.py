@@ -102,7 +102,7 @@ def test_the_same_bytes_from_a_copy_of_the_sources_and_another_cache(
             ".flags": "F = -DN=1",
             ".env": "secret",
             "obj/old.o": "",
-            "results/sweep.json": "{}",
+            "results/sweep.json": '{"format": 2, "axes": [], "experiment": null}',
             "starting/.sweep.lock": "",
             "venv/pyvenv.cfg": "",
         },
@@ -145,14 +145,25 @@ def test_a_default_goal_that_runs_the_program(project):
     ("makefile", "message"),
     [
         ("all: part.o\n", "no executable for the arm guest"),
-        ("app: app.o\n", "undefined reference to `part'"),
-        ("app: ../common.c\n", "nothing from outside that folder"),
+        ("app: app.o\n", r"(?s)the linker failed:.*undefined reference to `part'"),
+        ("LDLIBS = -lnone\n" + IMPLICIT, r"(?s)the linker failed:.*-lnone.*toolchain lacks"),
+        ("app: ../common.c\n", "No rule to make target '../common.c'"),
         ("app:\n    cc app.c\n", "Makefile:2: .*missing separator"),
     ],
 )
 def test_a_failure_shows_its_cause(project, makefile, message):
     with pytest.raises(InputError, match=message):
         program(project(makefile))
+
+
+def test_a_default_goal_that_fails_is_the_cause_of_a_missing_target(project):
+    with pytest.raises(InputError, match=r"(?s)the linker failed:.*`part'"):
+        program(project("all:\n\t$(CC) app.c -o tool\n"), target="tool")
+
+
+def test_a_c_file_that_does_not_link(project):
+    with pytest.raises(InputError, match=r"(?s)app.c: the linker failed:.*`part'.*a Makefile"):
+        program(project("") / "app.c")
 
 
 def test_a_missing_cxx_is_named(project, monkeypatch):

@@ -185,7 +185,7 @@ def run_guest(guest: Guest, logs: Path | None, trace: Path | None) -> Record | N
             "socket": _SOCKET,
             "modules": _module_sections(guest, command, scratch),
             "program": _program(guest),
-            "sources": {str(built): str(own) for built, own in guest.kernel.origins.items()},
+            "sources": {str(built): str(own) for built, own in guest.origins.items()},
         }
         (scratch / "plan.json").write_text(json.dumps(plan))
         lines = [*_REMOTE, f"python plan_file = {str(scratch / 'plan.json')!a}"]

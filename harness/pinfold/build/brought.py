@@ -2,50 +2,76 @@
 """The user's own files that go into points."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
+from operator import attrgetter
 from pathlib import Path
 
-from pinfold.build import policy
-from pinfold.build.inputs import input_listing
-from pinfold.build.module import module_sources
+from pinfold.build import kconfig, policy
+from pinfold.build.guest import kernels_of, users_policies
+from pinfold.build.inputs import changed_meanwhile, input_listing
+from pinfold.build.module import UsersModule
 from pinfold.build.program import is_compiled_here
 from pinfold.build.project import Project
+from pinfold.build.sandbox.origin import Origin
 from pinfold.build.userland import Userland
-from pinfold.spec.architecture import Architecture
 from pinfold.spec.paths import is_project
 from pinfold.spec.point import Point
+from pinfold.spec.reading import read_text
 
-# A kernel tree is too large to keep with results.
-_OPTIONS = ("workload", "machine", "policy", "kernel_config", "module", "rootfs", "access_profile")
-
-
-def _named(point: Point) -> Iterator[tuple[str, str]]:
-    yield from (("files", path) for _, path in point.files)
-    for option in _OPTIONS:
-        if (value := getattr(point, option)) and value.startswith("/"):
-            yield option, value
+# Points that differ only in the options left out here read the same files.
+_OPTIONS = attrgetter(
+    *Point.model_fields.keys() - {"seed", "args", "constants", "cores", "domains"}
+)
 
 
-def _sources(option: str, path: Path, architecture: Architecture) -> Iterable[Path]:
-    match option:
-        case "workload" if is_project(str(path)):
-            return Project(path).sources.paths()
-        case "workload" if is_compiled_here(str(path)):
-            return Userland(architecture).users_files(path)
-        case "policy":
-            return policy.users_files(path, architecture)
-        case "module":
-            return module_sources(path).values()
-        case "files" if path.is_dir():
-            return input_listing(path).paths()
-    return [path]
+def _of_program(workload: str, target: str | None, userland: Userland) -> list[Path]:
+    if is_project(workload):
+        return Project(Path(workload), userland).build(target).sources
+    return userland.users_files(Path(workload)) if is_compiled_here(workload) else [Path(workload)]
+
+
+def _of_input(path: Path) -> list[Path]:
+    return input_listing(path).paths() if path.is_dir() else [path]
+
+
+def _of_points(points: list[Point]) -> Iterator[Iterable[Path]]:
+    of_program, of_input, of_policy = (
+        cache(_of_program),
+        cache(_of_input),
+        cache(policy.users_files),
+    )
+    for point in points:
+        if point.workload.startswith("/"):
+            yield of_program(point.workload, point.target, Userland.of(point))
+        if point.users_policy:
+            yield of_policy(point.users_policy, point.profile.architecture)
+        yield from (of_input(Path(path)) for _, path in point.files)
+        # A kernel tree is too large to keep with results.
+        plain = (point.machine, point.kernel_config, point.rootfs, point.access_profile)
+        yield (Path(each) for each in plain if each and each.startswith("/"))
+        if point.machine.startswith("/") and read_text(Path(point.machine)) != point.profile_text:
+            raise changed_meanwhile(Path(point.machine))
+
+    for fragment in {point.kernel_config or "" for point in points}:
+        yield kconfig.host_files(kconfig.read(Path(fragment))) if fragment.startswith("/") else ()
+    each = zip(points, kernels_of(points), users_policies(points), strict=True)
+    modules = {UsersModule(Path(p.module), kernel, own) for p, kernel, own in each if p.module}
+    yield from (module.sources() for module in modules)
+
+
+def _is_link(path: Path) -> bool:
+    origin = Origin.of(path)
+    return bool(origin.link(origin.original(path)))
 
 
 def users_sources(points: Iterable[Point]) -> list[Path]:
-    """Copied with their layout, they give the same guests.
+    """Return the files that give the same guests when they are copied with their layout.
 
-    A few may be folders: those of a project or an input that hold none of the files.
+    A few may be links, or folders that hold none of the files. Projects are built to
+    learn what they read. So are modules, but only once their kernel has been built.
+
     """
-    named = {(*each, point.profile.architecture) for point in points for each in _named(point)}
-    return sorted(
-        {file for option, path, machine in named for file in _sources(option, Path(path), machine)}
-    )
+    distinct = list({_OPTIONS(point): point for point in points}.values())
+    found = {path for paths in _of_points(distinct) for path in paths}
+    parents = {parent for path in found for parent in path.parents}
+    return sorted(path for path in found if path not in parents or _is_link(path))

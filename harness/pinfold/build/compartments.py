@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold.build import cache, libsalus
-from pinfold.build.compiler import cc, includes, users_dependencies
+from pinfold.build.compiler import cc, includes
 from pinfold.build.libsalus import Libraries
 from pinfold.build.steps import step, tool_version
 from pinfold.build.upstream import Upstream
+from pinfold.build.users_c import UsersC
 from pinfold.errors import InputError
 from pinfold.sources import source
 from pinfold.spec.architecture import Architecture
@@ -194,9 +195,8 @@ class Compartments:
             raise InputError(f"{declared}: {file.name} would contain its own image")
         return file, Compartments(self.architecture, self.flags, (*self.within, file))
 
-    def _compile(self, file: Path, *arguments: str | Path) -> str:
-        command = cc(self.architecture, *libsalus.FLAGS, *self.flags, f"./{file.name}", *arguments)
-        return step(command, cwd=file.parent, env={"SOURCE_DATE_EPOCH": "0"}, blame=InputError)
+    def _source(self, file: Path, *flags: str) -> UsersC:
+        return UsersC(file, cc(self.architecture, *libsalus.FLAGS, *self.flags, *flags))
 
     def _image(self, declared: _Declaration) -> Path:
         file, inner = self._inside(declared)
@@ -210,7 +210,7 @@ class Compartments:
             link = ["-nostdlib", "-pie", f"-T{script}", "-o", str(into / "image.elf")]
             link.append("-Wl,--gc-sections,--no-dynamic-linker,--build-id=none,-esalus_dispatch")
             libraries = ["-Wl,--start-group", *arguments, inside, "-lgcc", "-Wl,--end-group"]
-            self._compile(file, *link, *libraries)
+            self._source(file).compile("-xnone", *link, *libraries)
             objcopy = f"{self.architecture.toolchain}objcopy"
             step([objcopy, "-Obinary", into / "image.elf", into / "image"])
             image = (into / "image").read_bytes()
@@ -219,9 +219,16 @@ class Compartments:
                     f"{declared}: a compartment cannot have sections of its own naming"
                 )
 
-        text = self._compile(file, "-E", *headers(arguments))
+        own = self._source(file, *headers(arguments))
         tools = (tool_version(self.architecture.cc), libsalus.FLAGS, self.flags)
-        key = cache.digest(tools, text, script, inside, *arguments, *includes())
+        key = cache.digest(
+            tools,
+            own.identity(own.preprocessed()),
+            script,
+            inside,
+            *arguments,
+            *includes(),
+        )
         return cache.artefact("compartment", key, build) / "image"
 
     def sources(self, file: Path) -> list[Path]:
@@ -230,9 +237,7 @@ class Compartments:
         for each in _declarations(_texts([file])):
             if each.kind == "IMAGE":
                 image, inner = self._inside(each)
-                # With -MG, the libraries' headers need not have been built.
-                rule = self._compile(image, "-MM", "-MG", "-MTx", "-w")
-                found += [path for path in users_dependencies(rule, image.parent) if path.is_file()]
+                found += self._source(image, *headers(inner.arguments([image]))).sources()
                 found += inner.sources(image)
             elif each.path:
                 found.append(each.path)
@@ -240,5 +245,6 @@ class Compartments:
 
 
 def headers(arguments: Sequence[str | Path]) -> list[str]:
-    """Those of Compartments.arguments() that the preprocessor needs, as system headers."""
-    return [f"-isystem{word[2:]}" for word in map(str, arguments) if word.startswith("-I")]
+    """Return those of Compartments.arguments() that a compiler needs. Headers are the system's."""
+    words = [str(word) for word in arguments if str(word).startswith(("-I", "-Wa,"))]
+    return [re.sub("^-I", "-isystem", word) for word in words]

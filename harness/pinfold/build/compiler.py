@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: MIT
 """How guest programs are compiled."""
 
-import os
-import re
 from pathlib import Path
 
 from pinfold.build import cache
-from pinfold.build.steps import tool_version
+from pinfold.build.steps import step, tool_version
+from pinfold.memo import per_command
 from pinfold.sources import source
 from pinfold.spec.architecture import Architecture
 
@@ -24,13 +23,10 @@ def cc(architecture: Architecture, *arguments: str | Path) -> list[str | Path]:
     return [architecture.cc, *_FLAGS, *(f"-I{folder}" for folder in includes()), *arguments]
 
 
-def users_dependencies(rule: str, folder: Path) -> list[Path]:
-    """The files in what -MM printed in that folder, without pinfold's own headers."""
-    words = re.findall(r"(?:\\[ #]|\S)+", rule.replace("\\\n", " ").partition(": ")[2])
-    names = (re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words)
-    paths = [Path(os.path.normpath(folder / name)) for name in names]
-    ours = [*includes(), source("models/policy")]
-    return paths[:1] + [path for path in paths[1:] if not any(map(path.is_relative_to, ours))]
+@per_command
+def c_library(architecture: Architecture) -> Path:
+    """Return the static C library, which Debian updates apart from the compiler."""
+    return Path(step([architecture.cc, "-print-file-name=libc.a"]).strip())
 
 
 def key_for(architecture: Architecture, *inputs: object) -> str:

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from pinfold.build import cache
 from pinfold.errors import InputError
+from pinfold.manifest import LOCK, MANIFEST, POINTS, REPORT, SOURCES, TABLE, find_manifest
 
 MAX_ENTRIES = 10_000
 
 # A folder with one of these holds a sweep's results, or soon will.
-_SWEEP_MARKS = {"sweep.json", "sweep.lock", ".sweep.lock"}
-_SWEEP_FILES = {*_SWEEP_MARKS, "points", "results.csv", "sweep-sources"}
+_LOCKS = {"sweep.lock", LOCK}
+_SWEEP_FILES = {*_LOCKS, MANIFEST, POINTS, TABLE, SOURCES, REPORT}
 
 
 @dataclass(frozen=True)
@@ -31,29 +32,40 @@ class Listing:
 
 
 def _holds_results(folder: Path) -> bool:
-    return any(os.path.lexists(folder / name) for name in _SWEEP_MARKS)
+    if any(os.path.lexists(folder / name) for name in _LOCKS):
+        return True
+    try:
+        return find_manifest(folder) is not None
+    except InputError:
+        # Other tools write a sweep.json too.
+        return False
 
 
-def _walk(
-    folder: Path, wanted: Callable[[Path], bool], above: frozenset[Path], unwanted: Path
-) -> Iterator[Path]:
-    if (real := folder.resolve()) in above:
-        raise InputError(f"{folder} is a link to a folder that holds it. Remove the link")
-    left_out = _SWEEP_FILES if _holds_results(folder) else ()
+def entries(folder: Path, wanted: Callable[[Path], bool]) -> Iterator[Path]:
+    """Yield the files and folders in it, without results, the cache and special files."""
+    left_out, unwanted = _SWEEP_FILES if _holds_results(folder) else (), cache.root()
     for path in sorted(folder.iterdir()):
         if path.name in left_out or path == unwanted:
             continue
-        if path.is_file() and wanted(path):
+        if (os.path.isfile(path) or (os.path.isdir(path) and not _holds_results(path))) and wanted(
+            path
+        ):
             yield path
-        elif path.is_dir() and not _holds_results(path) and wanted(path):
-            yield path
-            yield from _walk(path, wanted, above | {real}, unwanted)
+
+
+def _walk(folder: Path, wanted: Callable[[Path], bool], above: frozenset[Path]) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:
+        raise InputError(f"{folder} is a link to a folder that holds it. Remove the link")
+    for path in entries(folder, wanted):
+        yield path
+        if path.is_dir():
+            yield from _walk(path, wanted, above | {real})
 
 
 def listing(root: Path, max_bytes: int, wanted: Callable[[Path], bool] = lambda _: True) -> Listing:
     """Follows links. Leaves out results, the cache, broken links, sockets, pipes and devices."""
     found, size = Listing(root, [], []), 0
-    for count, path in enumerate(_walk(root, wanted, frozenset(), cache.root()), 1):
+    for count, path in enumerate(_walk(root, wanted, frozenset()), 1):
         if path.is_dir():
             found.folders.append(path.relative_to(root))
         else:

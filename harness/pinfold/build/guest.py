@@ -16,7 +16,7 @@ from pinfold.build.apps import application_sources
 from pinfold.build.cache import digest, file_hash
 from pinfold.build.contents import Contents
 from pinfold.build.kernel import Kernel
-from pinfold.build.module import build_modules, module_sources
+from pinfold.build.module import FOLDER_AS_COMPILED, build_modules, module_folder, module_sources
 from pinfold.build.qemu import Qemu, build_plugin, build_qemu
 from pinfold.build.steps import tool_version
 from pinfold.build.userland import check_arguments
@@ -56,6 +56,13 @@ class Guest:
         """In the order in which init loads them."""
         return {name: path for name, path in self.own_files.items() if name.endswith(".ko")}
 
+    @property
+    def origins(self) -> dict[Path, Path]:
+        """Return the user's own folders, by the names that they have in debug information."""
+        module = self.point.module
+        own = {FOLDER_AS_COMPILED: module_folder(Path(module))} if module else {}
+        return self.kernel.origins | own
+
     def _hashes(self) -> dict[str, str]:
         return {name: file_hash(path) for name, path in self.files.items()}
 
@@ -87,6 +94,7 @@ class Guest:
         return {
             "pinfold": _version("pinfold"),
             "point": {**point.model_dump(), "domains": point.domain_count},
+            **({"named_domains": True} if point.domains else {}),
             **simulator,
             "models": self.plugin and self.plugin.parent.name,
             "linux": self.kernel.provenance(),
@@ -111,7 +119,7 @@ def _kernel(point: Point, debug: bool = False) -> Kernel:
     return Kernel(point.profile.architecture, fragment, debug, tree)
 
 
-def _kernels(points: Sequence[Point], debug: bool = False) -> list[Kernel]:
+def kernels_of(points: Sequence[Point], debug: bool = False) -> list[Kernel]:
     """One object for equal kernels, since each remembers its hashes."""
     distinct: dict[Kernel, Kernel] = {}
     by_options = {
@@ -121,7 +129,7 @@ def _kernels(points: Sequence[Point], debug: bool = False) -> list[Kernel]:
     return [by_options[_KERNEL_OPTIONS(point)] for point in points]
 
 
-def _users_policies(points: Sequence[Point]) -> list[Path | None]:
+def users_policies(points: Sequence[Point]) -> list[Path | None]:
     prepare = cache(policy.for_the_driver)
     return [p.users_policy and prepare(p.users_policy, p.profile.architecture) for p in points]
 
@@ -132,7 +140,7 @@ def _checked(points: Sequence[Point], contents: Contents) -> list[dict[str, Path
         arguments.setdefault(point.workload, {})[point.args] = None
     for workload, lists in arguments.items():
         check_arguments(workload, *lists)
-    for kernel in _kernels(points):
+    for kernel in kernels_of(points):
         _ = kernel.settings
     for module in {point.module for point in points if point.module}:
         module_sources(Path(module))
@@ -141,16 +149,16 @@ def _checked(points: Sequence[Point], contents: Contents) -> list[dict[str, Path
 
 def build_programs(points: Sequence[Point]) -> list[dict[str, Path]]:
     """Checks all that the user supplied, and builds nothing slow: no application, for one."""
-    _users_policies(points)
+    users_policies(points)
     return _checked(points, Contents())
 
 
 def build_guests(points: Sequence[Point], *, debug: bool = False) -> list[Guest]:
     """`debug` adds the debug options to every kernel."""
     contents = Contents()
-    policies = _users_policies(points)
+    policies = users_policies(points)
     programs = _checked(points, contents)
-    kernels = _kernels(points, debug)
+    kernels = kernels_of(points, debug)
 
     # Nothing slow is built for a point that will be refused.
     runnable = [not gem5.why_unsupported(point) for point in points]

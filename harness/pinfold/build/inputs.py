@@ -31,12 +31,12 @@ def snapshot(file: Path) -> Path:
         if cache.digest(shutil.copyfile(file, into / "file")) != key:
             raise changed_meanwhile(file)
 
-    return cache.artefact("file", key, copy) / "file"
+    return cache.keep("file", key, copy) / "file"
 
 
 def snapshot_of(data: bytes | memoryview, key: str) -> Path:
     """For a file out of an archive. `key` must stand for the data."""
-    return cache.artefact("file", key, lambda into: (into / "file").write_bytes(data)) / "file"
+    return cache.keep("file", key, lambda into: (into / "file").write_bytes(data)) / "file"
 
 
 def key_of(found: Listing) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pinfold.build import libsmv
 from pinfold.build.compiler import includes
+from pinfold.build.sandbox import Sandbox
 from pinfold.build.steps import tool_version
 from pinfold.build.userland import Userland
 
@@ -63,8 +64,8 @@ class MakeTools:
         cxx = shutil.which(self._cxx) and tool_version(self._cxx)
         return [_wrapper(), Path(__file__), cxx, *libraries, *self.compartments]
 
-    def write(self, folder: Path, work: Path) -> dict[str, str]:
-        """Returns the whole environment for make. The user's own is meant for the host."""
+    def write(self, folder: Path, box: Sandbox) -> dict[str, str]:
+        """Return the variables for make. The user's own is meant for the host."""
         architecture, hosts_path = self.userland.architecture, os.environ.get("PATH", os.defpath)
         folder.mkdir()
         wrapper = shutil.copy(_wrapper(), folder)
@@ -86,7 +87,7 @@ class MakeTools:
         for name in ("libshred.a", "libsmv.a", "libsmv_lib.a", "libsalus.a"):
             (folder / name).write_text("!<arch>\n")
 
-        places = {work: ".", **dict.fromkeys(includes(), "pinfold")}
+        places = {box.root: "", box.work: ".", **dict.fromkeys(includes(), "pinfold")}
         flags: dict[str, Sequence[str | Path]] = {
             "compile": [
                 *("-pthread", f"-L{folder}", "-Wl,--build-id=none"),
@@ -104,7 +105,6 @@ class MakeTools:
             "PATH": f"{folder}:{hosts_path}",
             **{variable: names[0] for variable, names in COMPILERS.items()},
             **dict.fromkeys(("CFLAGS", "CXXFLAGS"), "-O2"),
-            "HOME": str(work),
             "LC_ALL": "C",
             "SOURCE_DATE_EPOCH": "0",
         }

@@ -4,8 +4,9 @@
 from pathlib import Path
 
 from pinfold.build import cache
-from pinfold.build.compiler import users_dependencies
+from pinfold.build.inputs import snapshot
 from pinfold.build.steps import step, tool_version
+from pinfold.build.users_c import UsersC
 from pinfold.errors import InputError
 from pinfold.sources import source
 from pinfold.spec.architecture import Architecture
@@ -32,15 +33,18 @@ _PROVIDED = {
 }
 
 
-def _compile(cc: str, file: Path, *arguments: str | Path) -> str:
-    flags = [*_FREESTANDING, f"-I{source('models/policy')}"]
-    command = [cc, *flags, *arguments, "-xc", f"./{file.name}"]
-    return step(command, cwd=file.parent, blame=InputError)
+def _source(file: Path, cc: str, *flags: str) -> UsersC:
+    return UsersC(file, [cc, *_FREESTANDING, f"-I{source('models/policy')}", *flags])
 
 
 def _text(file: Path, cc: str, *flags: str) -> str:
-    """With every header that it includes, wherever it is."""
-    return _compile(cc, file, "-E", "-P", "-w", *flags)
+    """Return the policy as a text that stands for all that it reads, and compiles anywhere."""
+    own = _source(file, cc, *flags)
+    text = own.preprocessed("-P")
+    for name, path in own.assembled(text).items():
+        text = text.replace(rf"\"{name}\"", rf"\"{snapshot(path)}\"")
+        text += f"// {cache.digest(path)}\n"
+    return text
 
 
 def identity(file: Path) -> str:
@@ -49,7 +53,7 @@ def identity(file: Path) -> str:
 
 def _check(file: Path, cc: str, flags: list[str], symbol: str, folder: Path) -> None:
     compiled = folder / "policy.o"
-    _compile(cc, file, *flags, *_ERRORS, "-fno-pic", "-c", "-o", compiled)
+    _source(file, cc, *flags).compile(*_ERRORS, "-fno-pic", "-c", "-o", compiled)
     kinds = dict(line.split()[:2] for line in step(["nm", "-gP", compiled]).splitlines())
     if kinds.get(symbol, "U") == "U":
         raise InputError(f"{file} defines no policy. It needs: const struct pf_policy PF_POLICY")
@@ -68,9 +72,8 @@ def _driver_flags(architecture: Architecture) -> list[str]:
 
 
 def users_files(file: Path, architecture: Architecture) -> list[Path]:
-    """The file and its headers."""
-    rule = _compile(architecture.cc, file, *_driver_flags(architecture), "-MM", "-MTx", "-w")
-    return users_dependencies(rule, file.parent)
+    """Return the file, and all that it includes."""
+    return _source(file, architecture.cc, *_driver_flags(architecture)).sources()
 
 
 def for_the_driver(file: Path, architecture: Architecture) -> Path:
@@ -82,7 +85,7 @@ def for_the_driver(file: Path, architecture: Architecture) -> Path:
         _check(file, architecture.cc, flags, _USERS_SYMBOL, folder)
         (folder / "policy.c").write_text(text)
 
-    key = cache.digest(tool_version(architecture.cc), _FREESTANDING, _ERRORS, text)
+    key = cache.digest(tool_version(architecture.cc), flags, text)
     return cache.artefact("policy", key, build) / "policy.c"
 
 
@@ -92,7 +95,7 @@ def for_the_replayer(file: Path) -> Path:
     def build(folder: Path) -> None:
         _check(file, "cc", [], "pf_chosen_policy", folder)
         traps = ["-fsanitize=bounds-strict", "-fsanitize-undefined-trap-on-error"]
-        _compile("cc", file, *traps, "-shared", "-fPIC", "-o", folder / "policy.so")
+        _source(file, "cc").compile(*traps, "-shared", "-fPIC", "-o", folder / "policy.so")
 
-    key = cache.digest(tool_version("cc"), _FREESTANDING, _ERRORS, identity(file))
+    key = cache.digest(tool_version("cc"), identity(file))
     return cache.artefact("replay-policy", key, build) / "policy.so"

@@ -48,7 +48,8 @@ class Programs:
         if workload.startswith(IN_IMAGE):
             return self._from_image(workload.removeprefix(IN_IMAGE)), {}
         if is_project(workload):
-            return Project(Path(workload)).build(self.userland, target)
+            made = Project(Path(workload), self.userland).build(target)
+            return made.program, made.libraries
         return snapshot(Path(workload)), {}
 
     def files(

@@ -10,13 +10,14 @@ from functools import cached_property
 from pathlib import Path
 
 from pinfold import sources
-from pinfold.build import cache, libsalus, libsmv
+from pinfold.build import cache, failures, libsalus, libsmv
 from pinfold.build.compartments import Compartments, headers, included, upstreams
-from pinfold.build.compiler import OWN_FLAGS, cc, includes, key_for, users_dependencies
+from pinfold.build.compiler import OWN_FLAGS, c_library, cc, includes, key_for
 from pinfold.build.inputs import changed_meanwhile
 from pinfold.build.linking import Linker
 from pinfold.build.mvee import Variants, variants_of
 from pinfold.build.steps import step, tool_version
+from pinfold.build.users_c import UsersC
 from pinfold.errors import InputError
 from pinfold.memo import per_command
 from pinfold.sources import source
@@ -53,7 +54,7 @@ def _option_checker(workload: Path) -> Path:
         flags += [f"-I{folder}" for folder in (*includes(), *folders)]
         step(["cc", *flags, "-o", into / "check", *files, "-pthread", "-lm"])
 
-    key = cache.digest(tool_version("cc"), workload, *folders, *includes())
+    key = cache.digest(tool_version("cc"), *included([workload]), *folders, *includes())
     return cache.artefact("options", key, build) / "check"
 
 
@@ -65,11 +66,6 @@ def check_arguments(workload: str, *lists: tuple[str, ...]) -> None:
         done = subprocess.run(checker, input=os.fsencode(text), capture_output=True, check=False)
         if done.returncode:
             raise InputError(f"{workload}: {done.stderr.decode(errors='replace').rstrip()}")
-
-
-def _beside(file: Path, command: list[str | Path]) -> str:
-    """From the user's file's own folder and at one date, so __FILE__ and __TIME__ never differ."""
-    return step(command, cwd=file.parent, env={"SOURCE_DATE_EPOCH": "0"}, blame=InputError)
 
 
 @dataclass(frozen=True)
@@ -88,7 +84,7 @@ class Userland:
         return cc(self.architecture, *arguments)
 
     def _key(self, *inputs: object) -> str:
-        return key_for(self.architecture, *inputs)
+        return key_for(self.architecture, c_library(self.architecture), *inputs)
 
     def _link(
         self,
@@ -143,28 +139,30 @@ class Userland:
     def init(self) -> Path:
         return self.own_program(sorted(source("guest-userland/init").glob("*.c")))
 
-    def _compile_users(self, file: Path, *flags: str | Path) -> str:
-        return _beside(file, self._cc(*flags, "-xc", f"./{file.name}"))
+    def _users_c(self, file: Path, compartments: list[str | Path]) -> UsersC:
+        return UsersC(file, self._cc(*headers(compartments)))
 
     def users_files(self, file: Path) -> list[Path]:
-        """A .c file, its headers, and the sources of its compartments."""
+        """Return a .c file, all that it includes, and the sources of its compartments."""
         compartments = Compartments(self.architecture)
-        rule = self._compile_users(
-            file, "-MM", "-MTx", "-w", *headers(compartments.arguments([file]))
-        )
-        return users_dependencies(rule, file.parent) + compartments.sources(file)
+        own = self._users_c(file, compartments.arguments([file]))
+        with failures.explaining(file, self.architecture, [file]):
+            return own.sources() + compartments.sources(file)
 
     def _users_program(self, file: Path) -> Path:
         def run(command: list[str | Path]) -> None:
-            _beside(file, command)
-            if self._compile_users(file, "-E", *headers(compartments)) != text:
+            with failures.explaining(file, self.architecture, [file]):
+                own.run(command)
+            if own.identity(own.preprocessed()) != identity:
                 raise changed_meanwhile(file)
 
         compartments = Compartments(self.architecture).arguments([file])
-        # The preprocessed text covers every header that it includes.
-        text = self._compile_users(file, "-E", *headers(compartments))
+        own = self._users_c(file, compartments)
+        with failures.explaining(file, self.architecture, [file]):
+            text = own.preprocessed()
+            identity = own.identity(text)
         libraries = [*compartments, *self.libraries(text)]
-        return self._link(run, ["-xc", f"./{file.name}", "-xnone", *libraries], text, *libraries)
+        return self._link(run, [*own.arguments, *libraries], identity, *libraries)
 
     def shared_libraries(self, *executables: Path) -> dict[str, Path]:
         """What they need from the toolchain, by path in the guest."""

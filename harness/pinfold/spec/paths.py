@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from pinfold.errors import unknown
+from pinfold.spec.reading import read_text
 
 # Before the path of a program that is in the root image, and not on the host.
 IN_IMAGE = "rootfs:"
@@ -34,6 +35,11 @@ def _hint(typed: str) -> str:
     if typed != typed.strip().strip("\"'\u2018\u2019\u201c\u201d"):
         return ". Remove the spaces or quotes around it"
     return ""
+
+
+def _printable(text: str) -> str:
+    """Escape the bytes that are not UTF-8, with which pydantic cannot make a message."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def check_place(place: str) -> None:
@@ -73,6 +79,7 @@ class Finder:
 
     base: Path = Path()
     _found: dict[str, tuple[str, bool] | None] = field(default_factory=dict)
+    _texts: dict[str, str] = field(default_factory=dict)
 
     def _shown(self, typed: str) -> str:
         return str(self.base / os.path.expanduser(typed))
@@ -90,7 +97,7 @@ class Finder:
             return found[0]
         shown = typed and self._shown(typed)
         if os.path.exists(shown):
-            raise ValueError(f"{shown} is neither a folder nor a regular file")
+            raise ValueError(f"{_printable(shown)} is neither a folder nor a regular file")
         raise ValueError(f"there is no folder or file {shown!r}{_hint(typed)}")
 
     def name_or_file(
@@ -101,9 +108,9 @@ class Finder:
             return typed.strip().lower()
         if (found := self._look_up(typed)) and (folders or not found[1]):
             return found[0]
+        shown = _printable(self._shown(typed))
         raise ValueError(
-            f"{unknown(kind, typed, names)}; or name a file ({self._shown(typed)} is not one)"
-            + _hint(typed)
+            f"{unknown(kind, typed, names)}; or name a file ({shown} is not one)" + _hint(typed)
         )
 
     def program(self, typed: str, names: Collection[str], *, has_image: bool) -> str:
@@ -119,6 +126,12 @@ class Finder:
         ):
             return IN_IMAGE + typed
         return self.name_or_file("workload", typed, names, folders=True)
+
+    def text(self, path: Path) -> str:
+        """Return a file's text, which is then the same for every point. Raises InputError."""
+        if str(path) not in self._texts:
+            self._texts[str(path)] = read_text(path)
+        return self._texts[str(path)]
 
     def input_file(self, typed: str) -> tuple[str, str]:
         """Its place in the guest, and its path on the host."""

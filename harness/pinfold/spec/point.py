@@ -2,7 +2,7 @@
 """One run: a program, a machine and a policy."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -12,17 +12,18 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from pinfold import sources
-from pinfold.errors import unknown
+from pinfold.errors import InputError, unknown
 from pinfold.spec import sharing
 from pinfold.spec.architecture import X86
 from pinfold.spec.paths import IN_IMAGE, Finder, check_overlaps, guest_place, is_project
-from pinfold.spec.profile import MAX_VALUE, Profile, load_profile
+from pinfold.spec.profile import MAX_VALUE, Profile, parse_profile
 from pinfold.spec.reading import validate
 
 BACKENDS = {
@@ -53,7 +54,10 @@ PATH_OPTIONS = (
 
 
 def whole_number(value: object, low: int, high: int, subject: str = "") -> int:
-    if not re.fullmatch(r"\d+", str(value).strip(), re.ASCII) or not low <= int(str(value)) <= high:
+    if (
+        not re.fullmatch(r"\d{1,99}", str(value).strip(), re.ASCII)
+        or not low <= int(str(value)) <= high
+    ):
         raise ValueError(f"{subject}must be a whole number from {low} to {high}, not {value!r}")
     return int(str(value))
 
@@ -73,10 +77,22 @@ def name_or_file(kind: str, given: str, names: Collection[str], base: Path | Non
     return Finder(base or Path()).name_or_file(kind, given, names)
 
 
-def parse_constants(given: Iterable[str | tuple[str, object]]) -> list[tuple[str, int]]:
+def _items(given: object, example: str) -> Iterator[str | tuple[str, object]]:
+    """Yield each text or pair in a list. One text stands for a list of one."""
+    for each in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+        match each:
+            case str() | Path():
+                yield str(each)
+            case [str() as name, value]:
+                yield name, value
+            case _:
+                raise ValueError(f"must hold texts such as {example!r}, not {each!r}")
+
+
+def parse_constants(given: object) -> list[tuple[str, int]]:
     """Each is a pair, or "name=value"."""
     found: dict[str, int] = {}
-    for each in given:
+    for each in _items(given, "cycles.memory=300"):
         if isinstance(each, str) and each.count("=") != 1:
             raise ValueError(f"{each!r} must have the form cycles.memory=300")
         typed, value = each.split("=") if isinstance(each, str) else each
@@ -91,9 +107,13 @@ def _finder(info: ValidationInfo) -> Finder:
     return finders.get(info.field_name) or finders.get(None) or Finder()
 
 
+def _profile_file(machine: str) -> Path:
+    return sources.machines().get(machine) or Path(machine)
+
+
 @lru_cache(maxsize=1024)
-def _profile(machine: str, constants: tuple[tuple[str, int], ...]) -> Profile:
-    profile = load_profile(sources.machines().get(machine) or Path(machine))
+def _profile(machine: str, text: str, constants: tuple[tuple[str, int], ...]) -> Profile:
+    profile = parse_profile(text, _profile_file(machine))
     return profile.changed(constants) if constants else profile
 
 
@@ -137,6 +157,8 @@ class Point(BaseModel):
     access_profile: str | None = None
     # Values that take the place of the profile's, by name.
     constants: tuple[tuple[str, int], ...] = ()
+    # The profile is read when the point is made, so that a later edit cannot reach a running sweep.
+    _profile_text: str = PrivateAttr()
 
     @classmethod
     def parse(cls, options: Mapping[str, object], base: Path = Path()) -> "Point":
@@ -148,6 +170,10 @@ class Point(BaseModel):
         cls, options: Mapping[str, object], finders: Mapping[str | None, Finder]
     ) -> "Point":
         """A path goes to its option's finder, or else to that of None."""
+        for name, value in options.items():
+            # Python refuses to print a number of thousands of digits, even in a message.
+            if isinstance(value, int) and value.bit_length() > 64:
+                raise InputError(f"{name}: has a number that does not fit into 64 bits")
         return validate(cls, options, finders)
 
     @classmethod
@@ -167,11 +193,18 @@ class Point(BaseModel):
     def without_paths(self) -> dict[str, object]:
         """The options, with "file" for each of the user's, whose path does not matter."""
         options = dict(vars(self), domains=self.domain_count, files=[p for p, _ in self.files])
+        # A program's own keys can leave it fewer domains, which fails only if a number was named.
+        if self.domains and self.profile.architecture is X86:
+            options["named_domains"] = True
         return options | {name: "file" for name in PATH_OPTIONS if str(options[name])[0] == "/"}
 
     @property
     def profile(self) -> Profile:
-        return _profile(self.machine, self.constants)
+        return _profile(self.machine, self._profile_text, self.constants)
+
+    @property
+    def profile_text(self) -> str:
+        return self._profile_text
 
     @property
     def memory_bytes(self) -> int:
@@ -208,17 +241,15 @@ class Point(BaseModel):
 
     @field_validator("files", mode="before")
     @classmethod
-    def _files(
-        cls, given: Iterable[str | Path | tuple[str, str]], info: ValidationInfo
-    ) -> list[tuple[str, str]]:
+    def _files(cls, given: object, info: ValidationInfo) -> list[tuple[str, str]]:
         """Each is a path as the user typed it, or a pair."""
         finder = _finder(info)
         found: dict[str, str] = {}
-        for each in [given] if isinstance(given, str | Path) else given:
-            if isinstance(each, str | Path):
-                place, path = finder.input_file(str(each))
+        for each in _items(given, "data/input.txt"):
+            if isinstance(each, str):
+                place, path = finder.input_file(each)
             else:
-                place, path = guest_place(each[0]), finder.path(each[1])
+                place, path = guest_place(each[0]), finder.path(str(each[1]))
             if found.setdefault(place, path) != path:
                 raise ValueError(f"{found[place]} and {path} would both be /{place} in the guest")
         check_overlaps(found)
@@ -232,7 +263,9 @@ class Point(BaseModel):
     @field_validator("kernel_config")
     @classmethod
     def _kernel_config(cls, given: str | None, info: ValidationInfo) -> str | None:
-        return given and _finder(info).name_or_file("fragment", given, sources.kernel_fragments())
+        if not given:
+            return None
+        return _finder(info).name_or_file("fragment", given, sources.kernel_fragments())
 
     @field_validator("kernel_tree", "module", "rootfs", "access_profile")
     @classmethod
@@ -322,7 +355,7 @@ class Point(BaseModel):
 
     @field_validator("constants", mode="before")
     @classmethod
-    def _constants(cls, given: Iterable[str | tuple[str, object]]) -> list[tuple[str, int]]:
+    def _constants(cls, given: object) -> list[tuple[str, int]]:
         return parse_constants(given)
 
     @field_validator("domains", mode="before")
@@ -335,6 +368,11 @@ class Point(BaseModel):
     def _gem5_needs_longer(cls, given: dict[str, object]) -> dict[str, object]:
         on_gem5 = str(given.get("backend")).strip().lower() == "gem5"
         return {"timeout": GEM5_TIMEOUT_SECONDS, **given} if on_gem5 else given
+
+    @model_validator(mode="after")
+    def _read_the_profile(self, info: ValidationInfo) -> Self:
+        self._profile_text = _finder(info).text(_profile_file(self.machine))
+        return self
 
     @model_validator(mode="after")
     def _only_a_project_has_a_target(self) -> Self:

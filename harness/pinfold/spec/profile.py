@@ -5,7 +5,7 @@ import itertools
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -13,8 +13,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pinfold import sources
 from pinfold.errors import InputError, unknown
+from pinfold.memo import per_command
 from pinfold.spec.architecture import ARCHITECTURES, Architecture
-from pinfold.spec.reading import check_format, read_toml, validate
+from pinfold.spec.reading import check_format, parse_toml, read_text, validate
 
 FORMAT = 1
 MAX_VALUE = 1 << 28
@@ -137,9 +138,14 @@ def _check_values(value: dict[str, int]) -> None:
         require(_power_of_two(sets), f"{level}.bytes", "the ways times a line times a power of two")
 
 
-@cache
 def load_profile(path: Path) -> Profile:
-    data = read_toml(path)
+    return parse_profile(read_text(path), path)
+
+
+@lru_cache(maxsize=64)
+def parse_profile(text: str, path: Path) -> Profile:
+    """Raises InputError, which names the path."""
+    data = parse_toml(text, path)
     check_format(path, data.setdefault("format", FORMAT), FORMAT)
     try:
         file = validate(_ProfileFile, data)
@@ -162,7 +168,7 @@ def load_profile(path: Path) -> Profile:
     return profile
 
 
-@cache
+@per_command
 def constant_tables() -> set[str]:
     """What comes before the dot in some constant's name."""
     profiles = map(load_profile, sources.machines().values())

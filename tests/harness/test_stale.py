@@ -1,0 +1,259 @@
+# SPDX-License-Identifier: MIT
+"""An edit of any file that a build reads is seen, and a sweep's folder keeps every such file."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pinfold import memo, sources
+from pinfold.build import cache, kconfig, policy
+from pinfold.build.brought import users_sources
+from pinfold.build.guest import build_programs
+from pinfold.build.kernel import Kernel
+from pinfold.build.sandbox import tracer
+from pinfold.build.steps import tool_version
+from pinfold.errors import InputError, SetupError
+from pinfold.folder import ResultsFolder
+from pinfold.manifest import Manifest
+from pinfold.spec.architecture import ARM
+from pinfold.spec.point import Point
+
+MAIN = 'const char *said = "<<" WORDS ">>";\nint main(void) { return *said; }\n'
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    (tmp_path / "author").mkdir()
+    monkeypatch.chdir(tmp_path / "author")
+    return Path.cwd()
+
+
+def write(files):
+    """Each file is newer than the one before, however coarse the clock is."""
+    newest = max([10**18, *(path.stat().st_mtime_ns for path in Path().rglob("*"))])
+    for index, (name, text) in enumerate(files.items(), 1):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+        os.utime(name, ns=(newest + index * 10**6,) * 2)
+
+
+def point(workload, **options):
+    return Point.parse({"workload": str(workload), **options})
+
+
+def program(of):
+    return build_programs([of])[0]["program"].read_bytes()
+
+
+def words(of):
+    return re.search(rb"<<([\w ]+)>>", program(of))[1].decode()
+
+
+def kept(of, folder):
+    """Return the point as a rerun has it, after a journey that loses the files' times."""
+    found = {
+        path: cache.file_hash(path) if path.is_file() else None for path in users_sources([of])
+    }
+    folder.mkdir()
+    ResultsFolder(folder).begin(Manifest(axes=[]), found)
+    for index, path in enumerate(sorted(folder.rglob("*"), reverse=True)):
+        os.utime(path, (index, index))
+    return of.moved(ResultsFolder(folder).kept)
+
+
+def test_a_generated_file_is_made_again_just_when_make_would(tmp_path):
+    rules = "app: app.c config.h\n\t$(CC) -include config.h -o $@ $<\nconfig.h: def.h\n\tcp $< $@\n"
+    write({"p/Makefile": rules, "p/app.c": MAIN})
+    write({"p/config.h": '#define WORDS "own"', "p/def.h": '#define WORDS "default"'})
+    assert words(point("p")) == "default"
+    assert "own" in Path("p/config.h").read_text()
+
+    # Only a time changes.
+    write({"p/config.h": '#define WORDS "own"'})
+    assert words(point("p")) == "own"
+    assert words(kept(point("p"), tmp_path / "results")) == "own"
+
+
+def test_all_that_a_project_reads_outside_its_folder(here, tmp_path, monkeypatch):
+    monkeypatch.setenv("PINFOLD_CACHE", str(cache.root()))
+    monkeypatch.setenv("HOME", str(here / "home"))
+    makefile = f"""include rules.mk
+-include ../optional.mk ~/personal.mk {here}/absolute.mk
+WORDS = $(OPTIONAL) $(HIDDEN) $(PERSONAL) $(ABSOLUTE) $(notdir $(wildcard ../parts/*))
+app: app.c $(wildcard ../parts/*)
+\t$(MAKE) -C {here}/library
+\t$(CC) -I{here}/include -DMAKES='"$(strip $(WORDS))"' -o $@ $< -L../library -lmine
+"""
+    write(
+        {
+            "p/Makefile": makefile,
+            "p/rules.mk": "-include .config\n",
+            "p/.config": "HIDDEN = hidden",
+            "p/.env": "secret",
+            "p/app.c": f'#include <a.h>\n#include "link/../b.h"\n#define WORDS MAKES A B\n{MAIN}',
+            "home/personal.mk": "PERSONAL = personal",
+            "absolute.mk": "ABSOLUTE = absolute",
+            "include/a.h": '#define A " a"',
+            "shared/b.h": '#define B " b"',
+            "shared/inner/unused.h": "",
+            "library/Makefile": "libmine.a: mine.o\n\tar rc $@ $^\n",
+            "library/mine.c": "int mine;",
+            "unrelated.txt": "",
+        }
+    )
+    os.symlink("../shared/inner", "p/link")
+    assert words(point("p")) == "hidden personal absolute a b"
+    assert sorted(os.listdir("library")) == ["Makefile", "mine.c"]
+
+    edits = {
+        "optional.mk": "OPTIONAL = optional",
+        "parts/one": "",
+        "include/a.h": '#define A " c"',
+        "p/.config": "",
+    }
+    for name, text in edits.items():
+        with cache.without_building():
+            program(point("p"))
+        write({name: text})
+        with pytest.raises(cache.NotBuiltError), cache.without_building():
+            program(point("p"))
+        last = program(point("p"))
+    assert words(point("p")) == "optional personal absolute one c b"
+
+    first = kept(point("p"), tmp_path / "first")
+    assert not {".env", "unrelated.txt"} & {path.name for path in tmp_path.glob("first/**/*")}
+    shutil.rmtree(here)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    second = kept(first, tmp_path / "second")
+    shutil.rmtree(tmp_path / "first")
+    # The cache holds this very build, so hide that one.
+    monkeypatch.setenv("PATH", os.environ["PATH"] + ":/usr/bin")
+    assert program(second) == last
+
+
+def test_a_prebuilt_library_and_a_linker_script():
+    def library(said):
+        write({"vendor/v.c": f'const char *said = "<<{said}>>";'})
+        for command in ([ARM.cc, "-c", "v.c"], ["ar", "rc", "libv.a", "v.o"]):
+            subprocess.run(command, cwd="vendor", check=True)
+
+    write(
+        {
+            "p/Makefile": "app: app.c ../vendor/libv.a\n\t$(CC) -o $@ $< ../vendor/all.ld\n",
+            "p/app.c": "extern char *said;\nint main(void) { return *said; }",
+            "vendor/all.ld": "INPUT(libv.a)",
+        }
+    )
+    for said in ("old", "new"):
+        library(said)
+        assert words(point("p")) == said
+    assert [path.name for path in users_sources([point("p")])][2:] == ["all.ld", "libv.a"]
+
+
+def test_a_recipe_may_move_and_remove_the_users_files():
+    recipe = "mv ../a ../b && rm -r ../c && ! test -e ../a/d/w.h && ! test -e ../c/x"
+    write({"a/d/w.h": '#define WORDS "moved"', "c/x": "", "p/app.c": MAIN})
+    write({"p/Makefile": f"app:\n\t{recipe}\n\t$(CC) -include ../b/d/w.h app.c\n"})
+    assert words(point("p")) == "moved"
+    assert (sorted(os.listdir()), os.listdir("c")) == (["a", "c", "p"], ["x"])
+
+
+def test_a_tool_on_the_path_is_watched_and_not_kept(here, monkeypatch):
+    monkeypatch.setenv("PATH", f"{here}/tools/bin:{os.environ['PATH']}")
+    write({"p/Makefile": "app:\n\t$(CC) -DWORDS='\"$(shell say)\"' app.c\n", "p/app.c": MAIN})
+    for said in ("old", "new"):
+        write({"tools/bin/say": f"#!/bin/sh\necho {said}\n"})
+        os.chmod("tools/bin/say", 0o755)
+        assert words(point("p")) == said
+    assert [path.name for path in users_sources([point("p")])] == ["Makefile", "app.c"]
+
+
+def test_a_python_that_a_recipe_runs_is_not_kept(here, monkeypatch):
+    Path("venv/bin").mkdir(parents=True)
+    os.symlink(sys.executable, "venv/bin/my-python")
+    monkeypatch.setenv("PATH", f"{here}/venv/bin:{os.environ['PATH']}")
+    write({"p/Makefile": "app:\n\tmy-python say.py | cat - app.c | $(CC) -xc -\n", "p/app.c": MAIN})
+    write({"p/say.py": "import json\nprint('#define WORDS', json.dumps('python'))"})
+    assert words(point("p")) == "python"
+    assert [path.name for path in users_sources([point("p")])] == ["Makefile", "app.c", "say.py"]
+
+
+def test_a_host_that_forbids_tracing(monkeypatch):
+    monkeypatch.setattr(tracer, "why_unavailable", lambda: "ptrace: Operation not permitted")
+    write({"p/Makefile": "never built:\n"})
+    with pytest.raises(SetupError, match=r"by tracing it.*Operation not permitted.*executable"):
+        program(point("p"))
+
+
+def test_what_the_assembler_reads_for_a_c_file(here, tmp_path, monkeypatch):
+    text = f'#include "{here}/main.h"\nasm(".data; .inc" "lude \\"inner.s\\"; .text");\n'
+    write({"src/a.c": text, "main.h": "int main(void) {}", "src/inner.s": '.incbin "../my blob"\n'})
+    for said in ("old", "new"):
+        write({"my blob": f"<<{said}>>"})
+        assert words(point("src/a.c")) == said
+    again = kept(point("src/a.c"), tmp_path / "results")
+    monkeypatch.chdir(tmp_path)
+    shutil.rmtree(here)
+    assert words(again) == "new"
+
+
+def test_an_edit_of_a_byte_that_is_not_utf_8():
+    for letter in (b"\xe8", b"\xe9"):
+        Path("a.c").write_bytes(MAIN.encode().replace(b"WORDS", b'"%s"' % letter))
+        assert b"<<%s>>" % letter in program(point("a.c"))
+
+
+def test_what_the_assembler_reads_for_a_policy(here):
+    lru = sources.policies()["lru"].read_text()
+    write({"p.c": lru + 'asm(".data; .incbin \\"table\\"; .text");\n'})
+    for said in ("old", "new"):
+        write({"table": f"<<{said}>>"})
+        assert f"<<{said}>>".encode() in policy.for_the_replayer(here / "p.c").read_bytes()
+        text = policy.for_the_driver(here / "p.c", ARM).read_text()
+        assert said in Path(re.search(r'incbin \\"(.*?)\\"', text)[1]).read_text()
+    assert here / "table" in users_sources([point("empty", policy="p.c")])
+
+
+def test_a_file_that_a_kernel_fragment_names(here):
+    write({"fragment": f'CONFIG_INITRAMFS_SOURCE="{here}/extra"\n'})
+    keys = set()
+    for said in ("old", "new"):
+        write({"extra/.file": said})
+        keys.add(Kernel(ARM, here / "fragment").key)
+    assert len(keys) == 2
+    assert here / "extra/.file" in users_sources([point("empty", kernel_config="fragment")])
+    assert not kconfig.host_files(Kernel(ARM).settings)
+
+
+def test_a_point_has_the_profile_as_it_was_when_the_point_was_made():
+    text = sources.machines()["cortex-a7"].read_text()
+    points = []
+    for cycles in (111, 222):
+        write({"my.toml": re.sub(r"(?m)^(memory = \{ value = )\d+", rf"\g<1>{cycles}", text)})
+        points.append(point("empty", machine="my.toml"))
+    assert [each.profile.values()["cycles.memory"] for each in points] == [111, 222]
+    with pytest.raises(InputError, match=r"my.toml changed while"):
+        users_sources(points[:1])
+
+
+def test_a_new_command_sees_a_new_compiler(here):
+    for said in ("old", "new"):
+        write({"my-cc": f"#!/bin/sh\necho {said}\n"})
+        os.chmod("my-cc", 0o755)
+        memo.begin_command()
+        assert tool_version(str(here / "my-cc")) == said
+
+
+def test_a_file_that_becomes_a_project():
+    write({"app": ""})
+    with pytest.raises(InputError, match="not a project"):
+        point("app", target="x")
+    os.remove("app")
+    os.mkdir("app")
+    assert point("app", target="x").target == "x"

@@ -17,9 +17,11 @@
 // The timers that the kernel sets again and again, and that never wake a program. One that is
 // missing here costs a deadlock its timeout, but can never end a healthy run.
 static const char *const housekeeping[] = {
-    "check_lifetime",   "crng_reseed",       "dl_task_timer",
-    "khugepaged",       "kcompactd",         "mix_interrupt_randomness",
-    "sched_clock_poll", "tick_nohz_handler", "wakeup_dirtytime_writeback",
+    "check_lifetime",    "crng_reseed",
+    "dl_task_timer",     "khugepaged",
+    "kcompactd",         "mix_interrupt_randomness",
+    "sched_clock_poll",  "serial8250_backup_timeout",
+    "tick_nohz_handler", "wakeup_dirtytime_writeback",
 };
 
 static bool is_housekeeping(const char *function) {

@@ -3,7 +3,6 @@
 // shred. Under the policy "none" the library keeps that state, and gives the same errors.
 #include <errno.h>
 #include <fcntl.h>
-#include <pinfold/bound.h>
 #include <pinfold/shreds.h>
 #include <pthread.h>
 #include <shred.h>
@@ -36,21 +35,18 @@ __attribute__((constructor(101))) static void open_device(void) {
   pthread_atfork(NULL, NULL, forget_watch);
 }
 
-// Under any other policy, the driver makes a pool at its first entry. Any request does that, and so
-// keeps the cost out of the first allocation. A pool that shares another's mark just pays it there.
-static void introduce(int pool) {
-  static char marks[4096];
-
-  if (marks[pool % sizeof marks]) return;
-  marks[pool % sizeof marks] = true;
-  prctl(SHREDS_PRCTL_BOUND, SHREDS_BOUND_OWNS, 0UL, (unsigned long)pool, 0UL);
-}
-
+// Under any other policy the driver makes a pool at its first entry, so the baseline does too. A
+// pool that shares another's mark is made by its first allocation.
 static int enter_unprotected(int pool) {
+  static char introduced[4096];
+
   if (pool < 0) return -EINVAL;
   if (shred_key) return -EBUSY;
-  introduce(pool);
   shred_key = SHREDS_KEY(pool);
+  if (!introduced[pool % sizeof introduced]) {
+    introduced[pool % sizeof introduced] = true;
+    shred_make_pool();
+  }
   return 0;
 }
 

@@ -11,21 +11,25 @@
 #include "heap.h"
 #include "state.h"
 
-// Only under "none" does the driver read the last argument, which names the pool.
-static long ask(long call, long first, unsigned long request, uintptr_t argument) {
+// The request and its answer travel in registers, where no other thread can change them. Only under
+// "none" does the driver read the last argument, which names the pool.
+static long ask(unsigned long request, uintptr_t argument) {
   if (shred_driver.device < 0) {
     errno = ENODEV;
     return -1;
   }
-  return syscall(call, first, request, argument, (unsigned long)(shred_key - 1));
+  return syscall(SYS_prctl, SHREDS_PRCTL_BOUND, request, argument, (unsigned long)(shred_key - 1));
 }
 
 // Returns NULL and sets errno if the driver refuses.
 static void *ask_for_address(unsigned long request, uintptr_t argument) {
-  long address = ask(SYS_prctl, SHREDS_PRCTL_BOUND, request, argument);
+  long address = ask(request, argument);
 
   return address == -1 ? NULL : (void *)address;
 }
+
+// Any request does that.
+void shred_make_pool(void) { ask(SHREDS_BOUND_OWNS, 0); }
 
 static void *make_arena(unsigned index) { return ask_for_address(SHREDS_BOUND_ARENA, index); }
 
@@ -34,10 +38,7 @@ static struct heap *ask_for_heap(void) {
 }
 
 static __attribute__((noinline)) void *alloc_in_driver(size_t size) {
-  struct shreds_alloc block = {.bytes = size};
-
-  if (ask(SYS_ioctl, shred_driver.device, SHREDS_ALLOC, (uintptr_t)&block)) return NULL;
-  return (void *)(uintptr_t)block.address;
+  return ask_for_address(SHREDS_BOUND_ALLOC, size);
 }
 
 void *spool_alloc(size_t size) {
@@ -52,7 +53,7 @@ void *spool_alloc(size_t size) {
 static __attribute__((noinline)) void free_elsewhere(void *ptr, bool heap_is_listed) {
   int before = errno;
 
-  if (!ask(SYS_ioctl, shred_driver.device, SHREDS_FREE, (uintptr_t)ptr)) return;
+  if (!ask(SHREDS_BOUND_FREE, (uintptr_t)ptr)) return;
   if (heap_is_listed || errno != EINVAL) return;
   struct heap *heap = ask_for_heap();
   errno = heap && heap_free(heap, ptr) ? before : EINVAL;

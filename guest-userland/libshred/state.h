@@ -20,6 +20,10 @@ extern struct __attribute__((aligned(4096))) shred_driver {
 // hint: an unknown key makes the library ask the driver, and another pool's leads to a fault.
 extern __thread uint32_t shred_key __attribute__((tls_model("initial-exec")));
 
+// Under "none", has the driver make the thread's pool. This reference also brings spool.c into
+// every link that has shred.c, where it takes the place of the S-compiler's stand-ins.
+void shred_make_pool(void);
+
 // Calls fn(arg) on another stack, and clears every register that fn may have left changed.
 void shred_call_on_stack(void *arg, void (*fn)(void *), void *stack_top);
 

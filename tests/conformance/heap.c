@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pinfold/shreds.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "check.h"
@@ -84,6 +85,19 @@ CASE(117, "after a fault or a fork, the allocator knows which shred it is in") {
   CHECK(status_of(start_anew) == 0);
 }
 
+CASE(118, "the device's own requests allocate and free, but cannot free an arena") {
+  uint32_t *secret = make_secret(A, 32);
+  struct shreds_alloc block = {.bytes = 32};
+  int device = open(SHREDS_DEVICE, O_RDWR);
+
+  CHECK(ioctl(device, SHREDS_ALLOC, &block) == -1 && errno == EPERM);
+  CHECK(shred_enter(A) == 0 && ioctl(device, SHREDS_ALLOC, &block) == 0);
+  CHECK(same_slot((void *)(uintptr_t)block.address, secret));
+  CHECK(ioctl(device, SHREDS_FREE, (uintptr_t)block.address) == 0);
+  CHECK(ioctl(device, SHREDS_FREE, (uintptr_t)secret & -PAGE) == -1 && errno == EINVAL);
+  CHECK(shred_exit() == 0 && secret_intact(A, secret, 32));
+}
+
 static uintptr_t *slots[SLOTS];
 
 static void *pass_blocks(void *thread) {
@@ -104,7 +118,7 @@ static void *pass_blocks(void *thread) {
   return NULL;
 }
 
-CASE(118, "threads in one pool allocate at once, and free each other's blocks") {
+CASE(119, "threads in one pool allocate at once, and free each other's blocks") {
   pthread_t threads[THREADS];
 
   for (int i = 0; i < THREADS; i++) threads[i] = start_thread(pass_blocks, i);

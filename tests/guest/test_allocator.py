@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from pinfold.build import scompiler
+from pinfold.build.compiler import cc
 from pinfold.build.steps import step
+from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
 
 PROGRAM = Path(__file__).parents[1] / "programs/allocations.c"
@@ -30,6 +32,14 @@ def test_without_an_entry_or_exit_none_and_lru_agree(run, tmp_path, machine, com
 
     assert len(none) == 14
     assert none == pytest.approx(lru, rel=0.05)
+
+
+def test_another_compilers_shreds_get_libshreds_allocator_from_shred_cc(run, program, tmp_path):
+    path = program("return shred_enter(1) || !spool_alloc(8) || shred_exit();")
+    step(cc(ARM, "-c", path, "-o", tmp_path / "plain.o"))
+    step([*scompiler.shred_cc(ARM), tmp_path / "plain.o", "-o", tmp_path / "mixed"])
+
+    assert run(tmp_path / "mixed", cores=1).regions["program"].retags == 1
 
 
 @pytest.mark.parametrize("machine", MACHINES)

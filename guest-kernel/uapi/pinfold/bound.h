@@ -19,7 +19,7 @@
  * EOPNOTSUPP: the policy is "none".
  */
 #define SHREDS_BOUND_ENTER	1
-/* As SHREDS_ALLOC, and returns the address. */
+/* The rest serve every shred, bound or not. This is SHREDS_ALLOC, and returns the address. */
 #define SHREDS_BOUND_ALLOC	2
 /* As SHREDS_FREE. */
 #define SHREDS_BOUND_FREE	3
@@ -27,10 +27,7 @@
 #define SHREDS_BOUND_OWNS	4
 /* The answer is the same throughout an aligned slot of this size. */
 #define SHREDS_BOUND_SLOT_BYTES	0x200000
-/*
- * The last two serve every shred, bound or not. This one returns the arena whose
- * index is the argument, and makes it if the pool lacks it. See shreds.h.
- */
+/* Returns the arena whose index is the argument, and makes it if need be. See shreds.h. */
 #define SHREDS_BOUND_ARENA	5
 /* Returns arena 0, and lists it in the directory at the argument, unless that is 0. */
 #define SHREDS_BOUND_HEAP	6

@@ -86,8 +86,8 @@ def find_manifest(folder: Path) -> Manifest | None:
 
 def point_folders(folder: Path) -> list[Path]:
     """Return the folders of a sweep's points in order, and nothing else that lies among them."""
-    if not (folder / POINTS).is_dir():
+    if not (points := folder / POINTS).is_dir():
         return []
-    with os.scandir(folder / POINTS) as entries:
+    with os.scandir(points) as entries:
         names = [each.name for each in entries if each.is_dir(follow_symlinks=False)]
-    return [folder / POINTS / name for name in sorted(filter(_POINT.fullmatch, names))]
+    return [points / name for name in sorted(filter(_POINT.fullmatch, names))]

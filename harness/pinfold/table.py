@@ -93,6 +93,12 @@ def load(folder: str | os.PathLike[str]) -> "pd.DataFrame":
     from pinfold.table_records import disagreement, read_results, sample
     from pinfold.table_text import DamagedError, parse
 
+    def of_records(results: Results) -> "pd.DataFrame":
+        try:
+            return parse(text_of(axes, results))
+        except DamagedError as error:
+            raise InputError(f"{folder}: a record is damaged. In its table, {error}") from None
+
     path = Path(folder) / FILE_NAME
     data, manifest = _read(path), find_manifest(path.parent)
     axes, points = (manifest.axes, point_folders(path.parent)) if manifest else ([], [])
@@ -108,7 +114,7 @@ def load(folder: str | os.PathLike[str]) -> "pd.DataFrame":
             return table
         # With fewer points than folders it has lost some, which a sample could miss.
         some = points if count_points(table) < len(points) else sample(points)
-        recorded = parse(text_of(axes, read_results(some, axes)))
+        recorded = of_records(read_results(some, axes))
         if not (lost := disagreement(table, recorded, axes)):
             return table
         damage = lost
@@ -122,4 +128,4 @@ def load(folder: str | os.PathLike[str]) -> "pd.DataFrame":
             "file as pinfold wrote it, or run the sweep again"
         )
     console.err.print(console.printable(f"warning: {path}: {damage}. Reading the records instead"))
-    return parse(text_of(axes, results))
+    return of_records(results)

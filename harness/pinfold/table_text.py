@@ -19,6 +19,7 @@ from pinfold.table import PRIVACY
 
 _DELIMITERS = ",;\t|"
 _FIXED = ("verdict", PRIVACY, "region")
+_KNOWN = {name: name for name in (*_FIXED, *METRICS)}
 # Titles may stand above the header.
 _HEADER_WITHIN_LINES = 20
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\u2019\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]0+)?")
@@ -26,8 +27,6 @@ _WHOLE = re.compile(r"(\d+)(?:[.,]0+)?")
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[Ee]\+?\d{1,2}")
 # This is 835 to three places, or 835 thousand.
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}([.,])000")
-# Python writes a small e, so on an axis this is a spreadsheet's work.
-_SHORTENED_LABEL = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
 _LARGEST = 2**63 - 1
 
 
@@ -35,19 +34,18 @@ class DamagedError(Exception):
     """The message names the place and the cause."""
 
 
+def _names(line: str, delimiter: str) -> list[str]:
+    typed = map(str.strip, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
+    return [_KNOWN.get(re.sub("[ -]", "_", name.lower()), name) for name in typed]
+
+
 def _header(lines: Sequence[str]) -> tuple[int, str]:
     """Return the index of the header's line, and the delimiter."""
     for index, line in enumerate(lines):
         for delimiter in _DELIMITERS:
-            names = {name.strip('" \r\n').lower() for name in line.split(delimiter)}
-            if {"verdict", "region"} <= names:
+            if {"verdict", "region"} <= set(_names(line, delimiter)):
                 return index, delimiter
     raise DamagedError("line 1 must name verdict and region among comma-separated columns")
-
-
-def _name(typed: str) -> str:
-    plain = typed.strip().lower()
-    return plain if plain in _FIXED or plain in METRICS else typed.strip()
 
 
 def _cells(text: str) -> tuple[pd.DataFrame, str]:
@@ -58,7 +56,7 @@ def _cells(text: str) -> tuple[pd.DataFrame, str]:
     *_, header = (file.readline() for _ in range(skipped + 1))
     # An axis's value may begin with a space, which is padding only if the header has it too.
     padded = f"{delimiter} " in header
-    names = list(map(_name, next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))))
+    names = _names(header, delimiter)
     while not names[-1]:
         names.pop()
     if twice := [name for name in names if name and names.count(name) > 1]:
@@ -130,10 +128,13 @@ def _counters(cells: pd.DataFrame) -> dict[str, "pd.Series[float]"]:
     return counters
 
 
+def _labels(column: "pd.Series[str]") -> "pd.Series[str]":
+    """Remove the apostrophe that keeps a spreadsheet from running a label as a formula."""
+    return column.map({text: text.removeprefix("'") for text in column.unique()}).astype(str)
+
+
 def _axis(column: "pd.Series[str]", delimiter: str) -> "pd.Series[str] | pd.Series[float]":
     values = pd.Series(column.unique(), dtype=str)
-    if shortened := list(filter(_SHORTENED_LABEL.fullmatch, values)):
-        raise DamagedError(f"{column.name} is {shortened[0]!r}, which a spreadsheet has rounded")
     # Where commas are decimal points, a spreadsheet separates fields with something else.
     texts = values if delimiter == "," else values.str.replace(",", ".")
     numbers = pd.to_numeric(texts.where(texts.str.len() < 99), errors="coerce")
@@ -147,13 +148,12 @@ def _check_sums(table: pd.DataFrame) -> None:
     parts = [name for name in CAUSES if name != "idle_cycles"]
     counts = table.reindex(columns=["busy_cycles", *parts]).dropna().astype(np.int64)
     error = (counts.busy_cycles - counts[parts].sum(axis=1)).abs()
+    counts = counts[(error > 0) & (error < counts.busy_cycles / 50)]
     # Each count that ends in zeros may be out by half of the last place that it kept.
-    places = pd.DataFrame(0, counts.index, counts.columns)
+    places = np.zeros(counts.shape)
     for zeros in range(2, 16):
-        places = places.mask((counts % 10**zeros == 0) & (counts >= 100_000), 10**zeros)
-    slack = places.sum(axis=1) / 2
-    explained = error <= slack.clip(0, counts.busy_cycles / 50)
-    if len(rounded := counts.index[(error > 0) & explained]):
+        places[(counts.to_numpy() % 10**zeros == 0) & (counts.to_numpy() >= 100_000)] = 10**zeros
+    if len(rounded := counts.index[error[counts.index] <= places.sum(axis=1) / 2]):
         raise DamagedError(
             f"line {rounded[0]}: the causes do not add up to busy_cycles, so a spreadsheet has "
             "rounded them"
@@ -173,7 +173,7 @@ def _check_last_count(table: pd.DataFrame) -> None:
 
 def parse(text: str, known_axes: Sequence[str] = ()) -> pd.DataFrame:
     """Return the axes, then verdict and region, then the counters, in whatever order they were."""
-    if "\0" in text:
+    if text.endswith("\0") or "\0" * 64 in text:
         raise DamagedError("is not UTF-8 text, or a crash has left zeros in it")
     try:
         cells, delimiter = _cells(text)
@@ -186,8 +186,11 @@ def parse(text: str, known_axes: Sequence[str] = ()) -> pd.DataFrame:
 
     free = [name for name in names if name not in METRICS and name not in _FIXED]
     axes = [n for n in free if n in known_axes or names.index(n) < names.index("verdict")]
+    # Without a manifest, only this shows that an axis was moved among the counters.
+    if axes != free and cells.duplicated([*axes, "region"]).any():
+        axes = free
     labels = [*axes, *(name for name in _FIXED if name in names)]
-    table = pd.DataFrame({name: cells[name].astype(str).str.removeprefix("'") for name in labels})
+    table = pd.DataFrame({name: _labels(cells[name]) for name in labels})
     for axis in axes:
         table[axis] = _axis(table[axis], delimiter)
     counters = _counters(cells)

@@ -61,6 +61,7 @@ HARMLESS = {
     "points for thousands": lambda text: saved(text, lambda n: f"{n:,}".replace(",", ".")),
     "decimals": lambda text: saved(text, "{:.2f}".format),
     "exponents with every digit": lambda text: saved(text, "{:.9E}".format),
+    "capitals": lambda text: text.replace("verdict", "Verdict").replace("busy_c", "Busy C"),
     "notes": lambda text: text.replace("\r\n", ",note\r\n"),
 }
 HARMFUL = {

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Commands that set new results beside stored ones."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -133,7 +134,7 @@ def _rerun_sweep(stored: "Stored", output: Path, jobs: int) -> int:
     from pinfold.table import load
 
     folder, records = stored.folder, stored.records()
-    if output.resolve().is_relative_to(folder.path.resolve()):
+    if Path(os.path.realpath(output)).is_relative_to(folder.path.resolve()):
         raise InputError(f"-o must be outside {folder.path}, which stays as it is")
     load(folder.path)
     if (planned := folder.manifest.points) and planned != len(records):
@@ -164,7 +165,7 @@ def rerun(
     from pinfold.folder import ResultsFolder
     from pinfold.rerun import Stored
 
-    how, whole = debug.chosen(gdb=gdb, shell=shell), path.resolve()
+    how, whole = debug.chosen(gdb=gdb, shell=shell), Path(os.path.realpath(path))
     if (path / RECORD).exists():
         stored = Stored(ResultsFolder(whole.parent.parent), kernel_tree)
         raise typer.Exit(_rerun_point(stored, path, how))

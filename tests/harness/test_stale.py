@@ -203,6 +203,25 @@ def test_what_the_assembler_reads_for_a_c_file(here, tmp_path, monkeypatch):
     assert words(again) == "new"
 
 
+def test_what_the_assembler_reads_for_a_compartment(here, tmp_path, monkeypatch):
+    samples = Path(__file__).parents[1] / "programs/salus"
+    shutil.copytree(samples, "s")
+    with Path("s/relay.c").open("a") as file:
+        file.write('asm(".section .rodata.blob, \\"aR\\"; .incbin \\"../blob\\"; .text");\n')
+    write(
+        {
+            "s/a.c": '#include <salus.h>\nSALUS_IMAGE(image, "relay.c");\nint main() { return !&image; }'
+        }
+    )
+    for said in ("old", "new"):
+        write({"blob": f"<<{said}>>"})
+        assert words(point("s/a.c")) == said
+    again = kept(point("s/a.c"), tmp_path / "results")
+    monkeypatch.chdir(tmp_path)
+    shutil.rmtree(here)
+    assert words(again) == "new"
+
+
 def test_an_edit_of_a_byte_that_is_not_utf_8():
     for letter in (b"\xe8", b"\xe9"):
         Path("a.c").write_bytes(MAIN.encode().replace(b"WORDS", b'"%s"' % letter))

@@ -45,7 +45,9 @@ class Installed:
         self._own = _pattern(_VIRTUAL, own)
         self._parents = {str(parent) for each in own for parent in each.parents}
         self._tool_folders: set[Path] = set()
-        self._add_tools([Path(each) for each in os.get_exec_path() if os.path.isabs(each)])
+        commands = [Path(each) for each in os.get_exec_path() if os.path.isabs(each)]
+        # A compartment is linked with a script from libsalus.
+        self._add_tools([*commands, source("guest-userland/libsalus")])
         # The folder is the user's even if it lies among installed files.
         self._is_among = bool(self._own.match(str(folder)) or self._tools.match(str(folder)))
 

@@ -108,9 +108,16 @@ def test_a_plugin_shares_a_pool_only_if_both_sides_say_so(build, run, machine, l
 
 
 @FULL
-@pytest.mark.parametrize("machine", MACHINES)
-def test_the_libc_agrees_with_glibc(build, run, machine):
-    program = build(machine, "-O2", "libc.c", "-fno-builtin", "-static")
+@pytest.mark.parametrize(
+    ("machine", "widths"),
+    [
+        ("cortex-a7", "-U_FILE_OFFSET_BITS -U_TIME_BITS"),
+        ("cortex-a7", "-D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64"),
+        ("cascadelake", ""),
+    ],
+)
+def test_the_libc_agrees_with_glibc(build, run, machine, widths):
+    program = build(machine, "-O2", "libc.c", "-fno-builtin", "-static", *widths.split())
     assert re.search(r"\d{5} results agree", run(program, machine=machine, timeout=900).stdout)
 
 

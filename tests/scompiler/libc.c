@@ -167,6 +167,8 @@ static void numbers(struct trial *t) {
                                       "0x",
                                       "0xg",
                                       "0X1f",
+                                      "0b101",
+                                      "-0B2",
                                       "017",
                                       "09",
                                       "zZ",

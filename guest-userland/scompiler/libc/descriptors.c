@@ -11,15 +11,6 @@
 #include <termios.h>
 #include <unistd.h>
 
-/* The one optional argument that follows `last`. */
-#define OPTIONAL(type, last)         \
-  ({                                 \
-    va_list rest;                    \
-    va_start(rest, last);            \
-    type value = va_arg(rest, type); \
-    va_end(rest);                    \
-    value;                           \
-  })
 #define MODE(flags) (__OPEN_NEEDS_MODE(flags) ? OPTIONAL(mode_t, flags) : 0)
 
 int openat(int folder, const char *path, int flags, ...) {

@@ -11,7 +11,8 @@ from pinfold.build.userland import Userland
 from pinfold.sources import source
 from pinfold.spec.architecture import ARCHITECTURES, X86
 
-_FLAGS = ["-O2", "-pthread", "-D_GNU_SOURCE=", "-w"]
+# The tests pass libc's timespec to ARM's old system calls, which take 32 bits of seconds.
+_FLAGS = ["-O2", "-pthread", "-D_GNU_SOURCE=", "-U_TIME_BITS", "-w"]
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def _objects(kernel: Kernel, test: Selftest) -> Path:
                 step([cc, *flags, "-o", target, *files], title=title, blame=kernel.blame)
 
     origin = kernel.snapshot.tools_sha256 if kernel.snapshot else kernel.tarball.sha256
-    key = cache.digest(origin, tool_version(cc), _FLAGS, test, headers)
+    key = cache.digest(origin, tool_version(cc), test, headers)
     return cache.artefact("selftest-objects", key, build)
 
 

@@ -109,7 +109,8 @@ static void look_around(int number, siginfo_t *info, void *frame) {
 
 // A signal that is deferred has Linux restart the sleep, with a system call of its own.
 static void *sleep_inside(void *unused) {
-  const long nap[6] = {(long)&(struct timespec){.tv_nsec = 60000000}};
+  // This system call takes two longs, whatever the width of time_t.
+  const long span[] = {0, 60000000}, nap[6] = {(long)span};
 
   stage = 1;
   return (void *)ASK(&other, SYSTEM_CALL, nap, SYS_nanosleep);

@@ -24,9 +24,9 @@ extern __thread uint32_t shred_key __attribute__((tls_model("initial-exec")));
 // every link that has shred.c, where it takes the place of the S-compiler's stand-ins.
 void shred_make_pool(void);
 
+#pragma GCC visibility pop
+
 // Calls fn(arg) on another stack, and clears every register that fn may have left changed.
 void shred_call_on_stack(void *arg, void (*fn)(void *), void *stack_top);
-
-#pragma GCC visibility pop
 
 #endif

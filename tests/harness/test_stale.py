@@ -156,6 +156,18 @@ def test_a_prebuilt_library_and_a_linker_script():
     assert [path.name for path in users_sources([point("p")])][2:] == ["all.ld", "libv.a"]
 
 
+def test_a_copy_elsewhere_shares_the_build_unless_it_reaches_outside():
+    recipe = "app:\n\tmkdir -p $(CURDIR)/out\n\t$(CC) -DWORDS='\"$(W)\"' app.c -o out/app\n"
+    write({"a/p/Makefile": "W = inside\n" + recipe, "a/p/app.c": MAIN, "a/w.mk": "W = a"})
+    write({"a/q/Makefile": "include ../w.mk\n" + recipe, "a/q/app.c": MAIN})
+    assert (words(point("a/p")), words(point("a/q"))) == ("inside", "a")
+    shutil.copytree("a", "b")
+    write({"b/w.mk": "W = b"})
+    with cache.without_building():
+        assert words(point("b/p")) == "inside"
+    assert words(point("b/q")) == "b"
+
+
 def test_a_recipe_may_move_and_remove_the_users_files():
     recipe = "mv ../a ../b && rm -r ../c && ! test -e ../a/d/w.h && ! test -e ../c/x"
     write({"a/d/w.h": '#define WORDS "moved"', "c/x": "", "p/app.c": MAIN})
@@ -208,11 +220,8 @@ def test_what_the_assembler_reads_for_a_compartment(here, tmp_path, monkeypatch)
     shutil.copytree(samples, "s")
     with Path("s/relay.c").open("a") as file:
         file.write('asm(".section .rodata.blob, \\"aR\\"; .incbin \\"../blob\\"; .text");\n')
-    write(
-        {
-            "s/a.c": '#include <salus.h>\nSALUS_IMAGE(image, "relay.c");\nint main() { return !&image; }'
-        }
-    )
+    declared = '#include <salus.h>\nSALUS_IMAGE(image, "relay.c");\n'
+    write({"s/a.c": declared + "int main() { return !&image; }"})
     for said in ("old", "new"):
         write({"blob": f"<<{said}>>"})
         assert words(point("s/a.c")) == said

@@ -55,7 +55,7 @@ class Installed:
         for folder in (each for one in commands for each in _installation(one)):
             if not self._folder.is_relative_to(folder):
                 self._tool_folders.add(folder)
-                self._parents.update(map(str, folder.parents))
+                self._parents.update(map(str, folder.parents if os.path.exists(folder) else ()))
         self._tools = _pattern(_PACKAGED, self._tool_folders)
 
     def follow_command(self, path: str) -> None:
@@ -76,5 +76,5 @@ class Installed:
         return bool(self._tools.match(path)) and not self._is_excepted(path)
 
     def is_on_the_way(self, path: str) -> bool:
-        """Return whether it is a folder above such paths, which realpath() looks at."""
+        """Return whether it is a folder that has such paths in it."""
         return path in self._parents and not within(path, str(self._folder))

@@ -19,6 +19,8 @@ MAX_BYTES = 256 << 20
 _PATH_LENGTH = 128
 # As in Linux.
 _MAX_LINKS = 40
+# What realpath() and mkdir -p do to each folder on their way. It cannot harm one that is not empty.
+_PASSING = (Use.LOOK, Use.WRITE)
 
 
 def _plain(name: str) -> str:
@@ -149,7 +151,7 @@ class Mirror:
             self._installed.follow_command(plain)
             self._seen.note_tool(path.rstrip("/") + "/" * (use is Use.LIST))
             return True
-        return use is Use.LOOK and (
+        return use in _PASSING and (
             self._installed.is_on_the_way(plain) or within(self._scratch, plain)
         )
 
@@ -176,6 +178,6 @@ class Mirror:
             self.written.add(place)
 
         # The folder's place matters if an absolute path leads into it, or a relative one out of it.
-        only_passed = use is Use.LOOK and not redirected and within(self.work, place)
+        only_passed = use in _PASSING and not redirected and within(self.work, place)
         if redirected == within(place, self.work) and not only_passed:
             self._seen.depends_on_place = True

@@ -2,6 +2,7 @@
 """A reference beside the model, and what a list of them comes to."""
 
 import csv
+import io
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields
@@ -10,7 +11,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from pinfold import console
+from pinfold import console, file_kinds, outputs
 
 
 class Role(StrEnum):
@@ -97,14 +98,16 @@ class Validation:
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        with (folder / f"{self.name}.csv").open("w", newline="", encoding="utf-8") as file:
-            writer = csv.writer(file)
-            writer.writerow(["table", *(each.name for each in fields(Comparison)), "error"])
-            for table in self.tables:
-                for row in table.rows:
-                    writer.writerow(map(_rounded, [table.name, *asdict(row).values(), row.error]))
+        rows = io.StringIO()
+        writer = csv.writer(rows)
+        writer.writerow(["table", *(each.name for each in fields(Comparison)), "error"])
+        for table in self.tables:
+            for row in table.rows:
+                writer.writerow(map(_rounded, [table.name, *asdict(row).values(), row.error]))
         summary = {"findings": list(map(str, self.findings())), "provenance": self.provenance}
-        (folder / f"{self.name}.json").write_text(json.dumps(summary, indent=1) + "\n")
+        texts = {".csv": rows.getvalue(), ".json": json.dumps(summary, indent=1) + "\n"}
+        for suffix, text in texts.items():
+            outputs.write_text(folder / (self.name + suffix), file_kinds.VALIDATIONS[suffix], text)
 
 
 def _rounded(value: object) -> object:

@@ -5,4 +5,4 @@ from _m5 import core
 from m5 import objects
 
 if hasattr(objects, "ArmMinorCPU") and core.TRACING_ON:
-    print(f"pinfold can use gem5 {core.gem5Version}")
+    print(f"gem5 {core.gem5Version} has the ARM models, and can trace")

@@ -3,6 +3,7 @@
 
 import lzma
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,9 @@ import pytest
 from pinfold.backends import gem5_marks
 from pinfold.backends.gem5 import simulator_error
 from pinfold.backends.gem5_trace import Observer
+from pinfold.build.gem5 import find_gem5
 from pinfold.build.userland import Userland
+from pinfold.errors import SetupError
 from pinfold.processes import Finished
 from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
@@ -113,6 +116,39 @@ def test_another_program_is_not_taken_for_gem5(cli, named, said):
     done = cli("run", "empty", "--backend", "gem5", env={**os.environ, "PINFOLD_GEM5": named})
     assert done.returncode == 3
     assert said in done.stderr
+
+
+@pytest.fixture
+def gem5_of_version(tmp_path, monkeypatch):
+    """Sets PINFOLD_GEM5 to a program that runs a script as that version of gem5 would."""
+
+    def install(version):
+        path = tmp_path / "gem5.opt"
+        path.write_text(
+            f"#!{sys.executable}\n"
+            "import runpy, sys\n"
+            "from types import SimpleNamespace as Module\n"
+            f"sys.modules['_m5'] = Module(core=Module(TRACING_ON=True, gem5Version={version!r}))\n"
+            "sys.modules['m5'] = Module(objects=Module(ArmMinorCPU=None))\n"
+            "runpy.run_path(sys.argv[-1])\n"
+        )
+        path.chmod(0o755)
+        monkeypatch.setenv("PINFOLD_GEM5", str(path))
+
+    return install
+
+
+@pytest.mark.parametrize("version", ["24.0.0.0", "24.0.0.1"])
+def test_gem5_24_0_is_accepted(gem5_of_version, version):
+    gem5_of_version(version)
+    assert find_gem5().version == version
+
+
+@pytest.mark.parametrize("version", ["23.1.0.0", "24.1.0.3", "25.0.0.0", "DEVELOP-FOR-24.1"])
+def test_another_gem5_is_refused_by_its_version(gem5_of_version, version):
+    gem5_of_version(version)
+    with pytest.raises(SetupError, match=f"is gem5 {version}, and only 24.0.x .* v24.0.0.1"):
+        find_gem5()
 
 
 def test_a_sweep_keeps_a_row_for_an_unsupported_point(cli, tmp_path):

@@ -6,13 +6,13 @@ import re
 import shutil
 import tempfile
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from pinfold import processes
 from pinfold.build.cache import artefact, digest, file_hash
 from pinfold.build.steps import step, tool_version
 from pinfold.errors import SetupError
+from pinfold.memo import per_command
 from pinfold.sources import source
 from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
@@ -20,7 +20,10 @@ from pinfold.spec.point import Point
 VARIABLE = "PINFOLD_GEM5"
 # As many as its GICv2 has interfaces.
 MAX_CORES = 8
-_NEEDED = "gem5.opt, of gem5 24 built for ARM"
+# The scripts in gem5-configs set parameters of the TLBs and the BTB, and read their statistics.
+# Both were rewritten after this release.
+_RELEASE = "24.0"
+_NEEDED = f"gem5.opt, of gem5 {_RELEASE} built for ARM"
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def why_unsupported(point: Point) -> str | None:
     return None
 
 
-@cache
+@per_command
 def _examine(name: str) -> Gem5:
     if not (found := shutil.which(os.path.expanduser(name))):
         raise SetupError(f"{VARIABLE}: {name} is no executable file. It must name {_NEEDED}")
@@ -62,8 +65,13 @@ def _examine(name: str) -> Gem5:
     with tempfile.TemporaryDirectory(prefix="pinfold-") as folder:
         command = [str(binary), "--quiet", "--outdir=.", str(source("gem5-configs/identify.py"))]
         processes.run(command, said.append, cwd=Path(folder), timeout=60)
-    if not (version := re.search(r"pinfold can use gem5 (24\.\S+)", "".join(said))):
+    if not (version := re.search(r"gem5 (\S+) has the ARM models", "".join(said))):
         raise SetupError(f"{VARIABLE}: {binary} is not {_NEEDED}\n{''.join(said[-5:])}".rstrip())
+    if not version[1].startswith(f"{_RELEASE}."):
+        raise SetupError(
+            f"{VARIABLE}: {binary} is gem5 {version[1]}, and only {_RELEASE}.x can be used. "
+            "Build gem5.opt for ARM from the tag v24.0.0.1"
+        )
     return Gem5(binary, version[1], file_hash(binary))
 
 

@@ -7,7 +7,8 @@ import pytest
 
 from pinfold.validation.against_gem5 import EVENTS
 
-MARKS = Path(__file__).parents[1] / "programs/marks.c"
+PROGRAMS = Path(__file__).parents[1] / "programs"
+MARKS = PROGRAMS / "marks.c"
 POOLS = "pools --pools 3 --in-turn 1 --shreds 60 --work 10"
 
 pytestmark = [pytest.mark.full, pytest.mark.usefixtures("gem5")]
@@ -38,6 +39,23 @@ def test_views_run(run):
     record = run("handoff --items 30", backend="gem5", cores=2)
     assert "each view has its rights, and no others" in record.stdout
     assert record.regions["handoff"].view_switches > 0
+
+
+@pytest.mark.parametrize("model", ["in-order", "out-of-order"])
+def test_a_compartment_is_entered_both_ways_and_only_at_an_entry_point(run, model):
+    record = run(PROGRAMS / "salus/entries.c", backend="gem5", cores=1, cpu_model=model)
+
+    assert record.stdout == "by call: 10\nby fault: 20\nbeside the entry point: denied\nthen: 21\n"
+    assert [record.regions[way].view_switches for way in ("by call", "by fault")] == [20, 20]
+
+
+def test_a_cold_line_is_a_miss_however_it_is_touched(run):
+    regions = run(PROGRAMS / "cold_lines.c", backend="gem5", cores=1).regions
+
+    for way in ("load", "store", "atomic", "preload", "stream", "fill"):
+        misses = regions[way].l1d_misses, regions[way].l2_misses
+        assert misses == pytest.approx((1000, 1000), rel=0.05), way
+    assert regions["warm atomic"].l1d_misses < 20
 
 
 def test_a_checkpoint_serves_other_programs_machines_and_policies(run, cli, program):

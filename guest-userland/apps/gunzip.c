@@ -2,8 +2,10 @@
 // Decompresses a file with zlib, in a compartment and without (the Salus paper's Figure 3).
 //
 // As there, a run is a whole process, which reads 32 KiB at a time and writes to /dev/null. The
-// regions "plain" and "compartment" each add up --runs of them, which take turns.
+// regions "plain" and "compartment" each add up --runs of them, which take turns. Both run the same
+// image, which "plain" does not isolate. In "unsplit", zlib is part of the program and uses glibc.
 #include <fcntl.h>
+#include <pinfold/baseline.h>
 #include <salus.h>
 #include <spawn.h>
 #include <stdbool.h>
@@ -21,12 +23,13 @@ enum { RANDOM, LETTERS };
 
 SALUS_IMAGE(inflater, "inside/inflater.c");
 
-static long size = 1 << 20, runs = 3, content = RANDOM;
+static long size = 1 << 20, runs = 3, content = RANDOM, unsplit;
 static const struct option_row options[] = {
     {"size", &size, 1, 64 << 20, "bytes in the file, once it is decompressed"},
     {"runs", &runs, 1, 1000, "processes of each kind"},
     {"content", &content, .help = "random bytes, or letters, which compress",
      .names = (const char *const[]){"random", "letters", NULL}},
+    {"unsplit", &unsplit, 0, 1, "1 adds processes that load no image"},
     {0},
 };
 
@@ -65,13 +68,13 @@ static void write_input(void) {
   close(file);
 }
 
-static int decompress(bool isolated) {
+static int decompress(bool in_image) {
   const int file = open(PACKED, O_RDONLY), sink = open("/dev/null", O_WRONLY);
   struct salus_layout compartment;
   struct piece piece = {.out = out};
   long status, written = 0;
 
-  REQUIRE(file >= 0 && sink >= 0 && (!isolated || salus_load(&inflater, &compartment) > 0));
+  REQUIRE(file >= 0 && sink >= 0 && (!in_image || salus_load(&inflater, &compartment) > 0));
   do {
     if (!piece.in_bytes) {
       const ssize_t bytes = read(file, in, sizeof in);
@@ -82,12 +85,12 @@ static int decompress(bool isolated) {
     }
     piece.out_bytes = sizeof out;
     status =
-        isolated ? salus_call(&compartment, INFLATER_RUN, &piece, NULL) : inflate_piece(&piece);
+        in_image ? salus_call(&compartment, INFLATER_RUN, &piece, NULL) : inflate_piece(&piece);
     REQUIRE(status == Z_OK || status == Z_STREAM_END);
     written += write(sink, out, piece.out_bytes);
   } while (status == Z_OK);
   REQUIRE(written == size &&
-          (!isolated || salus_call(&compartment, INFLATER_END, NULL, NULL) == 0));
+          (!in_image || salus_call(&compartment, INFLATER_END, NULL, NULL) == 0));
   return 0;
 }
 
@@ -105,13 +108,15 @@ static void run(char **argv, char *kind) {
 
 int main(int argc, char **argv) {
   parse_options(argv, options);
-  if (!strcmp(argv[0], "plain")) return decompress(false);
-  if (!strcmp(argv[0], "compartment")) return decompress(true);
+  if (!strcmp(argv[0], "unsplit")) return decompress(false);
+  if (!strcmp(argv[0], "plain")) REQUIRE(pinfold_turn_isolation_off() == 0);
+  if (!strcmp(argv[0], "plain") || !strcmp(argv[0], "compartment")) return decompress(true);
 
   pin_to_core(0);
   write_input();
   // Each kind comes first as often as the other.
   for (long i = 0; i < 2 * runs; i++) run(argv, (i + 1) / 2 % 2 ? "compartment" : "plain");
-  printf("decompressed %ld bytes %ld times\n", size, 2 * runs);
+  for (long i = 0; i < unsplit * runs; i++) run(argv, "unsplit");
+  printf("decompressed %ld bytes %ld times\n", size, (2 + unsplit) * runs);
   return 0;
 }

@@ -3,8 +3,12 @@
 //
 // Workers move bytes between a socket and the session. The load comes from a process of its own,
 // with a full handshake for each request. The region is "requests".
+//
+// The isolation "none" runs the same images for sessions and vaults, and isolates nothing. With
+// "unsplit" there are no images: a worker has Mbed TLS on glibc, and parses the certificate once.
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <pinfold/baseline.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -21,7 +25,7 @@
 
 #define MAX_WORKERS 128
 
-enum { NONE, COMPARTMENTS };
+enum { NONE, COMPARTMENTS, UNSPLIT };
 enum { THREADS, PROCESSES };
 
 SALUS_IMAGE(session_image, "inside/tls/session.c");
@@ -32,7 +36,7 @@ EMBED_FILE(server_certificate);
 static long isolation = COMPARTMENTS, model = THREADS, workers, clients = 4, requests = 32;
 static const struct option_row options[] = {
     {"isolation", &isolation, .help = "what protects a session",
-     .names = (const char *const[]){"none", "compartments", NULL}},
+     .names = (const char *const[]){"none", "compartments", "unsplit", NULL}},
     {"model", &model, .help = "what the workers are",
      .names = (const char *const[]){"threads", "processes", NULL}},
     {"workers", &workers, 0, MAX_WORKERS, "how many, or 0 for two on each core"},
@@ -53,7 +57,7 @@ static int ready[2];
 
 struct worker {
   struct wire wire;
-  // With compartments, the first two. Without, the others.
+  // The unsplit server uses the last two, and the others the first two.
   struct session_start start;
   struct salus_layout compartment;
   struct site site;
@@ -65,7 +69,7 @@ struct worker {
 static pthread_barrier_t *all_have_served;
 
 static void prepare(struct worker *w) {
-  if (isolation == NONE) {
+  if (isolation == UNSPLIT) {
     REQUIRE(parse_key(&w->site.key, key) == 0);
     REQUIRE(site_open(&w->site, server_certificate, server_certificate_end - server_certificate) ==
             0);
@@ -85,8 +89,8 @@ static void converse(struct worker *w, int connection) {
 
     REQUIRE(bytes > 0);
     w->wire.in_bytes = bytes;
-    status = isolation == NONE ? session_step(&w->session, &w->wire)
-                               : salus_call(&w->compartment, SESSION_STEP, &w->wire, NULL);
+    status = isolation == UNSPLIT ? session_step(&w->session, &w->wire)
+                                  : salus_call(&w->compartment, SESSION_STEP, &w->wire, NULL);
     REQUIRE(status >= 0);
     REQUIRE(write(connection, w->wire.out, w->wire.out_bytes) == (ssize_t)w->wire.out_bytes);
   } while (status == STEP_NEEDS_INPUT);
@@ -94,7 +98,7 @@ static void converse(struct worker *w, int connection) {
 }
 
 static void answer(struct worker *w, int connection) {
-  if (isolation == NONE) {
+  if (isolation == UNSPLIT) {
     w->session = (struct session){0};
     REQUIRE(session_open(&w->session, &w->site) == 0);
     converse(w, connection);
@@ -198,7 +202,7 @@ static pthread_barrier_t *shared_barrier(int count) {
 
 // Once in each process of the server, since a child inherits no compartment.
 static void load_originals(void) {
-  if (isolation == NONE) return;
+  if (isolation == UNSPLIT) return;
   REQUIRE(salus_load(&session_image, &first_session) > 0);
   REQUIRE(salus_load(&vault_image, &first_vault) > 0);
 }
@@ -216,6 +220,7 @@ int main(int argc, char **argv) {
   int status;
 
   parse_options(argv, options);
+  if (isolation == NONE) REQUIRE(pinfold_turn_isolation_off() == 0);
   if (!workers) workers = 2 * core_count();
   listener_count = workers < core_count() ? workers : core_count();
   for (int i = 0; i < listener_count; i++) listeners[i] = serve_listen();

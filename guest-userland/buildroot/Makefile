@@ -29,12 +29,13 @@ out/%.a:
 	$(CROSS)ar rcsD $@ $^
 
 out:
-	mkdir -p out/bin out/libshred out/libsalus/inside out/workloads/common
+	mkdir -p out/bin out/libshred out/libsmv/api out/libsalus/inside out/workloads/common
 
 # The libraries
 
 AUTOMATIC := libsmv/automatic.c
 SMV := $(filter-out $(AUTOMATIC),$(sort $(wildcard libsmv/*.c)))
+SMV_API := $(sort $(wildcard libsmv/api/*.c))
 SMV_STATIC := -fvisibility=hidden -fno-pie -fno-builtin-malloc
 SMV_SHARED := -fvisibility=hidden -DSMV_PRELOAD -shared -fPIC -ftls-model=initial-exec -Wl,-z,now
 SMV_FILES := out/libsmv.o out/automatic.o out/wrap.args
@@ -45,7 +46,7 @@ INSIDE := -fPIE -fvisibility=hidden -ffunction-sections -fdata-sections -mgenera
 SALUS_FILES := out/libsalus.a out/libinside.a libsalus/inside/image.ld
 
 libs: CFLAGS += -Iinclude -Iuapi
-libs: out/libshred.a out/libsmv.so $(SMV_FILES) $(SALUS_FILES)
+libs: out/libshred.a out/libsmv.so out/libsmv_lib.a $(SMV_FILES) $(SALUS_FILES)
 
 # Without security reports, which need Mbed TLS.
 out/libsalus/%.o: CFLAGS += $(INSIDE)
@@ -58,11 +59,14 @@ out/libshred.a: $(call objects,libshred/*.c libshred/*-$(ARCH).S)
 out/libsmv.o: libsmv/border.S $(SMV) $(HEADERS) | out
 	$(CC) $(CFLAGS) $(SMV_STATIC) -r -o $@ libsmv/border.S $(SMV)
 
+out/libsmv/api/%.o: CFLAGS += $(SMV_STATIC)
+out/libsmv_lib.a: $(call objects,$(SMV_API))
+
 out/automatic.o: $(AUTOMATIC) $(HEADERS) | out
 	$(CC) $(CFLAGS) $(SMV_STATIC) -c -o $@ $<
 
-out/libsmv.so: $(SMV) $(AUTOMATIC) $(HEADERS) | out
-	$(CC) $(CFLAGS) $(SMV_SHARED) -o $@ $(SMV) $(AUTOMATIC)
+out/libsmv.so: $(SMV) $(SMV_API) $(AUTOMATIC) $(HEADERS) | out
+	$(CC) $(CFLAGS) $(SMV_SHARED) -o $@ $(SMV) $(SMV_API) $(AUTOMATIC)
 
 out/wrap.args: out/libsmv.o
 	$(CROSS)nm --defined-only $< | sed -n 's/.* __wrap_/-Wl,--wrap=/p' > $@
@@ -72,7 +76,8 @@ install-target: libs
 	install -D -t $(DESTDIR)/usr/lib out/libsmv.so
 
 install-staging: install-target
-	install -m 644 -t $(DESTDIR)/usr/lib out/libshred.a
+	install -m 644 -t $(DESTDIR)/usr/lib out/libshred.a out/libsmv_lib.a
+	echo 'INPUT(-lsmv)' > $(DESTDIR)/usr/lib/libsmv_lib.so
 	install -m 644 -D -t $(DESTDIR)/usr/lib/libsmv $(SMV_FILES)
 	install -m 644 -D -t $(DESTDIR)/usr/lib/libsalus $(SALUS_FILES)
 	install -m 644 -D -t $(DESTDIR)/usr/include include/*.h
@@ -83,7 +88,8 @@ install-staging: install-target
 WORKLOADS := $(patsubst workloads/%.c,out/bin/pinfold-%,$(wildcard workloads/*.c))
 COMMON := $(call objects,workloads/common/*.c)
 SHRED := $(STAGING)/usr/lib/libshred.a
-VIEWS := $(STAGING)/usr/lib/libsmv/libsmv.o @$(STAGING)/usr/lib/libsmv/wrap.args
+VIEWS := $(STAGING)/usr/lib/libsmv/libsmv.o $(STAGING)/usr/lib/libsmv_lib.a \
+	@$(STAGING)/usr/lib/libsmv/wrap.args
 SALUS := $(STAGING)/usr/lib/libsalus
 # A workload names inside/NAME.c as SALUS_IMAGE(NAME, ...).
 IMAGES := $(patsubst workloads/inside/%.c,out/%.salus-embed,$(wildcard workloads/inside/*.c))

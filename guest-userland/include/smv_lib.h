@@ -24,6 +24,9 @@ extern "C" {
  *
  * From now on, the master's pthread_create() gives each thread a new view, which ends with it, and
  * any other thread's gives its own. Outside view 0, stacks and malloc() are in a private domain.
+ *
+ * A program that has other calls of this library, and this one nowhere, has a master from its
+ * start, as if with allow_global. Its pthread_create() leaves threads in their creator's view.
  */
 int smv_main_init(int allow_global);
 

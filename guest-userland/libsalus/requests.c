@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The kernel's requests. This has no state, and works inside a compartment and outside. */
+/* The kernel's requests. This works inside a compartment and outside. */
 #include <errno.h>
 #include <string.h>
 
@@ -38,8 +38,8 @@ int salus_note(struct salus_note *note) { return request(SALUS_NOTE, note, NULL)
 long salus_call(const struct salus_layout *callee, unsigned entry, void *argument,
                 const struct salus_note *note) {
   if (entry >= SALUS_MAX_ENTRIES || entry >= callee->shape.entry_count) return -EPERM;
-  return salus_syscall(SYS_prctl, PR_SALUS, SALUS_CALL, (long)salus_entry(callee, entry),
-                       (long)argument, callee->id, (long)note);
+  return request_in_full(SALUS_CALL, (long)salus_entry(callee, entry), (long)argument, callee->id,
+                         (long)note);
 }
 
 int salus_return(const void *address, long result) {

@@ -2,6 +2,7 @@
 #include "home.h"
 
 #include "heap.h"
+#include "privacy.h"
 #include "request.h"
 #include "settings.h"
 
@@ -48,7 +49,6 @@ static bool furnish(struct home *home, int *domain, unsigned kind) {
 }
 
 struct home *home_for(int view) {
-  static bool reported;
   const bool apart = !(settings.share & SHARE_HEAPS) != !(settings.share & SHARE_STACKS);
   struct home *home = home_of_view[view];
 
@@ -63,9 +63,18 @@ struct home *home_for(int view) {
     return NULL;
   }
   if (!apart) home->stacks = home->heap;
-  if (!reported) settings_report();
-  reported = true;
+  privacy_claim();
   return home_of_view[view] = home;
+}
+
+unsigned home_parts_of_others(int domain, int view) {
+  const struct home *home = home_of_domain[domain];
+
+  for (int i = 0; i < orphan_count; i++) {
+    if (orphans[i] == domain) return SHARE_HEAPS;
+  }
+  if (!home || home->view == view) return 0;
+  return (domain == home->heap ? SHARE_HEAPS : 0) | (domain == home->stacks ? SHARE_STACKS : 0);
 }
 
 void home_leave(struct home *home) {

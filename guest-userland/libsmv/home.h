@@ -15,6 +15,8 @@ struct home {
 
 // Makes it if the view has none. NULL, with errno, if that fails.
 struct home *home_for(int view);
+// Returns SHARE_HEAPS and SHARE_STACKS for what the domain holds of a view other than this one.
+unsigned home_parts_of_others(int domain, int view);
 // A thread is gone.
 void home_leave(struct home *home);
 void home_view_killed(int view);

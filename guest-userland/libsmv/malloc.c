@@ -14,11 +14,11 @@
 
 // dlsym() itself allocates, so these go by libc's other names for them.
 void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);
-void *__libc_memalign(size_t, size_t), __libc_free(void *);
+void *__libc_memalign(size_t, size_t), *__libc_pvalloc(size_t), __libc_free(void *);
 
 // NULL stands for libc's allocator.
 static inline struct heap *heap_for(const void *caller) {
-  if (!is_runtime_code(caller)) return own_heap;
+  if (!is_runtime_code(caller) || (own_heap && is_operator_new(caller))) return own_heap;
   return runtime_can_open && !(settings.share & SHARE_MAIN) ? &heaps[RUNTIME_HEAP] : NULL;
 }
 #define CALLERS_HEAP heap_for(__builtin_return_address(0))
@@ -95,6 +95,15 @@ PUBLIC void *OURS(memalign)(size_t alignment, size_t bytes) {
 
 PUBLIC void *OURS(aligned_alloc)(size_t alignment, size_t bytes) {
   return aligned(CALLERS_HEAP, alignment, bytes);
+}
+
+PUBLIC void *OURS(valloc)(size_t bytes) { return aligned(CALLERS_HEAP, PAGE, bytes); }
+
+// A block that is aligned to a page has whole pages.
+PUBLIC void *OURS(pvalloc)(size_t bytes) {
+  struct heap *heap = CALLERS_HEAP;
+
+  return heap ? aligned(heap, PAGE, bytes) : __libc_pvalloc(bytes);
 }
 
 PUBLIC int OURS(posix_memalign)(void **result, size_t alignment, size_t bytes) {

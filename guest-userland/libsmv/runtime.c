@@ -10,8 +10,6 @@
 #include "request.h"
 #include "spans.h"
 
-#define PAGE 4096UL
-
 static int add_tls(struct dl_phdr_info *object, size_t size, void *total) {
   for (int i = 0; i < object->dlpi_phnum; i++) {
     const ElfW(Phdr) *segment = &object->dlpi_phdr[i];

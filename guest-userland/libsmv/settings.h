@@ -8,7 +8,12 @@
 enum { SHARE_MAIN = 1, SHARE_HEAPS = 2, SHARE_STACKS = 4, SHARE_MALLOC = 8 };
 
 extern struct settings {
-  bool started;  // smv_main_init() has succeeded
+  // The process has a master.
+  bool started;
+  // This is a baseline: see unprotected.h.
+  bool unprotected;
+  // Only smvthread_create() gives a thread another view.
+  bool views_only_on_request;
   unsigned share;
   // How many more of the master's threads stay in its view.
   int masters;
@@ -16,7 +21,5 @@ extern struct settings {
 
 // Returns 0, or -1 for a word that it does not know.
 int settings_read(struct settings *into);
-// Tells the testbed what is private, if this runs under one.
-void settings_report(void);
 
 #endif

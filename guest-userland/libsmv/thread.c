@@ -4,6 +4,9 @@
 // libc keeps a thread's control block at the top of the stack that it is given, and reaches it
 // from other threads: to join, to signal, to fork, and to keep a list. So libc gets a small stack
 // that all views share, and the thread moves to its private one before it runs the program's code.
+
+// Both forms of pthread_timedjoin_np() are defined here, so each must keep its own name.
+#undef _TIME_BITS
 #include "thread.h"
 
 #include <signal.h>
@@ -15,6 +18,7 @@
 #include "heap.h"
 #include "home.h"
 #include "interpose.h"
+#include "privacy.h"
 #include "request.h"
 #include "runtime.h"
 #include "settings.h"
@@ -50,6 +54,11 @@ static size_t shared_stack_bytes, libc_stack_bytes;
 
 static bool is_master(void) { return smv_request(SMV_WHICH_VIEW, 0, 0, 0) == SMV_MASTER; }
 
+// The core must not call api/, or every program would seem to: see start.c.
+static bool exists(int view) {
+  return view != SMV_SELF && smv_request(SMV_GET, SMV_ORDINARY, view, 0) != -1;
+}
+
 static void discard(struct thread *thread) {
   if (thread->stack_bytes && thread->shared_stack) {
     heap_free(&heaps[RUNTIME_HEAP], thread->shared_stack);
@@ -81,7 +90,9 @@ void threads_lock(void) {
 
 void threads_unlock(void) { pthread_mutex_unlock(&lock); }
 
-static void run_body(void) {
+// The body may end by jumping to malloc(), which must then see the program as its caller. The
+// linker puts this section before the border.
+__attribute__((section(".text.hot"), noinline)) static void run_body(void) {
   self->argument_then_result = self->body(self->argument_then_result);
   // The way back to the shared stack must not unblock what the body has blocked.
   if (self->way_back) pthread_sigmask(SIG_BLOCK, NULL, &self->way_back->uc_sigmask);
@@ -105,6 +116,7 @@ static void *start(void *thread) {
   self = thread;
   if (!(settings.share & SHARE_MALLOC)) heap_set_own(&heaps[self->home->heap]);
   private_domain = self->home->heap;
+  unprotected_view = self->home->view;
 
   pthread_cleanup_push(finish, NULL);
   if (self->stack) {
@@ -127,6 +139,7 @@ static int give_stacks(struct thread *thread, pthread_attr_t *attributes) {
 
   pthread_attr_getstack(attributes, &given, &bytes);
   if ((uintptr_t)given + bytes != 0) {
+    privacy_withdraw(SHARE_STACKS);
     thread->shared_stack = given;
     thread->shared_bytes = bytes;
     return 0;
@@ -198,21 +211,28 @@ static int launch_in(int view, bool transient, pthread_t *id, const pthread_attr
   return smv_fail(error);
 }
 
-PUBLIC int smvthread_create(int view, pthread_t *id, void *(*body)(void *), void *argument) {
+// The thread is in the caller's view, but libc gives it a stack and a heap in domain 0.
+static int start_homeless(pthread_t *id, const pthread_attr_t *attributes, void *(*body)(void *),
+                          void *argument) {
+  privacy_withdraw(SHARE_HEAPS | SHARE_STACKS);
+  return LIBCS(pthread_create)(id, attributes, body, argument);
+}
+
+int thread_create_in(int view, pthread_t *id, void *(*body)(void *), void *argument) {
   const int own = smv_request(SMV_WHICH_VIEW, 0, 0, 0);
   int result;
 
   if (!settings.started || !id || !body) return smv_fail(EINVAL);
   if (own != SMV_MASTER && (view != own || own == -1)) return smv_fail(EPERM);
   if (view == own && !self) {
-    const int error = LIBCS(pthread_create)(id, NULL, body, argument);
+    const int error = start_homeless(id, NULL, body, argument);
     return error ? smv_fail(error) : view;
   }
 
   threads_lock();
   if (self) {
     result = launch(self->home, false, id, NULL, body, argument) ?: view;
-  } else if (view == NEW_SMV || smv_exists(view)) {
+  } else if (view == NEW_SMV || exists(view)) {
     result = launch_in(view, false, id, NULL, body, argument);
   } else {
     result = smv_fail(EINVAL);
@@ -226,8 +246,8 @@ PUBLIC int OURS(pthread_create)(pthread_t *id, const pthread_attr_t *attributes,
   const int saved = errno;
   int result;
 
-  if (!settings.started || (!self && !is_master())) {
-    return LIBCS(pthread_create)(id, attributes, body, argument);
+  if (!settings.started || (!self && (settings.views_only_on_request || !is_master()))) {
+    return start_homeless(id, attributes, body, argument);
   }
 
   threads_lock();
@@ -271,6 +291,14 @@ PUBLIC int OURS(pthread_tryjoin_np)(pthread_t id, void **result) {
 PUBLIC int OURS(pthread_timedjoin_np)(pthread_t id, void **result, const struct timespec *until) {
   return LIBCS(pthread_timedjoin_np)(id, result, until) ?: note_end(id, true);
 }
+
+#if __TIMESIZE == 32
+// A program whose time_t has 64 bits calls this one instead.
+int __pthread_timedjoin_np64(pthread_t id, void **result, const void *until);
+PUBLIC int OURS(__pthread_timedjoin_np64)(pthread_t id, void **result, const void *until) {
+  return LIBCS(__pthread_timedjoin_np64)(id, result, until) ?: note_end(id, true);
+}
+#endif
 
 PUBLIC int OURS(pthread_detach)(pthread_t id) {
   return LIBCS(pthread_detach)(id) ?: note_end(id, false);

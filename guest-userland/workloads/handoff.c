@@ -5,6 +5,7 @@
 // the queue's. Consumers sign them with a key that the master sends through a one-way channel.
 #include <errno.h>
 #include <inttypes.h>
+#include <pinfold/baseline.h>
 #include <smv_lib.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -27,7 +28,7 @@ enum { MESSAGE_STREAM, KEY_STREAM };
 static long protect = 1, consumers, items = 10000, size = 256, depth = 16;
 
 static const struct option_row options[] = {
-    {"protect", &protect, 0, 1, "0 uses plain threads and malloc() instead"},
+    {"protect", &protect, 0, 1, "0 keeps the heaps and stacks, and isolates nothing"},
     {"consumers", &consumers, 0, MAX_CONSUMERS, "consumers, or 0 for two on each core"},
     {"items", &items, 1, 1 << 30, "messages to hand over"},
     {"size", &size, 1, 64 << 10, "bytes in a message"},
@@ -38,8 +39,6 @@ static const struct option_row options[] = {
 struct tally {
   atomic_long items;
   uint64_t sum;
-  // Or malloc() would put two tallies in one cache line.
-  char padding[64];
 };
 
 static int views[1 + MAX_CONSUMERS], domains[OWN + 1 + MAX_CONSUMERS];
@@ -69,13 +68,11 @@ static void create_views(void) {
 }
 
 static void *allocate(int area, size_t bytes) {
-  void *block = protect ? memdom_alloc(domains[area], bytes) : malloc(bytes);
+  void *block = memdom_alloc(domains[area], bytes);
 
   REQUIRE(block);
   return block;
 }
-
-static void release(void *block) { (protect ? memdom_free : free)(block); }
 
 static uint32_t *allocate_draft(int area) { return allocate(area, size + sizeof(uint32_t) - 1); }
 
@@ -100,11 +97,11 @@ static void produce(void) {
     queue_put(queue, memcpy(allocate(QUEUE, size), draft, size));
   }
   queue_close(queue);
-  release(draft);
+  memdom_free(draft);
 }
 
 static void consume(struct tally *tally) {
-  for (void *message; (message = queue_take(queue)); release(message)) {
+  for (void *message; (message = queue_take(queue)); memdom_free(message)) {
     tally->sum += mac(channel, message, size);
     tally->items++;
   }
@@ -156,8 +153,7 @@ static void run_parties(void *(*run)(void *)) {
   pthread_t ids[1 + MAX_CONSUMERS];
 
   for (intptr_t party = 0; party <= consumers; party++) {
-    REQUIRE(protect ? smvthread_create(views[party], &ids[party], run, (void *)party) > 0
-                    : pthread_create(&ids[party], NULL, run, (void *)party) == 0);
+    REQUIRE(smvthread_create(views[party], &ids[party], run, (void *)party) > 0);
   }
   for (int party = 0; party <= consumers; party++) REQUIRE(pthread_join(ids[party], NULL) == 0);
 }
@@ -170,7 +166,7 @@ static uint64_t expected_sum(void) {
     compose(draft, &random);
     sum += mac(channel, draft, size);
   }
-  release(draft);
+  memdom_free(draft);
   return sum;
 }
 
@@ -180,7 +176,8 @@ int main(int argc, char **argv) {
   uint64_t sum = 0;
 
   REQUIRE(consumers <= MAX_CONSUMERS);
-  if (protect) create_views();
+  if (!protect) REQUIRE(pinfold_turn_isolation_off() == 0);
+  create_views();
   queue = queue_init(allocate(QUEUE, queue_bytes(depth)), depth, 1);
   channel = allocate(CHANNEL, sizeof *channel);
   mac_make_key(channel, KEY_STREAM);
@@ -196,7 +193,7 @@ int main(int argc, char **argv) {
   for (int party = 1; party <= consumers; party++) sum += tallies[party]->sum;
   REQUIRE(items_consumed() == items && sum == expected_sum());
   printf("checksum %016" PRIx64 "\n", sum);
-  if (protect) {
+  if (!pinfold_isolation_is_off()) {
     for (int area = 0; area <= OWN + consumers; area++)
       targets[area] = allocate(area, 1 + consumers);
     run_parties(check_rights);

@@ -3,8 +3,12 @@
 //
 // As in Figure 3 of the SMV paper, plain workers share one port, and the signer has another. The
 // load comes from a process of its own, which is forked before anything is isolated.
+//
+// Every kind of isolation has the same machine code for the MAC, and its workers have the same
+// stacks and heaps: those of the views' library, which isolates nothing unless views are chosen.
 #include <errno.h>
 #include <inttypes.h>
+#include <pinfold/baseline.h>
 #include <salus.h>
 #include <signal.h>
 #include <smv_lib.h>
@@ -63,11 +67,9 @@ static void load_key(void *memory) {
 static void load_key_in_pool(void *unused) { load_key(pool_alloc(sizeof *key)); }
 
 static void load_key_in_domain(void) {
-  REQUIRE(smv_main_init(1) == 0);
   int domain = memdom_create();
 
-  signer_view = smv_create();
-  REQUIRE(domain >= 0 && signer_view >= 0);
+  REQUIRE(domain >= 0);
   load_key(memdom_alloc(domain, sizeof *key));
   REQUIRE(smv_join_domain(domain, signer_view) == 0);
   REQUIRE(memdom_priv_grant(domain, signer_view, MEMDOM_READ) == MEMDOM_READ);
@@ -87,11 +89,15 @@ static void load_key_in_compartment(void) {
 }
 
 static void place_key(void) {
+  // Before isolation is turned off, which would apply to compartments too.
+  if (isolation == COMPARTMENTS) load_key_in_compartment();
+  if (isolation != VIEWS) REQUIRE(pinfold_turn_isolation_off() == 0);
+  REQUIRE(smv_main_init(1) == 0 && (signer_view = smv_create()) >= 0);
+
   switch (isolation) {
-    case NONE: load_key(malloc(sizeof *key)); break;
-    case SHREDS: REQUIRE(shred_call(KEY_POOL, load_key_in_pool, NULL) == 0); break;
+    case NONE:
     case VIEWS: load_key_in_domain(); break;
-    case COMPARTMENTS: load_key_in_compartment(); break;
+    case SHREDS: REQUIRE(shred_call(KEY_POOL, load_key_in_pool, NULL) == 0); break;
     // The signer fills in its own copy.
     case PROCESSES: REQUIRE(key = calloc(1, sizeof *key)); break;
   }
@@ -162,12 +168,10 @@ static pid_t await_process(void) {
 static void start_worker(intptr_t worker) {
   if (isolation == PROCESSES) {
     start_process(run_worker, (void *)worker);
-  } else if (isolation == VIEWS) {
+  } else {
     int view = worker == SIGNER ? signer_view : NEW_SMV;
 
     REQUIRE(smvthread_create(view, &threads[worker], run_worker, (void *)worker) > 0);
-  } else {
-    REQUIRE(pthread_create(&threads[worker], NULL, run_worker, (void *)worker) == 0);
   }
 }
 
@@ -186,7 +190,9 @@ static void report_leak(const struct mac_key *secret) {
 
   puts(leaked ? "the key leaked" : "the key did not leak");
   // Shreds protect nothing under the policy "none".
-  if (isolation != SHREDS) REQUIRE(leaked == (isolation == NONE));
+  if (isolation != SHREDS)
+    REQUIRE(leaked ==
+            (isolation == NONE || (isolation != PROCESSES && pinfold_isolation_is_off())));
 }
 
 static void *run_client(void *unused) {

@@ -111,6 +111,18 @@ def test_a_new_workload_needs_no_edit_and_dynamic_ones_take_views(arm, run):
     assert stencil.private == ["heaps", "stacks"]
 
 
+def test_the_name_of_the_authors_library_links(arm, tmp_path):
+    (tmp_path / "new.c").write_text(NEW_WORKLOAD)
+    usr, parts = arm.staging / "usr", arm.staging / "usr/lib/libsmv"
+    command = ARM.cc, f"-I{usr}/include", f"-L{usr}/lib", tmp_path / "new.c", "-lsmv_lib", "-o"
+    views = parts / "libsmv.o", usr / "lib/libsmv_lib.a", f"@{parts}/wrap.args"
+
+    output_of(*command, tmp_path / "dynamic")
+    output_of(*command, tmp_path / "static", "-static", *views)
+    assert "[libsmv.so]" in output_of(f"{ARM.toolchain}readelf", "-d", tmp_path / "dynamic")
+    assert b"__wrap_pthread_create" in (tmp_path / "static").read_bytes()
+
+
 @pytest.fixture(scope="module")
 def buildroot():
     if not os.environ.get("PINFOLD_BUILDROOT"):

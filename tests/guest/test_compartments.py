@@ -85,13 +85,13 @@ def test_gunzip_crosses_for_each_buffer(run, machine, content):
 
 
 @QUICK_ON_ARM
-@pytest.mark.parametrize("isolation", ["compartments", pytest.param("none", marks=full)])
+@pytest.mark.parametrize("isolation", ["compartments", "none", pytest.param("unsplit", marks=full)])
 @pytest.mark.parametrize("model", ["threads", pytest.param("processes", marks=full)])
 def test_the_tls_server_answers(run, machine, isolation, model):
     command = f"tls --isolation {isolation} --model {model} --workers 2 --clients 3 --requests 4"
     record = run(command, machine=machine, cores=2)
     assert record.stdout == "4 responses of 74 bytes\n"
-    assert (record.regions["requests"].view_switches >= 4 * 10) == (isolation != "none")
+    assert (record.regions["requests"].view_switches >= 4 * 10) == (isolation == "compartments")
 
 
 def test_an_edit_to_a_compartment_reruns_its_point(cli, tmp_path):

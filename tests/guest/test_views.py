@@ -10,7 +10,7 @@ import pytest
 
 import pinfold
 from pinfold import conformance
-from pinfold.reproduce.smv import WORKLOADS
+from pinfold.reproduce.smv.workloads import WORKLOADS
 from pinfold.sources import source
 from pinfold.spec.architecture import ARM as ARM_GUEST
 
@@ -114,6 +114,45 @@ def test_libcs_malloc_is_reported_as_shared(run):
     assert (reached(record), record.private) == (["main", "heaps"], ["stacks"])
 
 
+@pytest.mark.parametrize(
+    ("way", "exposed"),
+    [
+        ("own-home", "main"),
+        ("read-main", "main"),
+        ("home", "main heaps stacks"),
+        pytest.param("allocate-in-main", "", marks=full),
+        pytest.param("valloc", "main", marks=full),
+        pytest.param("given-stack", "main stacks", marks=full),
+        pytest.param("in-view-0", "main heaps stacks", marks=full),
+        pytest.param("c11", "main heaps stacks", marks=full),
+    ],
+)
+def test_what_another_view_could_reach_is_not_called_private(run, way, exposed):
+    record = run(f"{TESTS}/programs/exposed.c {way}", cores=1)
+    assert reached(record) == exposed.split()
+    assert record.private == [part for part in ("main", "heaps", "stacks") if part not in exposed]
+
+
+@full
+def test_what_new_allocates_is_private_in_a_static_link(run, tmp_path):
+    text = PEEK.read_text().replace("calloc(1, sizeof(int))", "new int")
+    (tmp_path / "peek.cc").write_text(text)
+    (tmp_path / "Makefile").write_text("peek: peek.cc\n")
+    record = run(tmp_path, machine=X86, cores=1, thread_views="on")
+    assert (reached(record), record.private) == (["main"], ["heaps", "stacks"])
+
+
+def test_a_program_for_the_authors_library_needs_no_main_init(run, tmp_path):
+    shutil.copy(TESTS / "programs/no_main_init.c", tmp_path)
+    (tmp_path / "Makefile").write_text("LDLIBS = -lsmv_lib -lpthread\nno_main_init:\n")
+    assert run(tmp_path, cores=1).stdout.split() == ["refused", "reached"]
+
+
+def test_the_header_alone_gives_a_program_no_views(run, tmp_path):
+    (tmp_path / "one.c").write_text(f"#include <smv_lib.h>\n{PEEK.read_text()}")
+    assert run(tmp_path / "one.c", cores=1).regions["program"].view_switches == 0
+
+
 def test_two_lines_give_a_program_views(run, tmp_path):
     text = PEEK.read_text().replace("int main(void) {", "int main(void) {\nsmv_main_init(1);")
     (tmp_path / "two.c").write_text(f"#include <smv_lib.h>\n{text}")
@@ -195,7 +234,7 @@ def test_reproduce_runs_every_workload(cli, tmp_path, machine):
     rows = pinfold.load(tmp_path / "out/overhead").query("region != 'program'")
 
     assert done.returncode == 0, done.stderr
-    assert all(each.nature in done.stdout for each in WORKLOADS)
-    assert len(re.findall("holds|DOES NOT HOLD", done.stdout)) == 5
+    assert all(each.nature in done.stdout for each in WORKLOADS.values())
+    assert len(re.findall("holds|DOES NOT HOLD", done.stdout)) == 6
     assert list(rows.view_switches > 0) == list(rows["mode"].str.match("tagged|flush"))
-    assert (tmp_path / "out/figure.png").stat().st_size > 1000
+    assert (tmp_path / "out/overhead.png").stat().st_size > 1000

@@ -24,7 +24,7 @@ def table3(factor):
     return [
         row(1e6 * (factor if (clients, isolation) == (8, "compartments") else 1), **labels)
         for clients in tls.PAPER
-        for isolation in ("none", "compartments")
+        for isolation in ("none", "compartments", "unsplit")
         for model in tls.MODELS
         for labels in [{"clients": clients, "isolation": isolation, "model": model}]
     ]
@@ -35,7 +35,11 @@ def figure3(factors):
     return [
         row(1e6 * factor, kib=kib, region=region)
         for kib in gunzip.SIZES_KIB
-        for region, factor in (("plain", 1), ("compartment", by_size.get(kib, 1.1)))
+        for region, factor in (
+            ("plain", 1),
+            ("unsplit", 0.9),
+            ("compartment", by_size.get(kib, 1.1)),
+        )
     ]
 
 

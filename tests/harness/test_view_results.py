@@ -9,7 +9,10 @@ import pytest
 from pinfold.backends.channel import parse_channel
 from pinfold.conformance import compare_selftests
 from pinfold.errors import InputError
-from pinfold.reproduce import smv
+from pinfold.record import METRICS
+from pinfold.reproduce import drawing, smv
+from pinfold.reproduce.claims import judge
+from pinfold.spec import baseline
 from pinfold.spec.point import Point
 
 
@@ -58,13 +61,64 @@ def test_a_selftest_that_passes_nothing_is_no_pass():
     assert compare_selftests("ok 1 # SKIP a\n", "ok 1 # SKIP a\n")[0] == "failed"
 
 
-def test_each_claim_can_hold_and_can_fail():
-    names = [each.name for each in smv.WORKLOADS]
-    hooks, none = smv.HOOKS.name, smv.NO_HOOKS.name
-    good = pd.DataFrame({"tagged": 1.0, "flush": 1.01, hooks: 3.0, none: 2.99}, names)
-    good.loc["dedup", "flush"] = 1.08
-    bad = pd.DataFrame({"tagged": 1.03, "flush": 1.02, hooks: 3.0, none: 2.98}, names)
-    bad.loc["dedup", "flush"] = 1.0
+def made_up_rows(part, slowdown):
+    """Every point of the part takes a million cycles, times `slowdown(labels)`."""
+    return pd.DataFrame(
+        dict.fromkeys(METRICS, 1)
+        | dict.fromkeys(["cycles", "instruction_cycles"], 1e6 * slowdown(labels))
+        | {"kept_private": "stacks", **labels}
+        for labels, _ in part.experiment("cortex-a7", 2).points
+    )
 
-    assert [claim[-1] for claim in smv.claims(good)] == [True] * 5
-    assert [claim[-1] for claim in smv.claims(bad)] == [False] * 5
+
+def as_in_the_paper(labels):
+    if labels.get("mode") == "flush":
+        return 1.08 if labels["workload"] == "dedup" else 1.01
+    return 1.003 if labels.get("kernel") == "usual" or labels.get("isolation") == "views" else 1
+
+
+def unlike_the_paper(labels):
+    if labels.get("mode") == "flush":
+        return 1 if labels["workload"] == "dedup" else 1.02
+    return 1.03 if {"tagged", "usual", "views"} & set(labels.values()) else 1
+
+
+@pytest.mark.parametrize("part", smv.PAPER.parts, ids=lambda part: part.name)
+def test_each_claim_can_hold_and_can_fail(part, tmp_path):
+    good, bad = (made_up_rows(part, each) for each in (as_in_the_paper, unlike_the_paper))
+    findings = judge(bad, part.claims)
+
+    assert {claim.holds for claim in part.claims(good)} == {True}
+    assert {each.claim.holds for each in findings} == {False}
+    assert not part.summary(bad).isna().any(axis=None)
+    drawing.save(smv.PAPER.name, part, bad, findings, "", tmp_path)
+    assert (tmp_path / f"{part.name}.png").stat().st_size > 1000
+
+
+def test_a_workloads_baseline_differs_in_the_switch_alone():
+    points = {
+        (labels["workload"], labels["mode"]): point
+        for labels, point in smv.overhead.PART.experiment("cortex-a7", 1).points
+    }
+    for name in smv.workloads.WORKLOADS:
+        tagged = points[name, "tagged"]
+        assert points[name, "baseline"] == tagged.model_copy(update={"view_switch": "none"})
+
+
+@pytest.mark.parametrize(
+    ("options", "mechanisms"),
+    [
+        ({}, []),
+        ({"thread_views": "OFF"}, ["views"]),
+        ({"variants": "off"}, ["variants"]),
+        ({"variants": "off", "machine": "cortex-a7"}, []),
+        ({"variants": "off", "thread_views": "on"}, []),
+        ({"variants": 2, "thread_views": "off"}, []),
+        ({"variants": "off", "thread_views": "off"}, []),
+        ({"variants": "off", "thread_views": "off", "baseline_for": "views"}, ["views"]),
+    ],
+)
+def test_off_asks_for_a_baseline_and_a_stored_point_keeps_its_meaning(options, mechanisms):
+    point = Point.parse({"workload": "empty", "machine": "cascadelake", **options})
+    assert [each for each in baseline.CHOICES if point.is_baseline_for(each)] == mechanisms
+    assert Point.restore(point.model_dump(), lambda path: path) == point

@@ -25,7 +25,12 @@ SECTIONS {
     *(.got .got.plt .data .data.*)
     HIDDEN(salus_data_end = .);
   }
-  .bss : { *(.bss .bss.* COMMON) }
+  .bss : ALIGN(8) {
+    /* See request.h. With this defined, the linker leaves unprotected.c out. */
+    HIDDEN(salus_stand_in = .);
+    . += 8;
+    *(.bss .bss.* COMMON)
+  }
 
   /* A compartment runs no constructors, and has no thread-local variables. */
   .refused : { KEEP(*(.init_array .init_array.* .fini_array .fini_array.*)) *(.tdata* .tbss*) }

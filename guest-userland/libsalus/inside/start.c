@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "../request.h"
+
 #ifdef __arm__
 typedef Elf32_Rel relocation;
 #define RELATIVE R_ARM_RELATIVE
@@ -55,9 +57,22 @@ static __attribute__((noinline)) void start(void) {
   while (state != READY) continue;
 }
 
+/* A compartment makes these to itself, once it has started. In a baseline all calls are plain. */
+static long called_plainly(void *argument, unsigned entry) {
+  if (atomic_load_explicit(&state, memory_order_relaxed) == FRESH) {
+    salus_stand_in = argument;
+    start();
+    return 0;
+  }
+  salus_server *const stand_in = atomic_load_explicit(&salus_stand_in, memory_order_relaxed);
+
+  if (stand_in) return stand_in(SALUS_ENTER, (long)salus_functions[entry], (long)argument, 0, 0);
+  return salus_functions[entry](argument);
+}
+
 long salus_dispatch(void *argument, const void *caller, unsigned entry) {
-  /* A plain call of the compartment's own. One through the kernel has no return address. */
-  if (__builtin_return_address(0)) return salus_functions[entry](argument);
+  /* A call through the kernel has no return address. */
+  if (__builtin_return_address(0)) return called_plainly(argument, entry);
   if (atomic_load_explicit(&state, memory_order_acquire) != READY) start();
   salus_return(caller, salus_functions[entry](argument));
   __builtin_trap();

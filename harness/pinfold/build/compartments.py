@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold.build import cache, libsalus
-from pinfold.build.compiler import cc, includes
+from pinfold.build.compiler import cc, key_for
 from pinfold.build.libsalus import Libraries
-from pinfold.build.steps import step, tool_version
+from pinfold.build.steps import step
 from pinfold.build.upstream import Upstream
 from pinfold.build.users_c import UsersC
 from pinfold.errors import InputError
@@ -179,7 +179,7 @@ class Compartments:
                     _write_report(target, images[image].read_bytes(), subject, keys[each.name])
 
         described = [(each.kind, each.name, each.arguments) for each in declared]
-        key = cache.digest(Path(__file__), described, *images.values(), *keys.values())
+        key = cache.digest(described, *images.values(), *keys.values())
         folder = cache.artefact("compartments", key, build)
         return [f"-Wa,-I{folder}", *Libraries(self.architecture).arguments(text)]
 
@@ -220,14 +220,9 @@ class Compartments:
                 )
 
         own = self._source(file, *headers(arguments))
-        tools = (tool_version(self.architecture.cc), libsalus.FLAGS, self.flags)
-        key = cache.digest(
-            tools,
-            own.identity(own.preprocessed()),
-            script,
-            inside,
-            *arguments,
-            *includes(),
+        code = own.identity(own.preprocessed())
+        key = key_for(
+            self.architecture, libsalus.FLAGS, self.flags, code, script, inside, *arguments
         )
         return cache.artefact("compartment", key, build) / "image"
 

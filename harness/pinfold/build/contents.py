@@ -21,7 +21,7 @@ Files = dict[str, Path]
 # All that a point's files depend on, or are checked against.
 _OPTIONS = attrgetter(
     *("machine", "thread_views", "workload", "target", "files", "rootfs", "memory", "share"),
-    *("variants", "handling", "access_profile"),
+    *("variants", "handling", "access_profile", "baseline_for"),
 )
 
 
@@ -78,7 +78,8 @@ class Contents:
     def _own(self, point: Point) -> Files:
         programs = self._programs_of(point)
         files = programs.files(point.workload, point.target, self._inputs(point))
-        if f"lib/{libsmv.PRELOAD}" in files and "main" not in point.share:
+        preloaded = point.thread_views == "on" and f"lib/{libsmv.PRELOAD}" in files
+        if preloaded and "main" not in point.share:
             raise InputError(
                 f"share: {point.workload} is linked dynamically, and the loader's data is in the "
                 "main thread's domain. Add main to the list"

@@ -30,8 +30,7 @@ def _driver_parameters(point: Point, tracing: bool) -> str:
 def _environment(guest: Guest) -> list[str]:
     point = guest.point
     environment = ["HOME=/tmp", f"PINFOLD_SEED={point.seed}"]
-    if point.share != Point.model_fields["share"].default:
-        environment.append(f"SMV_SHARE={point.share}")
+    environment += libsmv.environment(point)
     if (preload := f"lib/{libsmv.PRELOAD}") in guest.own_files:
         environment.append(f"LD_PRELOAD=/{preload}")
     if any(place.startswith(f"{OWN_LIBRARIES}/") for place in guest.files):

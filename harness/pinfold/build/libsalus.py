@@ -14,7 +14,7 @@ from pinfold import console
 from pinfold.build import cache, upstream, worktree
 from pinfold.build.compiler import OWN_FLAGS, cc, key_for
 from pinfold.build.pigz import ZLIB
-from pinfold.build.steps import step, tool_version
+from pinfold.build.steps import step
 from pinfold.sources import source
 from pinfold.spec.architecture import Architecture
 
@@ -91,7 +91,7 @@ def unpacked(which: upstream.Upstream) -> Path:
             for name, file in _SERVER.items():
                 (into / name).write_bytes(_der(data / file))
 
-    key = cache.digest(tarball.sha256, config, _MBEDTLS_PARTS, _ZLIB_PARTS, ISSUERS, _SERVER)
+    key = cache.digest(tarball.sha256, config)
     return cache.artefact(f"{which.package}-parts", key, build)
 
 
@@ -119,7 +119,7 @@ class Libraries:
             self._archive(into / "libsalus.a", sorted(code.glob("*.[cS]")), *OWN_FLAGS)
             self._archive(into / "libinside.a", sorted(code.glob("inside/*.c")), *OWN_FLAGS)
 
-        return cache.artefact("libsalus", key_for(self.architecture, code, FLAGS), build)
+        return cache.artefact("libsalus", key_for(self.architecture, code), build)
 
     def _upstream(self, which: upstream.Upstream) -> Path:
         code = unpacked(which)
@@ -129,7 +129,7 @@ class Libraries:
                 flags = f"-I{code}/include", f"-ffile-prefix-map={code}=."
                 self._archive(into / "lib.a", sorted(code.glob("library/*.c")), *flags)
 
-        key = cache.digest(code.name, tool_version(self.architecture.cc), FLAGS)
+        key = key_for(self.architecture, code.name)
         return cache.artefact(f"{which.package}-{self.architecture.name}", key, build) / "lib.a"
 
     def _authentication(self) -> Path:

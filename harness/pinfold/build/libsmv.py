@@ -8,10 +8,14 @@ from pinfold.build import cache
 from pinfold.build.compiler import OWN_FLAGS, cc, key_for
 from pinfold.build.steps import step
 from pinfold.sources import source
+from pinfold.spec import baseline
 from pinfold.spec.architecture import Architecture
+from pinfold.spec.point import Point
 
 # One object and no archive, since the order of its parts matters: see border.S.
 STATIC = "libsmv.o"
+# The calls of the headers. In an archive, they tell the rest which of them a program makes.
+CALLS = "libsmv_lib.a"
 AUTOMATIC = "automatic.o"
 PRELOAD = "libsmv.so"
 _WRAPPED = "wrapped"
@@ -21,14 +25,19 @@ def folder(architecture: Architecture) -> Path:
     code = source("guest-userland/libsmv")
     automatic = code / "automatic.c"
     files = [path for path in sorted(code.glob("*.c")) if path != automatic]
+    calls = sorted(code.glob("api/*.c"))
 
     def build(into: Path) -> None:
-        compile_to = cc(architecture, *OWN_FLAGS, "-fvisibility=hidden", "-o")
+        compiler = cc(architecture, *OWN_FLAGS, "-fvisibility=hidden")
+        compile_to = [*compiler, "-o"]
         static = ["-fno-pie", "-fno-builtin-malloc"]
         step([*compile_to, into / STATIC, *static, "-r", code / "border.S", *files])
         step([*compile_to, into / AUTOMATIC, *static, "-c", automatic])
+        step([*compiler, *static, "-c", *calls], cwd=into)
+        members = [f"{path.stem}.o" for path in calls]
+        step([f"{architecture.toolchain}ar", "rcsD", CALLS, *members], cwd=into)
         shared = ["-DSMV_PRELOAD", "-shared", "-fPIC", "-ftls-model=initial-exec", "-Wl,-z,now"]
-        step([*compile_to, into / PRELOAD, *shared, *files, automatic])
+        step([*compile_to, into / PRELOAD, *shared, *files, *calls, automatic])
 
         symbols = step([f"{architecture.toolchain}nm", "--defined-only", into / STATIC])
         (into / _WRAPPED).write_text(" ".join(re.findall(r"(?m) __wrap_(\w+)$", symbols)))
@@ -40,4 +49,20 @@ def link_arguments(architecture: Architecture, automatic: bool = False) -> list[
     """To follow the program's own objects in a static link."""
     built = folder(architecture)
     wraps = "".join(f",--wrap={name}" for name in (built / _WRAPPED).read_text().split())
-    return [built / STATIC, *([built / AUTOMATIC] if automatic else []), f"-Wl{wraps}"]
+    parts = [STATIC, CALLS, *([AUTOMATIC] if automatic else [])]
+    return [*(built / name for name in parts), f"-Wl{wraps}"]
+
+
+def is_automatic(point: Point) -> bool:
+    """Returns whether the library takes over the threads of a program that does not call it."""
+    return point.thread_views == "on" or point.is_baseline_for(baseline.VIEWS)
+
+
+def environment(point: Point) -> list[str]:
+    """Returns the guest's settings for this library. libsalus reads the last too."""
+    settings = {
+        f"SMV_SHARE={point.share}": point.share != Point.model_fields["share"].default,
+        "SMV_THREAD_VIEWS=off": point.is_baseline_for(baseline.VIEWS),
+        "PINFOLD_ISOLATION=off": point.view_switch == "none",
+    }
+    return [setting for setting, applies in settings.items() if applies]

@@ -10,12 +10,13 @@ from pathlib import Path
 from elftools.elf.elffile import ELFFile
 
 from pinfold import console, processes
-from pinfold.build import cache, elf, llvm, zydis
+from pinfold.build import cache, elf, libsmv, llvm, zydis
 from pinfold.build.compiler import OWN_FLAGS, cc, key_for
 from pinfold.build.inputs import snapshot_of
 from pinfold.build.steps import step
 from pinfold.errors import InputError
 from pinfold.sources import source
+from pinfold.spec import baseline
 from pinfold.spec.accesses import PROGRAM, Accesses, read_accesses
 from pinfold.spec.architecture import X86
 from pinfold.spec.point import Point
@@ -61,25 +62,31 @@ def folder() -> Path:
             list(pool.map(step, commands))
 
     parts = [code / part for part in ("common", "monitor", "agent")]
-    return cache.artefact("mvee", key_for(X86, *parts, decoder.name, Path(__file__)), build)
+    return cache.artefact("mvee", key_for(X86, *parts, decoder.name), build)
 
 
 @dataclass(frozen=True)
 class Variants:
     """How a program is linked for the monitor: dynamically, and so that it can be moved."""
 
-    # Source lines whose accesses get a redirection check, which takes Clang.
+    # Source lines whose accesses could get a redirection check, which takes Clang.
     lines: tuple[str, ...] = ()
+    # Whether they get it. If not, the compiler is still Clang, so that the points compare.
+    redirected: bool = True
 
     def command(self, *arguments: str | Path) -> list[str | Path]:
+        # Only a baseline gets here with views, whose library needs a static link.
+        if any(Path(each).name == libsmv.STATIC for each in arguments):
+            return cc(X86, "-static", *arguments)
         gcc, *rest = cc(X86, "-g", "-fPIE", "-pie", "-Wl,--build-id=none", *arguments)
         if not self.lines:
             return [gcc, *rest]
         target = f"--target={X86.toolchain.rstrip('-')}"
-        return [llvm.CLANG, target, *pass_arguments(self.lines), *rest]
+        return [llvm.CLANG, target, *(pass_arguments(self.lines) if self.redirected else ()), *rest]
 
     def key_inputs(self) -> list[object]:
-        return [Path(__file__), self.lines, *([_plugin()] if self.lines else [])]
+        clang = [llvm.version(), self.redirected and _plugin()] if self.lines else []
+        return [Path(__file__), self.lines, *clang]
 
     @staticmethod
     def strip(program: Path) -> None:
@@ -99,19 +106,24 @@ def pass_arguments(lines: Sequence[str]) -> list[str]:
 
 
 def _profile(point: Point) -> Accesses:
-    used = point.access_profile if point.handling != "fault" else None
-    return read_accesses(Path(used)) if used else Accesses()
+    return read_accesses(Path(point.access_profile)) if point.access_profile else Accesses()
+
+
+def _has_agent(point: Point) -> bool:
+    return point.monitored and point.handling != "fault"
 
 
 def variants_of(point: Point) -> Variants | None:
-    return Variants(_profile(point).lines) if point.monitored else None
+    if not (point.monitored or point.is_baseline_for(baseline.VARIANTS)):
+        return None
+    return Variants(_profile(point).lines, redirected=_has_agent(point))
 
 
 def files(point: Point, *, recompiled: bool) -> dict[str, Path]:
     """By path in the guest. What the pass has seen to needs no patch, and has moved."""
     built = folder()
     found = {place: built / Path(place).name for place in (MONITOR, AGENT)}
-    profile = _profile(point)
+    profile = _profile(point) if _has_agent(point) else Accesses()
     if recompiled and profile.lines:
         profile = profile.in_libraries()
     if profile.sites:

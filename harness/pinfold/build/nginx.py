@@ -51,7 +51,9 @@ def _download(folder: Path) -> None:
 
 def _folder() -> Path:
     """Needs the network only the first time."""
-    return cache.artefact("nginx", cache.digest(_SUITES, _PACKAGES, _ACCOUNTS), _download)
+    return cache.keep(
+        "nginx", cache.digest(_SUITES, _PACKAGES, _ACCOUNTS, OWN_LIBRARIES), _download
+    )
 
 
 def sources() -> dict[str, dict[str, str]]:

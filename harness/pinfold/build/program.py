@@ -111,7 +111,7 @@ class Programs:
             ) from None
         if not found.needed:
             # A project has been linked with them.
-            if self.userland.thread_views and not is_project(workload):
+            if self.userland.thread_views and not (is_project(workload) or self.userland.baseline):
                 raise InputError(
                     f"{shown} is static, so nothing can be preloaded. Link it dynamically, or with "
                     "the automatic views that pinfold build names, and leave --thread-views off"

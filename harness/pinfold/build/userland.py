@@ -75,10 +75,13 @@ class Userland:
     thread_views: bool = False
     # Link programs for the multi-variant monitor.
     variants: Variants | None = None
+    # Those two only choose how a program is linked, so what cannot be linked so is not refused.
+    baseline: bool = False
 
     @classmethod
     def of(cls, point: Point) -> "Userland":
-        return cls(point.profile.architecture, point.thread_views == "on", variants_of(point))
+        views, baseline = libsmv.is_automatic(point), point.is_baseline_for(point.baseline_for)
+        return cls(point.profile.architecture, views, variants_of(point), baseline)
 
     def _cc(self, *arguments: str | Path) -> list[str | Path]:
         return cc(self.architecture, *arguments)
@@ -106,7 +109,7 @@ class Userland:
     def libraries(self, source_text: str = "") -> list[str | Path]:
         """To follow a static program's own inputs. A program without views gets no libsmv."""
         views = self.thread_views or _USES_VIEWS.search(source_text)
-        if views and self.variants:
+        if views and self.variants and not self.baseline:
             raise InputError("variants: a program with memory views cannot run under the monitor")
         first = libsmv.link_arguments(self.architecture, self.thread_views) if views else []
         return [*first, self.libshred, "-lm"]

@@ -31,18 +31,14 @@ def reproduce(
     """Set a paper's results beside fresh runs."""
     from pinfold.reproduce import mvee, salus, shreds, smv
 
-    in_parts = {
+    papers = {
         "shreds": shreds.reproduce,
+        "smv": smv.PAPER.reproduce,
         "salus": salus.PAPER.reproduce,
         "mvee": mvee.PAPER.reproduce,
     }
-    papers = [*in_parts, "smv"]
     if (name := paper.strip().lower()) not in papers:
         raise InputError(unknown("paper", paper, papers))
     machine = machine or (X86 if name == "mvee" else ARM).reference_machine
     folder = output or Path(f"{name}-results")
-    if name in in_parts:
-        raise typer.Exit(in_parts[name](machine, folder, seeds, only or ()))
-    if only:
-        raise InputError(f"{name} has no parts to choose from. Run it without --only")
-    raise typer.Exit(smv.reproduce(machine, folder, seeds))
+    raise typer.Exit(papers[name](machine, folder, seeds, only or ()))

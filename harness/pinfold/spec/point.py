@@ -20,7 +20,7 @@ from pydantic import (
 
 from pinfold import sources
 from pinfold.errors import InputError, unknown
-from pinfold.spec import sharing
+from pinfold.spec import baseline, sharing
 from pinfold.spec.architecture import X86
 from pinfold.spec.paths import IN_IMAGE, Finder, check_overlaps, guest_place, is_project
 from pinfold.spec.profile import MAX_VALUE, Profile, parse_profile
@@ -147,6 +147,8 @@ class Point(BaseModel):
     thread_views: str = "off"
     share: str = "main"
     view_switch: str = "tagged"
+    # Its default depends on the other options.
+    baseline_for: str = baseline.NONE
     cpu_model: str = "in-order"
     # "off", or how many.
     variants: int | str = "off"
@@ -185,7 +187,7 @@ class Point(BaseModel):
 
         paths = {name: now(stored[name]) for name in PATH_OPTIONS if name in stored}
         files = [(place, now(path)) for place, path in stored.get("files", ())]
-        return cls.parse({**stored, **paths, "files": files})
+        return cls.parse({"baseline_for": baseline.NONE, **stored, **paths, "files": files})
 
     def moved(self, where: Callable[[Path], Path]) -> "Point":
         return self.restore(self.model_dump(), where)
@@ -227,6 +229,12 @@ class Point(BaseModel):
     @property
     def monitored(self) -> bool:
         return self.variants != "off"
+
+    def is_baseline_for(self, mechanism: str) -> bool:
+        """Whether the program is built as for that mechanism, although it runs without."""
+        possible = mechanism != baseline.VARIANTS or self.profile.architecture is X86
+        without = self.thread_views == "off" and not self.monitored
+        return self.baseline_for == mechanism != baseline.NONE and without and possible
 
     @property
     def users_policy(self) -> Path | None:
@@ -297,7 +305,12 @@ class Point(BaseModel):
     @field_validator("view_switch")
     @classmethod
     def _view_switch(cls, given: str) -> str:
-        return _choose("setting", given, ("tagged", "flush"))
+        return _choose("setting", given, ("tagged", "flush", "none"))
+
+    @field_validator("baseline_for")
+    @classmethod
+    def _baseline_for(cls, given: str) -> str:
+        return _choose("mechanism", given, baseline.CHOICES)
 
     @field_validator("backend")
     @classmethod
@@ -368,6 +381,11 @@ class Point(BaseModel):
     def _gem5_needs_longer(cls, given: dict[str, object]) -> dict[str, object]:
         on_gem5 = str(given.get("backend")).strip().lower() == "gem5"
         return {"timeout": GEM5_TIMEOUT_SECONDS, **given} if on_gem5 else given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _off_asks_for_a_baseline(cls, given: dict[str, object]) -> dict[str, object]:
+        return {"baseline_for": baseline.implied_by(given), **given}
 
     @model_validator(mode="after")
     def _read_the_profile(self, info: ValidationInfo) -> Self:

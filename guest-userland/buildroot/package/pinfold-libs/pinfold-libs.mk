@@ -15,7 +15,10 @@ PINFOLD_LIBS_INSTALL_STAGING = YES
 
 # For other packages, to follow a static program's own objects.
 PINFOLD_LIBS_SMV_DIR = $(STAGING_DIR)/usr/lib/libsmv
-PINFOLD_LIBS_VIEWS = $(PINFOLD_LIBS_SMV_DIR)/libsmv.o @$(PINFOLD_LIBS_SMV_DIR)/wrap.args
+PINFOLD_LIBS_VIEWS = \
+	$(PINFOLD_LIBS_SMV_DIR)/libsmv.o \
+	$(STAGING_DIR)/usr/lib/libsmv_lib.a \
+	@$(PINFOLD_LIBS_SMV_DIR)/wrap.args
 PINFOLD_LIBS_AUTOMATIC_VIEWS = $(PINFOLD_LIBS_VIEWS) $(PINFOLD_LIBS_SMV_DIR)/automatic.o
 
 define PINFOLD_LIBS_COPY_UAPI

@@ -15,7 +15,10 @@ SMALLEST, LARGEST = SIZES_KIB[0], SIZES_KIB[-1]
 PAPER = {SMALLEST: 21.9, LARGEST: -0.5}
 # We take this much as none.
 NEGLIGIBLE = 0.01
-PLAIN, ISOLATED = "plain", "compartment"
+# The baseline runs the compartment's image without isolation. The last has zlib in the program.
+PLAIN, ISOLATED, UNSPLIT = "plain", "compartment", "unsplit"
+# Larger inputs take the host long.
+UNSPLIT_UP_TO_KIB = 4096
 
 
 def _runs(kib: int) -> int:
@@ -29,6 +32,7 @@ def _name(kib: int) -> str:
 def _experiment(machine: str, seeds: int) -> Experiment:
     def options(kib: int) -> dict[str, object]:
         args = ["--size", f"{kib}K", "--runs", str(_runs(kib))]
+        args += ["--unsplit", f"{kib <= UNSPLIT_UP_TO_KIB:d}"]
         # Further cores would only idle, and that would pass for a cause.
         return {"workload": "gunzip", "args": args, "cores": 1, "timeout": 900}
 
@@ -46,10 +50,12 @@ def _ratios(rows: pd.DataFrame) -> "pd.Series[float]":
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
-    table = _per_run(rows)[[PLAIN, ISOLATED]].add_prefix("cycles: ")
+    cycles = _per_run(rows)
+    table = cycles[[PLAIN, ISOLATED]].add_prefix("cycles: ")
     table["crossings"] = _per_run(rows, "view_switches")[ISOLATED]
     paper = pd.Series(PAPER).map("{:+.1f}%".format)
     table = table.round().astype(int).assign(paper=paper, ours=_ratios(rows).map(percent))
+    table["over unsplit"] = (cycles[ISOLATED] / cycles[UNSPLIT]).map(percent)
     return table.fillna("").rename(_name).rename_axis("input")
 
 
@@ -103,7 +109,8 @@ PART = Part(
     "figure3",
     "Figure 3: decompression in a compartment",
     "As in the paper, a whole process decompresses random bytes, 32 KiB at a time. Ours uses zlib, "
-    "and not GNU gzip. The paper's text gives only the first value and the last.",
+    "and not GNU gzip. The baseline runs the compartment's own image. The paper's is the unsplit "
+    "program, and its text gives only the first value and the last.",
     _experiment,
     _summary,
     claims,

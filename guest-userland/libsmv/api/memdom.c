@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <memdom_lib.h>
 
-#include "heap.h"
-#include "home.h"
-#include "interpose.h"
-#include "request.h"
-#include "thread.h"
+#include "../heap.h"
+#include "../home.h"
+#include "../interpose.h"
+#include "../privacy.h"
+#include "../request.h"
+#include "../thread.h"
 
 _Static_assert(MEMDOM_READ == SMV_READ && MEMDOM_WRITE == SMV_WRITE &&
                    MEMDOM_EXECUTE == SMV_EXECUTE && MEMDOM_ALLOCATE == SMV_ALLOCATE,
@@ -55,12 +56,20 @@ PUBLIC unsigned long memdom_priv_get(int domain, int view) {
   return rights == -1 ? rights : rights & SMV_RIGHTS;
 }
 
+static void note_access(int domain, int view) {
+  threads_lock();
+  privacy_withdraw(domain == SMV_ORDINARY ? SHARE_MAIN : home_parts_of_others(domain, view));
+  threads_unlock();
+}
+
 // Returns the new rights.
 static int change(int domain, int view, unsigned long remove, unsigned long add) {
   if ((remove | add) & ~SMV_RIGHTS) return smv_fail(EINVAL);
   int rights = smv_request(SMV_CHANGE, domain, view, SMV_EDIT(remove, add));
 
-  if (rights != -1 && remove) heap_doubt_rights();
+  if (rights == -1) return -1;
+  if (remove) heap_doubt_rights();
+  if (add & ~SMV_ALLOCATE && view != SMV_MASTER) note_access(domain, view);
   return rights;
 }
 

@@ -1,33 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <smv_lib.h>
 
-#include "heap.h"
-#include "home.h"
-#include "interpose.h"
-#include "request.h"
-#include "runtime.h"
-#include "settings.h"
-#include "thread.h"
-
-PUBLIC int smv_main_init(int allow_global) {
-  struct settings wanted;
-
-  // The automatic mode may have been first.
-  if (settings.started) {
-    if (smv_request(SMV_WHICH_VIEW, 0, 0, 0) != SMV_MASTER) return smv_fail(EPERM);
-    return !allow_global == !(settings.share & SHARE_MAIN) ? 0 : smv_fail(EEXIST);
-  }
-  if (!allow_global && !runtime_can_open) return smv_fail(ENOTSUP);
-  if (settings_read(&wanted) || !spans_prepare()) return -1;
-  if (smv_request(SMV_INIT, allow_global ? SMV_RIGHTS : 0, 0, 0)) return -1;
-  if (!allow_global && runtime_open()) return -1;
-
-  wanted.share = (wanted.share & ~SHARE_MAIN) | (allow_global ? SHARE_MAIN : 0);
-  wanted.started = true;
-  settings = wanted;
-  threads_prepare();
-  return 0;
-}
+#include "../heap.h"
+#include "../home.h"
+#include "../interpose.h"
+#include "../request.h"
+#include "../thread.h"
 
 PUBLIC int smv_create(void) {
   threads_lock();
@@ -62,4 +40,8 @@ PUBLIC int smv_leave_domain(int domain, int view) {
 
   if (result == 0) heap_doubt_rights();
   return result;
+}
+
+PUBLIC int smvthread_create(int view, pthread_t *id, void *(*body)(void *), void *argument) {
+  return thread_create_in(view, id, body, argument);
 }

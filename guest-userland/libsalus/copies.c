@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: MIT */
+#include "copies.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* As many as the kernel allows. A copy's id, modulo this, is its index. */
+#define COPIES (SMV_MAX_DOMAINS / 2)
+
+static struct copy copies[COPIES];
+/* No copy from this index on was ever used. */
+static atomic_int copies_end;
+/* Held to choose a copy, and to give one up. Its memory is mapped and cleared without it. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool is_taken[COPIES];
+
+struct copy *copy_with_id(long id) {
+  return id > 0 && copies[id % COPIES].id == id ? &copies[id % COPIES] : NULL;
+}
+
+struct copy *copy_at(unsigned long address) {
+  for (struct copy *copy = copies, *end = copies + copies_end; copy < end; copy++) {
+    if (address - copy->layout.start < salus_span(&copy->layout.shape) && copy->id) return copy;
+  }
+  return NULL;
+}
+
+static char *data_of(const struct salus_layout *layout) {
+  return (char *)layout->start + salus_private_offset(&layout->shape);
+}
+
+static void unmap(struct salus_layout *layout) {
+  if (layout->start) munmap((void *)layout->start, salus_span(&layout->shape));
+  layout->start = 0;
+}
+
+static bool reserve(struct salus_layout *layout) {
+  const size_t span = salus_span(&layout->shape);
+  char *wide = mmap(NULL, span + SMV_SLOT_BYTES, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+  if (wide == MAP_FAILED) return false;
+  layout->start = salus_whole_slots((unsigned long)wide);
+  const size_t before = (char *)layout->start - wide;
+
+  if (before) munmap(wide, before);
+  munmap(wide + before + span, SMV_SLOT_BYTES - before);
+  return true;
+}
+
+/* As in the kernel, a clone has its original's pages, and all are present from the start. */
+static bool map_code(const struct salus_layout *layout, const void *contents, bool is_clone) {
+  const size_t bytes = layout->shape.public_bytes;
+  char *const start = (char *)layout->start;
+
+  if (is_clone) {
+    return mremap((void *)contents, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) == start &&
+           madvise(start, bytes, MADV_POPULATE_READ) == 0;
+  }
+  if (mmap(start, bytes, PROT_READ | PROT_WRITE,
+           MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0) != start)
+    return false;
+  memcpy(start, contents, bytes);
+  __builtin___clear_cache(start, start + bytes);
+  return mprotect(start, bytes, PROT_READ | PROT_EXEC) == 0;
+}
+
+/* Prefers a destroyed clone of that origin, which needs no new mapping, and then an empty one. */
+static struct copy *take(long origin) {
+  int best = -1;
+
+  pthread_mutex_lock(&lock);
+  for (int i = 0; i < copies_end; i++) {
+    if (is_taken[i]) continue;
+    if (!copies[i].layout.start || (origin && copies[i].origin == origin)) best = i;
+    if (best == i && copies[i].layout.start) break;
+  }
+  if (best < 0 && copies_end < COPIES) best = copies_end++;
+  if (best >= 0) is_taken[best] = true;
+  pthread_mutex_unlock(&lock);
+  return best < 0 ? NULL : &copies[best];
+}
+
+/* A destroyed clone keeps its memory for as long as its origin lives. */
+static void give_up(struct copy *copy) {
+  pthread_mutex_lock(&lock);
+  is_taken[copy - copies] = false;
+  for (int i = 0; !copy_with_id(copy->origin) && i < copies_end; i++) {
+    if (!is_taken[i] && copies[i].origin == copy->origin) unmap(&copies[i].layout);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+long copy_create(struct salus_layout *layout, const void *contents) {
+  if (layout->start || memcmp(&layout->shape, contents, sizeof layout->shape)) return -EOPNOTSUPP;
+  const struct copy *original = copy_at((unsigned long)contents);
+  const bool is_clone = original && original->layout.start == (unsigned long)contents;
+  struct copy *copy = take(is_clone ? original->origin : 0);
+
+  if (!copy) return -ENOSPC;
+  copy->layout.id = (copy->layout.id ?: copy - copies) + COPIES;
+  copy->layout.shape = layout->shape;
+  copy->origin = is_clone ? original->origin : copy->layout.id;
+  if (!copy->layout.start &&
+      !(reserve(&copy->layout) && map_code(&copy->layout, contents, is_clone))) {
+    unmap(&copy->layout);
+    give_up(copy);
+    return -ENOMEM;
+  }
+  sem_init(&copy->room, false, layout->shape.stack_count);
+  *layout = copy->layout;
+  return copy->id = layout->id;
+}
+
+void copy_release(struct copy *copy) {
+  madvise(data_of(&copy->layout), copy->layout.shape.private_bytes, MADV_DONTNEED);
+  give_up(copy);
+}

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: MIT
+"""What the kernel's hooks cost a program that has no views."""
+
+from statistics import geometric_mean
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from pinfold.reproduce.claims import Claim, percent
+from pinfold.reproduce.drawing import bars
+from pinfold.reproduce.part import Part, added_by_cause, product
+from pinfold.reproduce.smv.workloads import WORKLOADS
+from pinfold.spec.experiment import Experiment
+
+NAMES = [name for name, each in WORKLOADS.items() if not each.server]
+OURS, WITHOUT = "usual", "no-views"
+# Our own bound.
+AT_MOST = 0.004
+
+
+def _experiment(machine: str, seeds: int) -> Experiment:
+    def options(workload: str, kernel: str) -> dict[str, object]:
+        config = {} if kernel == OURS else {"kernel_config": kernel}
+        args = WORKLOADS[workload].args.split()
+        # On several cores, the scheduler's chances would hide so small a difference.
+        return {"workload": workload, "args": args, "view_switch": "none", "cores": 1, **config}
+
+    return product(machine, seeds, options, workload=NAMES, kernel=[OURS, WITHOUT])
+
+
+def _ratios(rows: pd.DataFrame, counter: str = "cycles") -> "pd.Series[float]":
+    means = rows.pivot_table(counter, "workload", "kernel").loc[NAMES].astype(float)
+    found = means[OURS] / means[WITHOUT]
+    return pd.concat([found, pd.Series({"geometric mean": geometric_mean(found)})])
+
+
+def _summary(rows: pd.DataFrame) -> pd.DataFrame:
+    columns = {name: _ratios(rows, name).map(percent) for name in ("cycles", "instructions")}
+    return pd.DataFrame(columns).rename_axis("workload")
+
+
+def claims(rows: pd.DataFrame) -> list[Claim]:
+    mean = _ratios(rows).iloc[-1]
+    return [
+        Claim(
+            f"a program without views pays at most {AT_MOST:.1%}",
+            "not measured",
+            percent(mean),
+            bool(mean <= 1 + AT_MOST),
+            added_by_cause(*(rows[rows.kernel == each] for each in (WITHOUT, OURS))),
+        )
+    ]
+
+
+def _draw(axes: Axes, rows: pd.DataFrame) -> None:
+    bars(axes, rows, lambda some: (100 * (_ratios(some) - 1)).to_frame(), "{:+.2f}".format)
+    axes.axhline(0, color="black", linewidth=0.6)
+    axes.set(ylabel="% of time added")
+
+
+PART = Part(
+    "unused",
+    "Programs without views",
+    "These run with the usual kernel and with one that has no views.",
+    _experiment,
+    _summary,
+    claims,
+    _draw,
+)

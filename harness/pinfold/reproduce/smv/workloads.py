@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: MIT
+"""The programs that stand beside the paper's."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    nature: str
+    # The paper's overhead for what it stands in for, in percent.
+    paper: float | None = None
+    share: str = "main"
+    args: str = ""
+    # Otherwise it is an ordinary pthread program, which gets its views from --thread-views.
+    calls_library: bool = False
+    server: bool = False
+
+
+WORKLOADS = {
+    each.name: each
+    for each in (
+        Workload("dedup", "stand-in for PARSEC's dedup", 8.24, share="main,heaps"),
+        Workload("montecarlo", "stand-in for PARSEC: allocation"),
+        # One thread a core, as in the paper. With two, queues for mmap_lock swamp any difference.
+        Workload("frames", "stand-in for PARSEC: page faults", args="--threads 4"),
+        Workload("stencil", "stand-in for PARSEC: barriers"),
+        Workload("handoff", "the paper's Figure 2", calls_library=True),
+        Workload("pigz", "real; not in the paper", share="main,heaps"),
+        Workload(
+            "server",
+            "stand-in for Cherokee",
+            0.69,
+            args="--isolation views",
+            calls_library=True,
+            server=True,
+        ),
+        Workload("httpd", "real Apache httpd", 0.93, share="main,heaps", server=True),
+    )
+}

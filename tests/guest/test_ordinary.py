@@ -59,10 +59,10 @@ def test_debians_memcached_serves_a_client(cli, tmp_path, guest):
     archive.update(("bookworm",), "Finding memcached")
     for package, names in MEMCACHED.items():
         file = archive.download(package, archive.versions(package)[0], f"Downloading {package}")
-        subprocess.run(["dpkg-deb", "--extract", file, tmp_path / package], check=True)
+        subprocess.run(["dpkg-deb", "--extract", file, tmp_path / "packages"], check=True)
         file.unlink()
         for name in names:
-            found = next(path for path in (tmp_path / package).rglob(name) if elf_file(path))
+            found = next(path for path in (tmp_path / "packages").rglob(name) if elf_file(path))
             shutil.copy(found, tmp_path)
 
     files = [f"--file={name}" for names in MEMCACHED.values() for name in names]

@@ -50,12 +50,11 @@ void schedule_deadlock_check(void) {
   if (seconds < LONGEST_WAIT_SECONDS) seconds *= 2;
 }
 
-bool is_deadlocked(void) {
+bool is_deadlocked(struct pollfd *watched, int count) {
   // Somebody at a debugger or a terminal can still act, and wants to see the guest as it hangs.
   if (read_number("/pinfold/attended", "", 0) || !nothing_can_wake()) return false;
   // The list cannot show an interrupt that is on its way.
-  sleep(1);
-  return nothing_can_wake();
+  return !poll(watched, count, 1000) && nothing_can_wake() && !poll(watched, count, 0);
 }
 
 static char *read_about(const char *thread, const char *file, char *text, size_t room) {

@@ -89,8 +89,7 @@ static int supervise(pid_t program, int signals, struct stream *streams) {
       if (watched[i + 1].revents) forward(&streams[i]);
     }
     if (signal.ssi_signo == SIGALRM) {
-      // The program may be waiting for init, to empty a pipe or to reap a child.
-      if (is_deadlocked() && !poll(watched, 3, 0)) return DEADLOCKED;
+      if (is_deadlocked(watched, 3)) return DEADLOCKED;
       schedule_deadlock_check();
     }
   }

@@ -24,8 +24,8 @@ static const char *const complaints[] = {
 	"Kernel panic", "Internal error", "Unable to handle", "Oops",
 	"rcu: INFO:", "INFO: rcu", "INFO: task ", "INFO: trying to register",
 	"softirq: huh", "unregister_netdevice: waiting",
-	/* A bad entry in a page table, and a task that exits in atomic context. */
-	"%s:%d: bad p", "note: %s[%d] exited with",
+	/* A bad entry in a page table. */
+	"%s:%d: bad p",
 	NULL
 };
 

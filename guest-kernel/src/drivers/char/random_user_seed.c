@@ -9,7 +9,16 @@
 #define NO_USER_SEED	ULLONG_MAX
 
 static unsigned long long user_seed = NO_USER_SEED;
-module_param(user_seed, ullong, 0600);
+
+static int set_user_seed(const char *value, const struct kernel_param *parameter)
+{
+#ifdef CONFIG_VDSO_GETRANDOM
+	/* The vDSO takes a new key whenever time has passed. Now it makes the system call. */
+	WRITE_ONCE(__arch_get_k_vdso_rng_data()->is_ready, false);
+#endif
+	return param_set_ullong(value, parameter);
+}
+module_param_call(user_seed, set_user_seed, param_get_ullong, &user_seed, 0600);
 MODULE_PARM_DESC(user_seed, "Derive the random bytes that programs get from this number alone");
 
 /* Does what crng_make_state() does for a program. Returns false if no seed is set. */

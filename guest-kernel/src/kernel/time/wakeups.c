@@ -61,15 +61,22 @@ static bool list_hrtimers(struct wakeup_list *list, struct hrtimer_clock_base *b
 	return base->running;
 }
 
-/* By state, so that a task counts while it is throttled or on its way to a run queue. */
+static bool is_awake(struct task_struct *task)
+{
+	/* It may be throttled, or on its way to a run queue. */
+	if (task_is_running(task) || READ_ONCE(task->__state) == TASK_WAKING)
+		return true;
+	/* A task sets its state before it decides to sleep. One that sleeps may leave late. */
+	return READ_ONCE(task->on_rq) && !task->se.sched_delayed;
+}
+
 static bool another_task_is_awake(void)
 {
 	struct task_struct *process, *task;
 
 	guard(rcu)();
 	for_each_process_thread(process, task)
-		if (task != current &&
-		    (task_is_running(task) || READ_ONCE(task->__state) == TASK_WAKING))
+		if (task != current && is_awake(task))
 			return true;
 	return false;
 }

@@ -19,7 +19,6 @@ from pinfold.build.sandbox.origin import layout_of
 from pinfold.errors import InputError
 from pinfold.manifest import (
     LOCK,
-    MANIFEST,
     POINTS,
     REPORT,
     SOURCES,
@@ -28,6 +27,7 @@ from pinfold.manifest import (
     find_manifest,
     point_folders,
     read_manifest,
+    write_manifest,
 )
 
 # Each file with its hash, and each empty folder with None.
@@ -89,8 +89,7 @@ class ResultsFolder:
             self.remove_report()
             (self.path / TABLE).unlink(missing_ok=True)
         durable.remove(self.path / SOURCES)
-        with durable.replacing(self.path / MANIFEST) as partial:
-            partial.write_text(complete.model_dump_json(indent=1), "utf-8")
+        write_manifest(self.path, complete)
         with durable.replacing(self.path / SOURCES) as partial:
             partial.mkdir()
             for path, sha256 in sources.items():

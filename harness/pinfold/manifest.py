@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The names of a sweep's own files, and its sweep.json, which says that a sweep wrote them."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from pinfold import durable
 from pinfold.errors import InputError
 
 FORMAT = 2
@@ -63,13 +65,15 @@ def read_manifest(folder: Path) -> Manifest:
     if not file.is_file():
         raise InputError(f"{file}: there is no such file. Name a folder that a sweep wrote")
     try:
-        found = Manifest.model_validate_json(file.read_text("utf-8-sig", errors="replace"))
+        found = Manifest.model_validate(json.loads(file.read_bytes()))
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from None
     except ValidationError as invalid:
         first = invalid.errors()[0]
         problem = ": ".join(map(str, [*first["loc"][:1], first["msg"]]))
         raise InputError(f"{file}: is damaged, or no sweep wrote it ({problem})") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{file}: is damaged, or no sweep wrote it (it is not JSON)") from None
     if not 1 <= found.format <= FORMAT:
         raise InputError(
             f"{file}: has format {found.format}, and this release reads formats 1 to {FORMAT}"
@@ -77,6 +81,12 @@ def read_manifest(folder: Path) -> Manifest:
     if outside := [name for name in found.sources if not _inside(name)]:
         raise InputError(f"{file}: the source {outside[0]!r} is outside the folder")
     return found
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    """Pydantic's own JSON would garble the name of a source that is not in UTF-8."""
+    with durable.replacing(folder / MANIFEST) as partial:
+        partial.write_text(json.dumps(manifest.model_dump(), indent=1), "ascii")
 
 
 def find_manifest(folder: Path) -> Manifest | None:

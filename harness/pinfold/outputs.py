@@ -103,8 +103,8 @@ def check_file(file: Path, kind: Kind, inputs: Iterable[Path] = ()) -> None:
     if _is_stream(file):
         return
     check_place(file)
-    _check_not_read([file], inputs)
     _check_kind(file, kind)
+    _check_not_read([file], inputs)
     if file.exists() and not os.access(file, os.W_OK):
         raise InputError(f"{file} is read-only. Choose another name")
 
@@ -122,7 +122,6 @@ def check_distinct(files: Iterable[Path | None], logs: Path | None = None) -> No
 def check_logs(folder: Path, inputs: Iterable[Path] = ()) -> None:
     """A guest may print anything, so the simulator's log vouches for those beside it."""
     check_folder(folder)
-    _check_not_read([folder / name for name in LOGS], inputs)
     witness = folder / SIMULATOR_LOG
     ours = witness.is_file() and file_kinds.SIMULATOR_LOG.fits(witness)
     for file in (folder / name for name in LOGS):
@@ -130,6 +129,7 @@ def check_logs(folder: Path, inputs: Iterable[Path] = ()) -> None:
             raise InputError(
                 f"{file} exists, and is not a log of pinfold's. Move it, or choose another folder"
             )
+    _check_not_read([folder / name for name in LOGS], inputs)
 
 
 def _check_kept_sources(folder: Path, manifest: Manifest) -> None:

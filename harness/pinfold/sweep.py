@@ -3,6 +3,7 @@
 
 import errno
 import platform
+import re
 import shlex
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -16,12 +17,13 @@ from pinfold.build.brought import users_sources
 from pinfold.build.cache import file_hash
 from pinfold.build.gem5 import why_unsupported
 from pinfold.build.guest import Guest, build_guests
-from pinfold.errors import SetupError
+from pinfold.errors import InputError, SetupError
 from pinfold.finished import Task
 from pinfold.folder import ResultsFolder, Sources
 from pinfold.manifest import Manifest
 from pinfold.record import Record, Verdict
 from pinfold.spec.experiment import Experiment, Value, describe
+from pinfold.spec.point import PATH_OPTIONS
 from pinfold.spec.reading import read_text
 
 Results = list[tuple[dict[str, Value], Record]]
@@ -44,6 +46,14 @@ def inputs_of(experiment: Experiment) -> Iterator[Path]:
 
 def check_folder(folder: Path, experiment: Experiment) -> None:
     outputs.check_sweep_folder(folder, inputs_of(experiment))
+
+
+def _check_recordable(experiment: Experiment) -> None:
+    """A record is JSON, which cannot hold a path in another encoding than UTF-8."""
+    paths = {str(getattr(point, name)) for _, point in experiment.points for name in PATH_OPTIONS}
+    paths |= {path for _, point in experiment.points for _, path in point.files}
+    if strange := sorted(path for path in paths if re.search("[\udc80-\udcff]", path)):
+        raise InputError(f"{strange[0]}: the name is not UTF-8, which a record needs. Rename it")
 
 
 def run_here(tasks: Sequence[Task], jobs: int) -> Finishing:
@@ -183,6 +193,7 @@ def sweep(
     """Runs the points that are neither in the folder nor in the cache; with `fresh`, all."""
     place = ResultsFolder(folder)
     check_folder(folder, experiment)
+    _check_recordable(experiment)
     text = experiment.path and read_text(experiment.path)
     try:
         with place.locked():

@@ -61,7 +61,7 @@ def home(tmp_path):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("run p.c --trace p.c", "is an input"),
+        ("run p.c --trace p.c", "is not a trace"),
         ("run p.c --trace empty.h", "is an input"),
         ("run project --trace project/config.h", "is an input"),
         ("run p.c --file data --trace link.csv", "is an input"),

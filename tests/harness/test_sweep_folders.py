@@ -9,6 +9,7 @@ import pytest
 import pinfold
 from pinfold import finished, report, sweep
 from pinfold.errors import InputError
+from pinfold.manifest import read_manifest
 from pinfold.record import Record
 
 
@@ -34,6 +35,7 @@ def run(tmp_path, monkeypatch, capsys):
         pinfold.run_sweep(tmp_path / "e.toml", tmp_path / "r", jobs=1, **options)
         return capsys.readouterr().err
 
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PINFOLD_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(sweep, "build_guests", lambda points: list(map(guest, points)))
     monkeypatch.setattr(sweep, "_versions", lambda _: {})
@@ -83,6 +85,15 @@ def test_a_users_work_in_the_way_of_a_sweep_is_refused(run, tmp_path, name, mess
     with pytest.raises(InputError, match=message):
         run("lru")
     assert kept(tmp_path / "r", {name: "mine"})
+
+
+def test_names_in_another_encoding(run, tmp_path):
+    write(tmp_path, {"data/caf\udce9": "input"})
+    for _ in range(2):
+        run("lazy", files=["data"])
+    assert "data/caf\udce9" in read_manifest(tmp_path / "r").sources
+    with pytest.raises(InputError, match="is not UTF-8"):
+        run("lazy", files=["data/caf\udce9"])
 
 
 def test_only_what_a_sweep_wrote_is_deleted(run, tmp_path):

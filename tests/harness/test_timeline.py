@@ -201,7 +201,7 @@ def test_a_bad_trace_is_refused_and_the_last_timeline_stays(timeline, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("t.csv", "end in .json"), ("t.json", "is an input")]
+    ("name", "message"), [("t.csv", "end in .json"), ("t.json", "is not a timeline")]
 )
 def test_the_trace_is_never_overwritten(tmp_path, name, message):
     (tmp_path / name).write_text(STORY)

@@ -72,7 +72,7 @@ def run(
         record.logs = None
 
     if as_json:
-        print(json.dumps(record.model_dump(mode="json")))
+        print(json.dumps(record.model_dump()))
     else:
         show.show_record(record, causes=causes)
     if record.verdict.exit_status == 1 and point.backend != "gem5" and not point.monitored:

@@ -32,6 +32,8 @@ class Made:
     libraries: dict[str, Path]
     # The user's files and folders from which it can be made again.
     sources: list[Path]
+    # Those of them that the build used.
+    read: list[Path]
 
 
 @dataclass(frozen=True)
@@ -135,10 +137,9 @@ class Project:
             )
         compartments = Compartments(self.userland.architecture)
         inside = (compartments.sources(file) for file in self._users_of_compartments)
-        sources = [*self._listing.paths(), *default.sources, *built.sources]
-        return Made(
-            programs[chosen[0]], _made(built, "libraries"), [*sources, *itertools.chain(*inside)]
-        )
+        read = [*default.sources, *built.sources, *itertools.chain(*inside)]
+        sources = [*self._listing.paths(), *read]
+        return Made(programs[chosen[0]], _made(built, "libraries"), sources, read)
 
 
 def _overrides(make: list[str], box: Sandbox) -> list[str]:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from pinfold import conformance, file_kinds, outputs
 from pinfold.build.brought import users_sources
+from pinfold.build.project import Project
+from pinfold.build.userland import Userland
 from pinfold.manifest import LOGS, SIMULATOR_LOG
 from pinfold.spec.paths import is_project
 from pinfold.spec.point import Point
@@ -18,9 +20,11 @@ def _is_output(path: Path) -> bool:
 
 
 def _inputs(point: Point) -> Iterator[Path]:
-    """A project is taken whole, so it holds what earlier runs wrote in it. That is no input."""
+    """What an earlier run wrote in a project is no input, unless the build reads it."""
     if is_project(point.workload):
-        yield from (path for path in users_sources([point]) if not _is_output(path))
+        made = Project(Path(point.workload), Userland.of(point)).build(point.target)
+        yield from made.read
+        yield from (path for path in made.sources if not _is_output(path))
         point = point.model_copy(update={"workload": "empty"})
     yield from users_sources([point])
 

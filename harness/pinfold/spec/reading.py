@@ -68,9 +68,9 @@ def check_format(path: Path, found: object, supported: int) -> None:
 def validate(model: type[Model], data: object, context: object = None) -> Model:
     try:
         return model.model_validate(data, context=context)
-    except UnicodeEncodeError as error:
+    except UnicodeEncodeError as unencodable:
         # Pydantic cannot pass on a message that quotes a name in another encoding.
-        raise InputError(error.object) from None
+        raise InputError(unencodable.object) from None
     except ValidationError as invalid:
         problems = []
         for error in invalid.errors():

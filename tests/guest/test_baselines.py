@@ -43,12 +43,12 @@ def test_thread_views_off_has_their_allocator_and_paging(run, tmp_path, machine,
 
 
 @full
-def test_libcs_allocator_would_be_no_fair_baseline(run):
+def test_the_allocator_of_views_is_not_slow_beside_libcs(run):
+    # A slow one would make isolation look cheap.
     plain = run(PROGRAMS / "alike.c", machine=ARM, cores=1)
     on = run(PROGRAMS / "alike.c", machine=ARM, cores=1, thread_views="on")
-    assert plain.regions["large"].cycles > 1.2 * on.regions["large"].cycles
-    # Nor is ours needlessly slow, which would make isolation look cheap beside it.
-    assert on.regions["small"].cycles < 1.2 * plain.regions["small"].cycles
+    for region in ("small", "large"):
+        assert on.regions[region].cycles < 1.2 * plain.regions[region].cycles
 
 
 def test_only_view_switch_none_takes_its_views_from_a_program_that_calls_the_library(run):

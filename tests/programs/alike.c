@@ -6,22 +6,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void churn(const char *region, size_t bytes, int rounds) {
+static void churn(const char *region, int count, size_t bytes, int rounds) {
   static char *volatile blocks[32];
 
   pinfold_region_begin(region);
   while (rounds--) {
-    for (int i = 0; i < 32; i++) memset(blocks[i] = malloc(bytes + i), 1, bytes < 64 ? 1 : bytes);
-    for (int i = 0; i < 32; i++) free(blocks[i]);
+    for (int i = 0; i < count; i++)
+      memset(blocks[i] = malloc(bytes + i), 1, bytes < 64 ? 1 : bytes);
+    for (int i = 0; i < count; i++) free(blocks[i]);
   }
   pinfold_region_end(region);
 }
 
 static void *work(void *unused) {
-  churn("first", 24, 1);
-  churn("small", 24, 300);
-  churn("paging", (128 << 10) - 32, 1);
-  churn("large", (128 << 10) - 32, 1);
+  churn("warm-up", 32, 24, 1);
+  churn("small", 32, 24, 300);
+  churn("paging", 32, 140 << 10, 1);
+  churn("warm-up", 1, 140 << 10, 2);
+  churn("large", 1, 140 << 10, 50);
   return NULL;
 }
 

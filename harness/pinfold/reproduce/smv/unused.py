@@ -30,8 +30,9 @@ def _experiment(machine: str, seeds: int) -> Experiment:
 
 def _ratios(rows: pd.DataFrame, counter: str = "cycles") -> "pd.Series[float]":
     means = rows.pivot_table(counter, "workload", "kernel").loc[NAMES].astype(float)
-    found = means[OURS] / means[WITHOUT]
-    return pd.concat([found, pd.Series({"geometric mean": geometric_mean(found)})])
+    found: pd.Series[float] = means[OURS] / means[WITHOUT]
+    found["geometric mean"] = geometric_mean(found)
+    return found
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:

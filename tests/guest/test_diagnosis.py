@@ -22,7 +22,7 @@ def outcome(workload, *args, logs=None, **options):
 
 @pytest.mark.parametrize("machine", MACHINES)
 def test_long_sleeps_go_on_and_a_deadlock_ends(machine):
-    record = outcome(MISHAPS, "sleep_long", "deadlock", machine=machine)
+    record = outcome(MISHAPS, "poll_for_a_child", "sleep_long", "deadlock", machine=machine)
     assert (record.verdict, record.exit_code, record.stdout) == ("fail", None, "awake\n")
     assert re.match(r"deadlock: .* program \(\d+\) in futex.* worker \(\d+\) in", record.reason)
 

@@ -79,6 +79,23 @@ static void sleep_long(void) {
   puts("awake"), fflush(stdout);
 }
 
+// The kernel marks a task as asleep for much of waitpid, even one that does not wait.
+static void poll_for_a_child(void) {
+  int status;
+
+  if (!fork()) {
+    for (int i = 0; i < 40; i++) {
+      char list[1024] = "";
+
+      EXPECT(read(open("/proc/wakeups", O_RDONLY), list, sizeof list - 1) > 0);
+      EXPECT(strstr(list, "running\n"));
+    }
+    _exit(0);
+  }
+  while (!waitpid(-1, &status, WNOHANG)) continue;
+  EXPECT(status == 0);
+}
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void *take_lock(void *unused) {
@@ -103,8 +120,8 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(void);
-  } rows[] = {ROW(exhaust_memory), ROW(lose_children), ROW(forge),
-              ROW(sleep_long),     ROW(deadlock),      ROW(ask_for_a_key)};
+  } rows[] = {ROW(exhaust_memory), ROW(lose_children), ROW(forge),           ROW(sleep_long),
+              ROW(deadlock),       ROW(ask_for_a_key), ROW(poll_for_a_child)};
 
   for (int i = 1; i < argc; i++) {
     size_t row = 0;

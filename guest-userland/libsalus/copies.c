@@ -51,21 +51,32 @@ static bool reserve(struct salus_layout *layout) {
   return true;
 }
 
-/* As in the kernel, a clone has its original's pages, and all are present from the start. */
-static bool map_code(const struct salus_layout *layout, const void *contents, bool is_clone) {
-  const size_t bytes = layout->shape.public_bytes;
-  char *const start = (char *)layout->start;
+/* Only pages that are mapped as shared can be mapped again, but they cost more to make. */
+static bool copy_code(struct copy *copy, const void *contents, bool as_shared) {
+  const size_t bytes = copy->layout.shape.public_bytes;
+  const int flags =
+      (as_shared ? MAP_SHARED : MAP_PRIVATE) | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE;
+  char *const start = (char *)copy->layout.start;
 
-  if (is_clone) {
-    return mremap((void *)contents, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) == start &&
-           madvise(start, bytes, MADV_POPULATE_READ) == 0;
-  }
-  if (mmap(start, bytes, PROT_READ | PROT_WRITE,
-           MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0) != start)
-    return false;
+  if (mmap(start, bytes, PROT_READ | PROT_WRITE, flags, -1, 0) != start) return false;
   memcpy(start, contents, bytes);
   __builtin___clear_cache(start, start + bytes);
   return mprotect(start, bytes, PROT_READ | PROT_EXEC) == 0;
+}
+
+/* As in the kernel, clones share their pages of code, and all are present from the start. */
+static bool map_code(struct copy *copy, const void *contents, struct copy *original) {
+  const size_t bytes = copy->layout.shape.public_bytes;
+  char *const start = (char *)copy->layout.start, *const shared = original ? original->code : NULL;
+
+  copy->code = original ? start : NULL;
+  if (shared) {
+    return mremap(shared, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) == start &&
+           madvise(start, bytes, MADV_POPULATE_READ) == 0;
+  }
+  if (!copy_code(copy, contents, original)) return false;
+  if (original) original->code = start;
+  return true;
 }
 
 /* Prefers a destroyed clone of that origin, which needs no new mapping, and then an empty one. */
@@ -96,16 +107,16 @@ static void give_up(struct copy *copy) {
 
 long copy_create(struct salus_layout *layout, const void *contents) {
   if (layout->start || memcmp(&layout->shape, contents, sizeof layout->shape)) return -EOPNOTSUPP;
-  const struct copy *original = copy_at((unsigned long)contents);
-  const bool is_clone = original && original->layout.start == (unsigned long)contents;
-  struct copy *copy = take(is_clone ? original->origin : 0);
+  struct copy *original = copy_at((unsigned long)contents);
+
+  if (original && original->layout.start != (unsigned long)contents) original = NULL;
+  struct copy *copy = take(original ? original->origin : 0);
 
   if (!copy) return -ENOSPC;
   copy->layout.id = (copy->layout.id ?: copy - copies) + COPIES;
   copy->layout.shape = layout->shape;
-  copy->origin = is_clone ? original->origin : copy->layout.id;
-  if (!copy->layout.start &&
-      !(reserve(&copy->layout) && map_code(&copy->layout, contents, is_clone))) {
+  copy->origin = original ? original->origin : copy->layout.id;
+  if (!copy->layout.start && !(reserve(&copy->layout) && map_code(copy, contents, original))) {
     unmap(&copy->layout);
     give_up(copy);
     return -ENOMEM;

@@ -14,8 +14,10 @@ struct copy {
   atomic_long id;
   /* The start is 0 if it has no memory. */
   struct salus_layout layout;
-  /* The id of the copy that was first to have its pages of code. */
+  /* The id of the copy that is no clone, and from which this one stems. It may be its own. */
   long origin;
+  /* Pages that its clones can share: a clone's own, an origin's first clone's, or NULL. */
+  char *_Atomic code;
   /* Counts the further calls that could be inside, as the free stacks do. */
   sem_t room;
 };

@@ -28,7 +28,7 @@ jobs:
           python3 -m venv /opt/pinfold
           /opt/pinfold/bin/pip install "$PINFOLD_PACKAGE"
           packages=$(/opt/pinfold/bin/pinfold doctor --packages)
-          apt-get install -y --no-install-recommends $packages
+          echo "$packages" | xargs apt-get install -y --no-install-recommends
           echo /opt/pinfold/bin >>"$GITHUB_PATH"
 
       - uses: actions/checkout@v4

@@ -37,7 +37,7 @@ FIGURES = {
     "micro": (Request(x="region", where=["policy=eager", "policy=lazy"]), True),
 }
 # The notebooks draw these.
-TABLES = ["cliff", "held-out"]
+TABLES = ["cliff", "held-out", "same-flush"]
 MACHINES = ["cortex-a7", "cascadelake"]
 SHREDS_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 2, 3
 TRACED = ["tenants", "--policy", "forecast", "--", "--tenants", "64", "--requests", "500"]

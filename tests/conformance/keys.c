@@ -77,7 +77,8 @@ CASE(26, "a program's keys work beside pools, and only a raw WRPKRU opens a rese
     CHECK(pkey_free(key) == -1 && errno == EINVAL);
     CHECK(pkey_mprotect(page, PAGE, PROT_READ, key) == -1 && errno == EINVAL);
   }
-  CHECK(pkey_mprotect(secret, PAGE, PROT_READ, own) == -1 && errno == EPERM);
+  CHECK(pkey_mprotect((void *)((uintptr_t)secret & -PAGE), PAGE, PROT_READ, own) == -1 &&
+        errno == EPERM);
   CHECK(status_of(run_out_of_keys) == 0);
   CHECK(allocate_all(0) == KEYS - 2 - reserved && read_denied(secret));
 

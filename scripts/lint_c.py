@@ -44,9 +44,10 @@ def main() -> int:
     mode = ["-i"] if "--fix" in sys.argv else ["--dry-run", "--Werror"]
     results = [passes(llvm.tool("clang-format"), *mode, *rest)]
     with Kernel(ARM).source_tree() as tree:
-        # Policies also compile where the kernel's attribute macros do not exist.
+        # Policies also compile where the kernel's attribute macros do not exist. The stubs in
+        # incidents.c stand for system calls that ARM does not have.
         results += checkpatch(
-            tree, kernel, "guest-kernel", "--ignore=PREFER_DEFINED_ATTRIBUTE_MACRO"
+            tree, kernel, "guest-kernel", "--ignore=PREFER_DEFINED_ATTRIBUTE_MACRO,ENOSYS"
         )
     with source_tree() as tree:
         results += checkpatch(tree, qemu, "qemu-patches")

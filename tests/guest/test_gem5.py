@@ -72,3 +72,11 @@ def test_a_panic_is_a_panic(cli, program):
     path = program('return write(open("/proc/sysrq-trigger", O_WRONLY), "c", 1);')
     done = cli("run", path, "--backend", "gem5", "--cores", 1, "--json")
     assert (done.returncode, done.record["verdict"]) == (1, "panic")
+
+
+def test_a_sleep_goes_on_and_a_deadlock_ends(cli, program):
+    body = 'char key[16]; sleep(15); if (!getentropy(key, 16)) write(1, "up", 2); pause();'
+    done = cli("run", program(body), "--backend", "gem5", "--cores", 1, "--json")
+
+    assert (done.record["verdict"], done.record["stdout"]) == ("fail", "up")
+    assert done.record["reason"].startswith("deadlock: ")

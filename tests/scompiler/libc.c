@@ -509,10 +509,7 @@ static void play(struct trial *t, enum group group, unsigned seed, bool shreds) 
   t->group = group, t->random = seed, t->count = 0, t->writing = t->sequential = false;
   snprintf(t->path, sizeof t->path, "/tmp/libc-%d", getpid());
   if (group >= OWN) close(filled(t, open(t->path, O_WRONLY | O_CREAT | O_TRUNC, 0600)));
-  if (group == SOCKETS && socketpair(AF_UNIX, SOCK_STREAM, 0, t->sockets)) {
-    if (shreds) puts("sockets: skipped, for want of --kernel-config network");
-    return;
-  }
+  if (group == SOCKETS && socketpair(AF_UNIX, SOCK_STREAM, 0, t->sockets)) abort();
 
   if (group == MIXED)
     mixed(t, shreds);

@@ -101,12 +101,6 @@ _HTTPD_OPTIONS = [
 # httpd's table of exports names them, but --gc-sections drops it.
 _UNUSED = "xml/% crypto/apr_passwd.lo dbd/% dbm/% ldap/% memcache/% redis/%"
 
-# glibc loads libgcc_s in pthread_exit. As a dependency, it is put in the guest with the others.
-_NEED_LIBGCC = "HTTPD_LDFLAGS=-Wl,--push-state,--no-as-needed,-lgcc_s,--pop-state"
-
-# The child process refuses to run as root, and looks up even a numeric user.
-_ACCOUNTS = {"passwd": "nobody:x:65534:65534::/:/\n", "group": "nogroup:x:65534:\n"}
-
 
 def _build_pcre2(cross: CrossBuild, tree: Path) -> Path:
     """Returns the script that tells httpd how to use it."""
@@ -127,7 +121,7 @@ def _make_httpd(cross: CrossBuild, tree: Path) -> None:
     cross.run(tree / "server", "cc", "-DCROSS_COMPILE", "-o", "gen_test_char", "gen_test_char.c")
     for folder in ("os", "server", "modules"):
         cross.make(tree / folder, "gen_test_char_OBJECTS=")
-    cross.make(tree, "httpd", _NEED_LIBGCC)
+    cross.make(tree, "httpd")
 
 
 def build(cross: CrossBuild) -> dict[str, Path]:
@@ -144,7 +138,4 @@ def build(cross: CrossBuild) -> dict[str, Path]:
         cross.autoconf(httpd, *places, *_HTTPD_OPTIONS, answers=_ANSWERS)
         libraries.result()
     _make_httpd(cross, httpd)
-
-    for name, text in _ACCOUNTS.items():
-        (cross.work / name).write_text(text)
-    return {"bin/httpd": httpd / "httpd", **{f"etc/{n}": cross.work / n for n in _ACCOUNTS}}
+    return {"bin/httpd": httpd / "httpd"}

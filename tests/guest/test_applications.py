@@ -72,7 +72,7 @@ def test_the_signature_from_a_shred_is_the_keys(run):
     ("arguments", "advice"),
     [
         (["reproduce", "shreds", "--only", "table5"], "table4"),
-        (["reproduce", "smv", "--only", "table4"], "without --only"),
+        (["reproduce", "smv", "--only", "table4"], "isolation"),
         (["run", "openssl", "--", "--build", "fast"], "shreds, plain"),
     ],
 )

@@ -22,15 +22,13 @@ _PACKAGES = {
     "libssl3": ["libssl.so.3", "libcrypto.so.3"],
     "zlib1g": ["libz.so.1"],
 }
-# The workers give up root for these.
-_ACCOUNTS = {"passwd": "nobody:x:65534:65534::/:/\n", "group": "nogroup:x:65534:\n"}
 
 
 def _download(folder: Path) -> None:
     if not debian.mirrors():
         raise SetupError("nginx comes from Debian's archive, which this host cannot reach")
     origins = {}
-    for place in ("bin", "etc", OWN_LIBRARIES):
+    for place in ("bin", OWN_LIBRARIES):
         (folder / "files" / place).mkdir(parents=True)
     with tempfile.TemporaryDirectory(dir=folder) as state:
         archive = debian.Archive(Path(state), "deb", "amd64")
@@ -44,16 +42,12 @@ def _download(folder: Path) -> None:
             for name in names:
                 found = next(path for path in tree.rglob(name) if path.is_file())
                 shutil.copy(found, folder / "files" / (OWN_LIBRARIES if ".so" in name else "bin"))
-    for name, text in _ACCOUNTS.items():
-        (folder / "files/etc" / name).write_text(text)
     (folder / "origins.json").write_text(json.dumps(origins))
 
 
 def _folder() -> Path:
     """Needs the network only the first time."""
-    return cache.keep(
-        "nginx", cache.digest(_SUITES, _PACKAGES, _ACCOUNTS, OWN_LIBRARIES), _download
-    )
+    return cache.keep("nginx", cache.digest(_SUITES, _PACKAGES, OWN_LIBRARIES), _download)
 
 
 def sources() -> dict[str, dict[str, str]]:

@@ -15,7 +15,7 @@ FORMAT = 1
 # What the monitor calls the executable of a point.
 PROGRAM = "program"
 
-_LOGGED = re.compile(r"mvee: (\w+):? (.*)\n")
+_LOGGED = re.compile(r"mvee: (\w+)\b:? ?(.*)\n")
 _SITE = re.compile(r"(.+)\+0x([\da-f]{1,16})\s+(\w+)\s+(\d{1,20})(?:\s+(.+:\d+))?")
 
 
@@ -84,6 +84,7 @@ def read_accesses(path: Path) -> Accesses:
                 "Write one with pinfold run --log-accesses"
             )
         if found[1] == "profile":
-            check_format(path, FORMAT if found[2] == str(FORMAT) else found[2][:40], FORMAT)
+            version = found[2][:40]
+            check_format(path, int(version) if version.isdecimal() else version, FORMAT)
         entries.append((found[1], found[2]))
     return _gather(entries)

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Rewrites results/: the experiments' tables, figures and provenance; and the notebooks.
 
-Arguments name the parts to rewrite, such as micro, shreds/cortex-a7 or shreds.ipynb.
+Arguments name the parts to rewrite, such as micro, shreds/cortex-a7 or shreds.ipynb. The manual's
+tables of a paper's results follow: see write_tables.py.
 """
 
 import json
@@ -15,12 +16,13 @@ from pathlib import Path
 
 import nbclient
 import nbformat
+import write_tables
 
 from pinfold import load, plot, processes, sources, table
 from pinfold.build.steps import step
 from pinfold.errors import unknown
 from pinfold.record import Record, Verdict
-from pinfold.reproduce import mvee, salus, shreds
+from pinfold.reproduce import mvee, salus, shreds, smv
 from pinfold.reproduce.paper import CLAIMS_FILE
 from pinfold.reproduce.part import Part
 from pinfold.selection import Request, select
@@ -39,7 +41,7 @@ FIGURES = {
 # The notebooks draw these.
 TABLES = ["cliff", "held-out", "same-flush"]
 MACHINES = ["cortex-a7", "cascadelake"]
-SHREDS_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 2, 3
+SHREDS_SEEDS, SMV_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 3, 2, 3
 TRACED = ["tenants", "--policy", "forecast", "--", "--tenants", "64", "--requests", "500"]
 # What the points of a sweep share.
 SHARED = ["pinfold", "qemu", "models", "linux", "compiler", "profile", "estimates"]
@@ -84,6 +86,7 @@ def _paper(name: str, reproduce: Callable[[str, Path, int], int], machine: str, 
                 shutil.copy(file, kept)
         files = sorted(Path(scratch).glob("*/points/*/record.json"))
         _write_provenance([Record.model_validate_json(f.read_bytes()) for f in files], folder)
+    write_tables.write(under=str(folder))
 
 
 def _shreds(name: str, parts: list[Part], machine: str, seeds: int) -> None:
@@ -111,8 +114,12 @@ def main(wanted: list[str]) -> None:
             for machine in MACHINES
         },
         **{
-            f"salus/{machine}": partial(
-                _paper, f"salus/{machine}", salus.PAPER.reproduce, machine, SALUS_SEEDS
+            f"{name}/{machine}": partial(
+                _paper, f"{name}/{machine}", paper.reproduce, machine, seeds
+            )
+            for name, paper, seeds in (
+                ("smv", smv.PAPER, SMV_SEEDS),
+                ("salus", salus.PAPER, SALUS_SEEDS),
             )
             for machine in MACHINES
         },

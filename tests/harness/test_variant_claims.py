@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from pinfold.build.mvee import variants_of
 from pinfold.reproduce.mvee import PAPER, copies, nginx, video
 
 RESULTS = Path(__file__).parents[2] / "results/mvee"
@@ -18,23 +19,38 @@ def test_the_stored_claims_follow_from_the_stored_runs(part):
     assert found == list(zip(stored.ours, stored.holds, strict=True))
 
 
+def test_each_native_series_differs_in_the_monitor_alone(monkeypatch):
+    profile = str(Path(__file__).parents[1] / "samples/accesses-1.txt")
+    monkeypatch.setattr(video, "_profile", lambda machine: profile)
+    for module, axis in ((copies, "series"), (video, "mode"), (nginx, "mode")):
+        points = module.PART.experiment("cascadelake", 1).points
+        for labels, point in points:
+            if point.monitored:
+                wanted = labels | {axis: module.BASELINES[labels[axis]]}
+                (native,) = (each for others, each in points if others == wanted)
+                assert native.is_baseline_for("variants")
+                assert (native.args, native.cores) == (point.args, point.cores)
+                assert variants_of(native).lines == variants_of(point).lines
+
+
 @pytest.mark.parametrize(
-    ("part", "which", "factor", "index"),
+    ("part", "which", "index"),
     [
-        (copies.PART, "series == 'wrapped'", 10, 0),
-        (copies.PART, "series == 'wrapped'", 10, 1),
-        (copies.PART, "series == 'guarded'", 10, 2),
-        (video.PART, "mode == 'fault-based'", 0.001, 0),
-        (video.PART, "mode == 'compiled'", 0.65, 1),
-        (nginx.PART, "mode == 'wrapped'", 10, 0),
+        (copies.PART, "series == 'wrapped'", 0),
+        (copies.PART, "series == 'wrapped'", 1),
+        (copies.PART, "series == 'guarded'", 2),
+        (video.PART, "mode == 'fault-based'", 0),
+        (video.PART, "mode == 'native, Clang'", 1),
+        (nginx.PART, "mode == 'wrapped'", 0),
     ],
 )
-def test_a_claim_turns_with_its_runs(part, which, factor, index):
+def test_a_claim_turns_with_its_runs(part, which, index):
     rows = part.rows(RESULTS)
-    changed = rows.assign(
-        cycles=rows.cycles.astype(float).mask(rows.eval(which), rows.cycles * factor)
-    )
-    assert part.claims(rows)[index].holds != part.claims(changed)[index].holds
+    outcomes = set()
+    for factor in (0.001, 1000, *(1.25**power for power in range(-4, 6))):
+        cycles = rows.cycles.astype(float).mask(rows.eval(which), rows.cycles * factor)
+        outcomes.add(bool(part.claims(rows.assign(cycles=cycles))[index].holds))
+    assert outcomes == {True, False}
 
 
 def test_the_papers_own_throughputs_would_hold():

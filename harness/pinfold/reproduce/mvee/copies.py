@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Figure 3: memcpy into shared memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
@@ -34,12 +34,22 @@ class Series:
         return max(1, min(self.copies, self.total // size))
 
 
-SERIES = {
-    NATIVE: Series(NATIVE),
+MONITORED = {
     FAULT: Series(FAULT, 20, 4 << 10, "--strings 1"),
     MOVES: Series(FAULT, 1, more="--smallest 1K --largest 16K --rehearse 0"),
     WRAPPED: Series(WRAPPED),
     GUARDED: Series(GUARDED),
+}
+# The native series that makes the very same copies as each of those.
+BASELINES = {
+    FAULT: f"native, as {FAULT}",
+    MOVES: f"native, as {MOVES}",
+    WRAPPED: NATIVE,
+    GUARDED: NATIVE,
+}
+SERIES = {
+    **{BASELINES[name]: replace(each, mode=NATIVE) for name, each in MONITORED.items()},
+    **MONITORED,
 }
 
 
@@ -100,7 +110,8 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
 
 def _draw(axes: Axes, rows: pd.DataFrame) -> None:
     def relative(some: pd.DataFrame) -> pd.DataFrame:
-        return (cycles := _cycles(some)).div(cycles[NATIVE], axis=0).drop(columns=NATIVE)
+        cycles = _cycles(some)
+        return pd.DataFrame({name: cycles[name] / cycles[own] for name, own in BASELINES.items()})
 
     means = relative(rows)
     seeds = pd.concat([relative(some) for _, some in rows.groupby("seed")]).groupby(level=0)
@@ -119,7 +130,8 @@ PART = Part(
     "Figure 3: memcpy into shared memory",
     "The table has cycles for a copy. Two variants. The paper makes 100,000 copies of each size, "
     "and we up to 2,000. From 2 KiB on, the fault-based series uses rep movsb, as the paper's "
-    "glibc does. The guest's own would trap for every 16 bytes, as its short series shows.",
+    "glibc does. The guest's own would trap for every 16 bytes, as its short series shows. "
+    "Each series is drawn over a native one that makes the same copies.",
     partial(product, options=_options, series=list(SERIES)),
     _summary,
     claims,

@@ -14,7 +14,9 @@ from pinfold.reproduce.part import Part, product
 
 # Wrapped, without rate limiting. Only the server's statistics are then in shared memory.
 CALLS = "no rate limit"
-MODES = [NATIVE, FAULT, WRAPPED, GUARDED, CALLS]
+NATIVE_CALLS = f"native, {CALLS}"
+BASELINES = {FAULT: NATIVE, WRAPPED: NATIVE, GUARDED: NATIVE, CALLS: NATIVE_CALLS}
+MODES = [NATIVE, NATIVE_CALLS, *BASELINES]
 WORKERS = {1: "one worker", 2: "two workers"}
 # Section 7.1.3, as shares of the native throughput.
 PAPER = pd.DataFrame({1: [0.05, 0.70], 2: [0.11, 0.98]}, index=[FAULT, WRAPPED])
@@ -26,8 +28,9 @@ CORES = 8
 
 
 def _options(mode: str, workers: int) -> dict[str, object]:
-    args = f"--workers {workers} --requests {REQUESTS} --limit {mode != CALLS:d}".split()
-    handling = modes.options(WRAPPED if mode == CALLS else mode)
+    unlimited = {CALLS: WRAPPED, NATIVE_CALLS: NATIVE}
+    args = f"--workers {workers} --requests {REQUESTS} --limit {mode not in unlimited:d}".split()
+    handling = modes.options(unlimited.get(mode, mode))
     return {"workload": "nginx", "args": args, "cores": CORES, **handling}
 
 
@@ -37,7 +40,7 @@ def _cycles(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _shares(rows: pd.DataFrame) -> pd.DataFrame:
-    return (cycles := _cycles(rows)).rdiv(cycles.loc[NATIVE], axis=1).drop(NATIVE)
+    return modes.speeds(_cycles(rows), BASELINES)
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:

@@ -19,7 +19,16 @@ from pinfold.spec.point import Point
 
 PLAIN, SUBTITLED = PICTURES = ["no subtitles", "subtitles"]
 WRAPPERS, PATCHED, COMPILED = "wrappers alone", "patched", "compiled"
-MODES = [NATIVE, FAULT, WRAPPERS, PATCHED, COMPILED, GUARDED]
+BY_CLANG, AS_FAULT, AS_WRAPPERS = "native, Clang", f"native, as {FAULT}", "native, as wrappers"
+# The native mode that has the same compiler and the same frames as each monitored one.
+BASELINES = {
+    FAULT: AS_FAULT,
+    WRAPPERS: AS_WRAPPERS,
+    PATCHED: NATIVE,
+    COMPILED: BY_CLANG,
+    GUARDED: BY_CLANG,
+}
+MODES = [NATIVE, BY_CLANG, AS_FAULT, AS_WRAPPERS, *BASELINES]
 # One less the drops of 25% and 64% in section 7.1.2.
 PAPER = {PLAIN: 0.75, SUBTITLED: 0.36}
 # How near to those ours must come.
@@ -28,7 +37,8 @@ WITHIN = 0.15
 
 def _frames(mode: str, picture: str) -> int:
     """Thousands of traps take the host long, and dwarf what a cold frame adds."""
-    return 1 if mode == FAULT or (mode, picture) == (WRAPPERS, SUBTITLED) else 8
+    by_traps = mode in (WRAPPERS, AS_WRAPPERS) and picture == SUBTITLED
+    return 1 if by_traps or mode in (FAULT, AS_FAULT) else 8
 
 
 def _profile(machine: str) -> str:
@@ -47,6 +57,9 @@ def _profile(machine: str) -> str:
 def _experiment(machine: str, seeds: int) -> Experiment:
     compiled = {"patching": "off", "access_profile": _profile(machine)}
     settings = {
+        **dict.fromkeys([NATIVE, AS_FAULT, AS_WRAPPERS], modes.options(NATIVE)),
+        BY_CLANG: modes.options(NATIVE) | compiled,
+        FAULT: modes.options(FAULT),
         WRAPPERS: modes.options(WRAPPED) | {"patching": "off"},
         PATCHED: modes.options(WRAPPED),
         COMPILED: modes.options(WRAPPED) | compiled,
@@ -58,7 +71,7 @@ def _experiment(machine: str, seeds: int) -> Experiment:
         args = (
             f"--frames {frames} --warmup {frames // 4} --subtitles {picture == SUBTITLED:d}".split()
         )
-        return {"workload": "video", "args": args, **(settings.get(mode) or modes.options(mode))}
+        return {"workload": "video", "args": args, **settings[mode]}
 
     return product(machine, seeds, options, mode=MODES, picture=PICTURES)
 
@@ -72,7 +85,7 @@ def _cycles(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _rates(rows: pd.DataFrame) -> pd.DataFrame:
-    return (cycles := _cycles(rows)).rdiv(cycles.loc[NATIVE], axis=1).drop(NATIVE)
+    return modes.speeds(_cycles(rows), BASELINES)
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
@@ -82,9 +95,9 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
 
 def claims(rows: pd.DataFrame) -> list[Claim]:
     cycles, rates = _cycles(rows), _rates(rows)
-    added = cycles.loc[COMPILED] - cycles.loc[NATIVE]
+    added = cycles.loc[COMPILED] - cycles.loc[BY_CLANG]
     cause = (
-        f"A frame takes our decoder {cycles[PLAIN][NATIVE]:,.0f} cycles. The monitor adds "
+        f"A frame takes our decoder {cycles[PLAIN][BY_CLANG]:,.0f} cycles. The monitor adds "
         f"{added[PLAIN]:,.0f}, and {added[SUBTITLED]:,.0f} with subtitles. The ratio depends on "
         "the decoder and on the amount of text, and neither is mplayer's."
     )
@@ -117,7 +130,7 @@ PART = Part(
     "figure4",
     "Figure 4(a): a video player's frame rate",
     "A stand-in for mplayer, with frames of 320 by 180 pixels. Two variants. Guarded is compiled, "
-    "with a key on the buffer.",
+    "with a key on the buffer. Each rate is over a native run with the same compiler and frames.",
     _experiment,
     _summary,
     claims,

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: MIT
+"""Rewrites the manual's tables of a paper's results, from what is stored in results/.
+
+A page asks for one with a line such as `<!-- results/smv/cortex-a7: overhead -->`, which names a
+folder and a part, or `claims`. The table goes between that line and `<!-- end -->`.
+"""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from pinfold.reproduce import mvee, salus, smv
+from pinfold.reproduce.paper import CLAIMS_FILE
+
+ROOT = Path(__file__).parents[1]
+PAPERS = {"mvee": mvee.PAPER, "salus": salus.PAPER, "smv": smv.PAPER}
+_PLACE = re.compile(r"(<!-- (results/(\w+)[\w/-]*): (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def _markdown(table: pd.DataFrame) -> str:
+    def cell(value: object) -> str:
+        return f"{value:,}" if isinstance(value, int) else str(value)
+
+    rows = [list(table.columns), ["---"] * len(table.columns), *table.to_dict("split")["data"]]
+    return "".join(f"| {' | '.join(map(cell, row))} |\n" for row in rows)
+
+
+def _table(folder: Path, paper: str, name: str) -> pd.DataFrame:
+    if name == "claims":
+        claims = pd.read_csv(folder / CLAIMS_FILE, dtype=str, keep_default_na=False)
+        claims["holds"] = claims.holds.map({"True": "yes", "False": "**no**"})
+        names = {"true_for_seeds": "for seeds", "cause": "why not"}
+        return claims.drop(columns="part").rename(columns=names)
+    (part,) = (each for each in PAPERS[paper].parts if each.name == name)
+    return part.summary(part.rows(folder)).reset_index()
+
+
+def filled(page: str, under: str = "results") -> str:
+    """Returns the page with fresh tables from the folders whose paths start with `under`."""
+
+    def fill(place: re.Match[str]) -> str:
+        start, folder, paper, name, end = place.groups()
+        if not folder.startswith(under):
+            return place[0]
+        return f"{start}\n{_markdown(_table(ROOT / folder, paper, name))}\n{end}"
+
+    return _PLACE.sub(fill, page)
+
+
+def write(under: str = "results") -> None:
+    for page in sorted(ROOT.glob("docs/*.md")):
+        if (text := filled(page.read_text(), under)) != page.read_text():
+            page.write_text(text)
+
+
+if __name__ == "__main__":
+    write()

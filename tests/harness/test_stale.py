@@ -187,8 +187,9 @@ def test_a_tool_on_the_path_is_watched_and_not_kept(here, monkeypatch):
 
 
 def test_a_python_that_a_recipe_runs_is_not_kept(here, monkeypatch):
-    Path("venv/bin").mkdir(parents=True)
-    os.symlink(sys.executable, "venv/bin/my-python")
+    for link, target in {"venv": here / "older/bin/my-python", "older": sys.executable}.items():
+        Path(link, "bin").mkdir(parents=True)
+        os.symlink(target, f"{link}/bin/my-python")
     monkeypatch.setenv("PATH", f"{here}/venv/bin:{os.environ['PATH']}")
     write({"p/Makefile": "app:\n\tmy-python say.py | cat - app.c | $(CC) -xc -\n", "p/app.c": MAIN})
     write({"p/say.py": "import json\nprint('#define WORDS', json.dumps('python'))"})

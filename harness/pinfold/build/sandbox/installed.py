@@ -59,9 +59,11 @@ class Installed:
         self._tools = _pattern(_PACKAGED, self._tool_folders)
 
     def follow_command(self, path: str) -> None:
-        """Add the installation to which a tool is a link, as a venv's Python is."""
-        if os.path.dirname(path).endswith("/bin") and os.path.islink(path):
-            commands = Path(os.path.realpath(path)).parent
+        """Add each installation through which a tool's links lead, as a venv's Python's do."""
+        # The first test ends at a loop of links, which leads nowhere.
+        while os.path.exists(path) and os.path.islink(path) and Path(path).parent.name == "bin":
+            path = os.path.join(os.path.dirname(path), os.readlink(path))
+            commands = Path(os.path.realpath(os.path.dirname(path)))
             if commands.name == "bin" and not self.is_tool(str(commands)):
                 self._add_tools([commands])
 

@@ -58,6 +58,19 @@ def bars(
     axes.grid(axis="y")
 
 
+def ratio_bars(
+    axes: Axes,
+    rows: pd.DataFrame,
+    ratios: Callable[[pd.DataFrame], "pd.DataFrame | pd.Series[float]"],
+    decimals: int = 1,
+) -> None:
+    """Draw by how many percent each ratio exceeds 1."""
+    label = f"{{:+.{decimals}f}}".format
+    bars(axes, rows, lambda some: 100 * (pd.DataFrame(ratios(some)) - 1), label)
+    axes.axhline(0, color="black", linewidth=0.6)
+    axes.set(ylabel="% of time added")
+
+
 def overhead_bars(
     axes: Axes,
     rows: pd.DataFrame,
@@ -65,8 +78,7 @@ def overhead_bars(
     paper: Mapping[str, float],
 ) -> None:
     """In percent, with a line at each of the paper's means."""
-    bars(axes, rows, lambda some: 100 * (ratios(some) - 1), "{:+.1f}".format)
-    axes.axhline(0, color="black", linewidth=0.6)
+    ratio_bars(axes, rows, ratios)
     for (name, level), dash in zip(paper.items(), ("--", ":"), strict=True):
         label = f"paper: mean {name}"
         axes.axhline(level, color="0.4", linewidth=0.8, linestyle=dash, label=label, zorder=0)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from pinfold import table
 from pinfold.record import PROGRAM_REGION
 from pinfold.reproduce.claims import Claim, percent
-from pinfold.reproduce.drawing import bars
+from pinfold.reproduce.drawing import ratio_bars
 from pinfold.reproduce.part import Part, added_by_cause, product
 from pinfold.spec.experiment import Experiment
 
@@ -58,10 +58,8 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
 
 
 def _draw(axes: Axes, rows: pd.DataFrame) -> None:
-    bars(axes, rows, lambda some: (100 * (_ratios(some) - 1)).to_frame(), "{:+.2f}".format)
-    axes.axhline(0, color="black", linewidth=0.6)
+    ratio_bars(axes, rows, _ratios, decimals=2)
     axes.axhline(100 * AT_MOST, color="0.4", linewidth=0.8, linestyle="--", label="paper: bound")
-    axes.set(ylabel="% of time added")
 
 
 PART = Part(

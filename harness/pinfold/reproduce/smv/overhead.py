@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from pinfold import table
 from pinfold.reproduce.claims import Claim, percent
-from pinfold.reproduce.drawing import bars
+from pinfold.reproduce.drawing import ratio_bars
 from pinfold.reproduce.part import Part, added_by_cause, product
 from pinfold.reproduce.smv.workloads import WORKLOADS
 from pinfold.spec.experiment import Experiment
@@ -98,9 +98,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
 
 
 def _draw(axes: Axes, rows: pd.DataFrame) -> None:
-    bars(axes, rows, lambda some: 100 * (ratios(some)[[TAGGED, FLUSH]] - 1), "{:+.1f}".format)
-    axes.axhline(0, color="black", linewidth=0.6)
-    axes.set(ylabel="% of time added")
+    ratio_bars(axes, rows, lambda some: ratios(some)[[TAGGED, FLUSH]])
 
 
 PART = Part(

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pinfold.reproduce.claims import Claim, percent
-from pinfold.reproduce.drawing import bars
+from pinfold.reproduce.drawing import ratio_bars
 from pinfold.reproduce.part import Part, added_by_cause, product
 from pinfold.reproduce.smv.workloads import WORKLOADS
 from pinfold.spec.experiment import Experiment
@@ -54,9 +54,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
 
 
 def _draw(axes: Axes, rows: pd.DataFrame) -> None:
-    bars(axes, rows, lambda some: (100 * (_ratios(some) - 1)).to_frame(), "{:+.2f}".format)
-    axes.axhline(0, color="black", linewidth=0.6)
-    axes.set(ylabel="% of time added")
+    ratio_bars(axes, rows, _ratios, decimals=2)
 
 
 PART = Part(

@@ -72,6 +72,10 @@ def test_it_is_silent_while_linux_races_with_its_threads(run, machine, cores):
     assert int(run(TESTS / "programs/races.c", machine=machine, cores=cores).stdout) > 10
 
 
+def test_a_walk_of_the_tables_is_no_access_to_the_page_with_their_address(run, machine):
+    assert run(TESTS / "programs/low_addresses.c", machine=machine, cores=1).leaks == []
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("policy", list(sources.policies()))
 @pytest.mark.parametrize("workload", list(sources.workloads()))

@@ -96,7 +96,7 @@ static int extend(struct smv_space *space, struct smv_domain *domain, unsigned l
 	unsigned long start = *next;
 
 	*next = end;
-	return start == end ? 0 : smv_domain_place(space, domain, start, end - start, prot);
+	return start == end ? 0 : smv_domain_place(space->mm, domain, start, end - start, prot);
 }
 
 /* Padding is mapped too: a link covers a whole slot. */

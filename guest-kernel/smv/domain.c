@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Domains, and the address space that they own. All under smv_space.lock. */
+/* Domains, and the address space that they own. All under smv_space.lock, if there is a space. */
 
 #include <linux/mman.h>
 #include <linux/rmap.h>
@@ -116,7 +116,7 @@ unsigned long smv_find_slots(struct mm_struct *mm, unsigned long bytes)
 }
 
 /* One VMA. Before mmap_lock is released, the caller fills the rest of its slots. */
-int smv_domain_place(struct smv_space *space, struct smv_domain *domain, unsigned long start,
+int smv_domain_place(struct mm_struct *mm, struct smv_domain *domain, unsigned long start,
 		     unsigned long bytes, unsigned long prot)
 {
 	const unsigned long flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
@@ -130,10 +130,11 @@ int smv_domain_place(struct smv_space *space, struct smv_domain *domain, unsigne
 		return addr;
 
 	/* No fault has seen it: a new VMA stays locked until mmap_lock is released. */
-	vma = vma_lookup(space->mm, start);
+	vma = vma_lookup(mm, start);
 	vma_assert_write_locked(vma);
 	vma->smv_domain = domain->id;
-	vma->vm_page_prot = smv_arch_domain_prot(vma->vm_flags);
+	if (domain->id != SMV_ORDINARY)
+		vma->vm_page_prot = smv_arch_domain_prot(vma->vm_flags);
 	/* Or the first fault would take mmap_lock to do this, as it still can after a failure. */
 	if (prot & PROT_WRITE)
 		anon_vma_prepare(vma);
@@ -141,28 +142,47 @@ int smv_domain_place(struct smv_space *space, struct smv_domain *domain, unsigne
 }
 
 /* A guard takes the lowest SMV_GUARD_BYTES of the slots. */
-long smv_domain_map(struct smv_space *space, struct smv_domain *domain, unsigned long bytes,
-		    bool guarded)
+static long map(struct mm_struct *mm, struct smv_domain *domain, unsigned long bytes,
+		unsigned long guarded, unsigned long prot)
 {
 	unsigned long start, guard = guarded ? SMV_GUARD_BYTES : 0;
 	int err;
 
-	if (!bytes || !IS_ALIGNED(bytes, SMV_SLOT_BYTES))
+	if (!bytes || !IS_ALIGNED(bytes, SMV_SLOT_BYTES) || guarded > 1)
 		return -EINVAL;
 	if (bytes > SMV_ARENA_END - SMV_ARENA_START)
 		return -ENOMEM;
-	start = smv_find_slots(space->mm, bytes);
+	start = smv_find_slots(mm, bytes);
 	if (IS_ERR_VALUE(start))
 		return start;
 
-	err = smv_domain_place(space, domain, start + guard, bytes - guard,
-			       PROT_READ | PROT_WRITE | PROT_EXEC);
+	err = smv_domain_place(mm, domain, start + guard, bytes - guard, prot);
 	if (!err && guard) {
-		err = smv_domain_place(space, domain, start, guard, PROT_NONE);
-		if (err)
-			unmap(space, start, bytes);
+		err = smv_domain_place(mm, domain, start, guard, PROT_NONE);
+		if (err && mm->smv)
+			unmap(mm->smv, start, bytes);
+		else if (err)
+			do_munmap(mm, start, bytes, NULL);
 	}
 	return err ?: start;
+}
+
+/* Each view's own rights decide whether it may execute them. */
+long smv_domain_map(struct smv_space *space, struct smv_domain *domain, unsigned long bytes,
+		    unsigned long guarded)
+{
+	return map(space->mm, domain, bytes, guarded, PROT_READ | PROT_WRITE | PROT_EXEC);
+}
+
+/*
+ * With mmap() instead, the slots would merge with their neighbours, and their
+ * first fault would queue for mmap_lock. That costs more than views do.
+ */
+long smv_map_plain(struct mm_struct *mm, unsigned long bytes, unsigned long guarded)
+{
+	struct smv_domain ordinary = { .id = SMV_ORDINARY };
+
+	return mm->smv ? -EEXIST : map(mm, &ordinary, bytes, guarded, PROT_READ | PROT_WRITE);
 }
 
 int smv_domain_unmap(struct smv_space *space, unsigned int id, unsigned long start,

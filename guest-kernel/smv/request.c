@@ -40,8 +40,6 @@ static int require(struct request *r, unsigned int domain, unsigned int rights)
 
 static long map(struct request *r)
 {
-	if (r->c > 1)
-		return -EINVAL;
 	return require(r, r->domain->id, SMV_ALLOCATE) ?:
 	       smv_domain_map(r->space, r->domain, r->b, r->c);
 }
@@ -168,17 +166,26 @@ static long perform(unsigned long number, struct request *r)
 	return requests[number].handle(r);
 }
 
+/* The two requests of a process that has no views. */
+static long without_views(unsigned long number, unsigned long a, unsigned long b, unsigned long c)
+{
+	if (c)
+		return -EINVAL;
+	if (number == SMV_MAP_PLAIN)
+		return smv_map_plain(current->mm, a, b);
+	return a & ~SMV_RIGHTS || b ? -EINVAL : smv_space_init(a, SMV_MASTER);
+}
+
 long smv_prctl(unsigned long number, unsigned long a, unsigned long b, unsigned long c)
 {
 	struct mm_struct *mm = current->mm;
 	struct request r = { .space = mm->smv, .a = a, .b = b, .c = c };
 	long result;
 
-	if (number == SMV_INIT) {
-		if (a & ~SMV_RIGHTS || b || c)
-			return -EINVAL;
-		mmap_write_lock(mm);
-		result = smv_space_init(a, SMV_MASTER);
+	if (number == SMV_INIT || number == SMV_MAP_PLAIN) {
+		if (mmap_write_lock_killable(mm))
+			return -EINTR;
+		result = without_views(number, a, b, c);
 		mmap_write_unlock(mm);
 		return result;
 	}

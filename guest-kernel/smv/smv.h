@@ -144,10 +144,11 @@ int smv_domain_copy(struct smv_space *space, const struct smv_domain *from);
 int smv_domain_kill(struct smv_space *space, struct smv_domain *domain);
 struct vm_area_struct *smv_domain_next_vma(struct smv_domain *domain, struct vma_iterator *vmi);
 unsigned long smv_find_slots(struct mm_struct *mm, unsigned long bytes);
-int smv_domain_place(struct smv_space *space, struct smv_domain *domain, unsigned long start,
+int smv_domain_place(struct mm_struct *mm, struct smv_domain *domain, unsigned long start,
 		     unsigned long bytes, unsigned long prot);
 long smv_domain_map(struct smv_space *space, struct smv_domain *domain, unsigned long bytes,
-		    bool guarded);
+		    unsigned long guarded);
+long smv_map_plain(struct mm_struct *mm, unsigned long bytes, unsigned long guarded);
 int smv_domain_unmap(struct smv_space *space, unsigned int id, unsigned long start,
 		     unsigned long bytes);
 

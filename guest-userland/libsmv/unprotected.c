@@ -26,12 +26,11 @@ static struct {
   uint8_t rights[SMV_MAX_VIEWS / SQUARE][SMV_MAX_DOMAINS / SQUARE][SQUARE][SQUARE];
   struct ids views, domains;
   uint8_t common[SMV_MAX_DOMAINS];
-  // The domain of each slot of the arena. Of two threads that want a slot, mmap() lets one win.
+  // The domain of each slot of the arena.
   _Atomic uint16_t owners[SLOTS];
 } *state;
-// As in the kernel, slots are taken from the top down. These are the numbers of those ever taken.
-static size_t slots_end;
-static atomic_size_t slots_start;
+// Of all that were ever taken. Slots are taken from the top down.
+static atomic_size_t lowest_slot = SLOTS;
 
 __thread int unprotected_view;
 
@@ -85,26 +84,39 @@ static void set_owner(size_t first, size_t count, int domain) {
   while (count--) state->owners[first++] = domain;
 }
 
-static long map(int domain, size_t bytes, bool guarded) {
+// For a kernel that has no views, such as the host's, and for a process that has compartments.
+static long map_by_hand(size_t bytes, bool guarded) {
   const size_t count = bytes / SMV_SLOT_BYTES;
+  // Where the arena is the whole address space, what is free lies below the latest mapping.
+  const size_t end = SMV_ARENA_START ? SLOTS : slot_of((uintptr_t)state);
 
-  for (size_t slot = slots_end, vacant = 0; slot-- > 1;) {
+  for (size_t slot = end, vacant = 0; slot-- > 1;) {
     vacant = state->owners[slot] ? 0 : vacant + 1;
     if (vacant < count) continue;
     char *start = address_of(slot);
 
+    // Of two threads that want a slot, this lets one win.
     if (mmap(start, bytes, PROT_READ | PROT_WRITE, ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != start)
       continue;
-    if (guarded && mprotect(start, SMV_GUARD_BYTES, PROT_NONE)) {
-      munmap(start, bytes);
-      break;
-    }
-    set_owner(slot, count, domain);
-    for (size_t low = slots_start; slot < low;)
-      atomic_compare_exchange_weak(&slots_start, &low, slot);
-    return (long)start;
+    if (!guarded || !mprotect(start, SMV_GUARD_BYTES, PROT_NONE)) return (long)start;
+    munmap(start, bytes);
+    break;
   }
   return smv_fail(ENOMEM);
+}
+
+static long map(int domain, size_t bytes, bool guarded) {
+  long start = syscall(SYS_prctl, PR_SMV, (long)SMV_MAP_PLAIN, bytes, (long)guarded, 0L);
+
+  if (start == -1 && errno != ENOMEM) start = map_by_hand(bytes, guarded);
+  if (start == -1) return -1;
+
+  const size_t slot = slot_of(start);
+  set_owner(slot, bytes / SMV_SLOT_BYTES, domain);
+  for (size_t low = lowest_slot; slot < low;) {
+    atomic_compare_exchange_weak(&lowest_slot, &low, slot);
+  }
+  return start;
 }
 
 static int unmap(size_t first, size_t count) {
@@ -121,7 +133,7 @@ static int create_domain(unsigned common) {
 
 static int kill_domain(long domain) {
   if (domain == SMV_ORDINARY || !exists(&state->domains, domain)) return smv_fail(EINVAL);
-  for (size_t slot = slots_start; slot < slots_end; slot++) {
+  for (size_t slot = lowest_slot; slot < SLOTS; slot++) {
     if (state->owners[slot] == domain) unmap(slot, 1);
   }
   for (int view = 0; view < state->views.end; view++) *given(domain, view) = 0;
@@ -141,8 +153,6 @@ static int init(unsigned common) {
 
   if (memory == MAP_FAILED) return -1;
   state = memory;
-  // Where the arena is the whole address space, what is free lies below the latest mapping.
-  slots_start = slots_end = SMV_ARENA_START ? SLOTS : slot_of((uintptr_t)memory);
   return create_domain(common) ?: take_id(&state->views);
 }
 
@@ -165,6 +175,7 @@ long unprotected_request(enum smv_request what, long a, long b, long c) {
     case SMV_CHANGE: return about_rights(what, a, b, c);
     case SMV_BIND:
     case SMV_OPEN: return 0;
+    case SMV_MAP_PLAIN: break;
   }
   return smv_fail(EINVAL);
 }

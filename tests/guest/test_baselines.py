@@ -42,6 +42,17 @@ def test_thread_views_off_has_their_allocator_and_paging(run, tmp_path, machine,
     assert on.regions["program"].view_switches > 0
 
 
+@QUICK_ON_ARM
+def test_thread_views_off_has_their_mappings(run, machine):
+    # Mappings that merge lock each other, which stalls threads as they start.
+    off, on = (
+        run(PROGRAMS / "mappings.c", machine=machine, cores=1, thread_views=each).stdout.split()
+        for each in ("off", "on")
+    )
+    assert off == on
+    assert len(on) == 8
+
+
 @full
 def test_the_allocator_of_views_is_not_slow_beside_libcs(run):
     # A slow one would make isolation look cheap.

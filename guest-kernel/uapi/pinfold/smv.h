@@ -64,6 +64,9 @@ enum smv_request {
 	SMV_LEAVE,		/* (domain, view) */
 	SMV_CHANGE,		/* (domain, view, SMV_EDIT()): of a member; returns its rights */
 	SMV_OPEN,		/* (address, bytes): every view may use these pages of domain 0 */
+
+	/* For a process without views, as their baseline. */
+	SMV_MAP_PLAIN,		/* (bytes, guarded): as SMV_MAP, but any thread may use or unmap it */
 };
 
 #define SMV_EDIT(remove, add)	((remove) << 8 | (add))

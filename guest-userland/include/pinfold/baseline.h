@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The baseline of views and of compartments. With isolation off, their libraries give a program
- * the same heaps, stacks and code, but ask nothing of the kernel and protect nothing.
+ * the same heaps, stacks and code, but ask the kernel for no view and protect nothing.
  * pinfold turns it off for --view-switch none.
  */
 #ifndef PINFOLD_BASELINE_H

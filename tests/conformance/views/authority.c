@@ -45,6 +45,7 @@ static long try_to_rise(void *unused) {
     CHECK(request(what, trusted, 0, 0) == -EPERM);
   }
   CHECK(request(SMV_INIT, SMV_RIGHTS, 0, 0) == -EEXIST);
+  CHECK(request(SMV_MAP_PLAIN, SMV_SLOT_BYTES, 0, 0) == -EEXIST);
   CHECK(request(SMV_UNMAP, (uintptr_t)secret & -SMV_SLOT_BYTES, SMV_SLOT_BYTES, 0) == -EPERM);
 
   CHECK(pthread_join(start_thread(which_view, 0), &view) == 0 && (intptr_t)view == own);

@@ -17,14 +17,17 @@ class Workload:
     server: bool = False
 
 
+# With two, a thread may wait for mmap_lock behind one that waits for its core. That lasts until
+# the next tick, which is half of a run.
+_ONE_THREAD_A_CORE = "--threads 4"
+
 WORKLOADS = {
     each.name: each
     for each in (
         Workload("dedup", "stand-in for PARSEC's dedup", 8.24, share="main,heaps"),
-        Workload("montecarlo", "stand-in for PARSEC: allocation"),
-        # One thread a core, as in the paper. With two, queues for mmap_lock swamp any difference.
-        Workload("frames", "stand-in for PARSEC: page faults", args="--threads 4"),
-        Workload("stencil", "stand-in for PARSEC: barriers"),
+        Workload("montecarlo", "stand-in for PARSEC: allocation", args=_ONE_THREAD_A_CORE),
+        Workload("frames", "stand-in for PARSEC: page faults", args=_ONE_THREAD_A_CORE),
+        Workload("stencil", "stand-in for PARSEC: barriers", args=_ONE_THREAD_A_CORE),
         Workload("handoff", "the paper's Figure 2", calls_library=True),
         Workload("pigz", "real; not in the paper", share="main,heaps"),
         Workload(

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,7 @@ def here(tmp_path, monkeypatch):
 
 def write(files):
     """Each file is newer than the one before, however coarse the clock is."""
-    newest = max([10**18, *(path.stat().st_mtime_ns for path in Path().rglob("*"))])
+    newest = max([10**18, *(path.lstat().st_mtime_ns for path in Path().rglob("*"))])
     for index, (name, text) in enumerate(files.items(), 1):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
@@ -186,15 +187,105 @@ def test_a_tool_on_the_path_is_watched_and_not_kept(here, monkeypatch):
     assert [path.name for path in users_sources([point("p")])] == ["Makefile", "app.c"]
 
 
+def run_by_make(recipe, rules=""):
+    """Return what the recipe, which is run in the project p, prints."""
+    define = f"-DWORDS='\"$(shell {recipe})\"'"
+    write({"p/Makefile": f"app: tools\n\t$(CC) {define} app.c\ntools:\n{rules}", "p/app.c": MAIN})
+    return words(point("p"))
+
+
+def host_program(path, said):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    text = f'#include <stdio.h>\nint main(void) {{ puts("{said}"); }}'
+    subprocess.run(["cc", "-xc", "-", "-o", path], input=text, text=True, check=True)
+
+
+def kept_files():
+    return [path.name for path in users_sources([point("p")]) if path.is_file()]
+
+
 def test_a_python_that_a_recipe_runs_is_not_kept(here, monkeypatch):
     for link, target in {"venv": here / "older/bin/my-python", "older": sys.executable}.items():
         Path(link, "bin").mkdir(parents=True)
         os.symlink(target, f"{link}/bin/my-python")
     monkeypatch.setenv("PATH", f"{here}/venv/bin:{os.environ['PATH']}")
-    write({"p/Makefile": "app:\n\tmy-python say.py | cat - app.c | $(CC) -xc -\n", "p/app.c": MAIN})
-    write({"p/say.py": "import json\nprint('#define WORDS', json.dumps('python'))"})
-    assert words(point("p")) == "python"
-    assert [path.name for path in users_sources([point("p")])] == ["Makefile", "app.c", "say.py"]
+    write({"p/say.py": "import json\nprint(json.loads('12'))"})
+    assert run_by_make("my-python -I say.py") == "12"
+    assert kept_files() == ["Makefile", "app.c", "say.py"]
+
+
+def test_a_projects_own_python_environment_is_used_and_not_kept():
+    venv.create("p/.venv", symlinks=True)
+    (packages,) = Path("p/.venv/lib").glob("python*/site-packages")
+    write({packages / "mine.py": "import math\nprint(math.isqrt(49))"})
+    assert run_by_make(". .venv/bin/activate; python3 -m mine") == "7"
+    assert kept_files() == ["Makefile", "app.c"]
+    assert os.listdir(packages) == ["mine.py"]
+
+
+def test_a_build_changes_nothing_on_the_path(here, monkeypatch):
+    before = {"sdk/1/bin/say": "#!/bin/sh\necho old\n", "sdk/1/lib/x": "x", "sdk/1/lib/y": "y"}
+    write(before | {"p/say": "#!/bin/sh\necho new\n"})
+    os.chmod("sdk/1/bin/say", 0o755)
+    os.symlink("1", "sdk/current")
+    os.symlink(here / "sdk/1/lib", "p/lib")
+    monkeypatch.setenv("PATH", f"{here}/sdk/current/bin:{here}/sdk/1/bin:{os.environ['PATH']}")
+    sdk = here / "sdk/current"
+    changes = (
+        f"cp say {sdk}/bin; chmod 700 {sdk}/lib/y; rm {sdk}/lib/x; echo z >>lib/y; touch lib/z"
+    )
+
+    assert run_by_make(f"{changes}; say; cat lib/y; rm -f {sdk}") == "new yz"
+    files = (path for path in Path("sdk/1").rglob("*") if path.is_file())
+    assert {str(path): path.read_text() for path in files} == before
+    assert sdk.is_symlink()
+    assert os.stat("sdk/1/lib/y").st_mode & 0o777 != 0o700
+
+
+def test_a_projects_own_commands_on_the_path_are_made_anew(here, monkeypatch):
+    monkeypatch.setenv("PATH", f"{here}/p/bin:{os.environ['PATH']}")
+    write({"p/bin/say": "#!/bin/sh\necho old\n", "p/say.in": "#!/bin/sh\necho new\n"})
+    os.chmod("p/bin/say", 0o755)
+    assert run_by_make("cp say.in bin/say; say") == "new"
+
+
+@pytest.mark.parametrize("recipe", ["./tools/say", "PATH=tools:$$PATH; say 2>/dev/null"])
+def test_a_prebuilt_command_that_the_build_could_go_without(recipe):
+    host_program("p/tools/say", "prebuilt")
+    assert run_by_make(recipe) == "prebuilt"
+
+
+@pytest.mark.parametrize("link", ["", "; ln -s say.1 say"])
+def test_a_link_to_an_old_product_leads_to_the_new_one(link, tmp_path):
+    host_program("p/say.1", "old")
+    os.symlink("say.1", "p/say")
+    write({"p/say.in": "#!/bin/sh\necho new\n"})
+    assert run_by_make("./say", f"tools: say.1\nsay.1:\n\tcp say.in $@{link}\n") == "new"
+    assert words(kept(point("p"), tmp_path / "results")) == "new"
+
+
+def test_a_link_to_a_file_that_is_yet_to_be_made(tmp_path):
+    Path("p").mkdir()
+    os.symlink("build/v", "p/v")
+    assert run_by_make("mkdir build; echo made >build/v; cat v") == "made"
+    assert words(kept(point("p"), tmp_path / "results")) == "made"
+
+
+@pytest.mark.parametrize("clear", ["rm -r gen", "mv gen old"])
+def test_a_folder_that_takes_the_place_of_the_users(clear):
+    write({"p/gen/old": ""})
+    assert run_by_make(f"mkdir t; echo new >t/new; {clear}; mv t gen; cat gen/new") == "new"
+
+
+def test_a_program_in_a_folder_that_is_renamed():
+    write({"p/Makefile": "all:\n\tmkdir t; $(CC) -DWORDS='\"moved\"' app.c -o t/app; mv t out\n"})
+    write({"p/app.c": MAIN})
+    assert words(point("p")) == "moved"
+
+
+def test_rmdir_spares_a_folder_with_files():
+    write({"p/gen/old": "old"})
+    assert run_by_make("rmdir gen; cat gen/old") == "old"
 
 
 def test_a_host_that_forbids_tracing(monkeypatch):

@@ -16,13 +16,16 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from elftools.common.exceptions import ELFError
+
 from pinfold import processes
 from pinfold.build import cache
+from pinfold.build.elf import Elf
 from pinfold.build.sandbox import tracer
 from pinfold.build.sandbox.mirror import Mirror
 from pinfold.build.sandbox.observations import Observations
@@ -71,7 +74,7 @@ class Sandbox:
 
     def made(self, path: Path) -> bool:
         """Return whether the build wrote this file of the copy."""
-        return str(path) in self._mirror.written
+        return str(path) in self._mirror.written or str(path) not in self._mirror.brought
 
     def without_own_paths(self, data: bytes) -> bytes:
         """Turn a compiled-in path of the built folder into the guest's /, at the same length."""
@@ -83,11 +86,26 @@ class Sandbox:
         """Return the compiled files that the build needed and did not make."""
         mirror, complaints = self._mirror, "\n".join(_MISSING.findall(failure))
         named = set(re.findall(r"[^\s/'`\":]+", complaints))
+        remade = set(map(os.path.basename, mirror.written))
+
+        def is_needed(place: str, original: Path) -> bool:
+            if place in mirror.read or original.name in named:
+                return True
+            # Make and the shell look for a command first, and may well go on without it.
+            is_spare = failure or original.name in remade
+            return not is_spare and _is_executable(self._seen.origin.here(original))
+
         return {
             original
             for place, original in mirror.left_out.items()
-            if place not in mirror.written and (place in mirror.read or original.name in named)
+            if not (place in mirror.written or os.path.exists(place)) and is_needed(place, original)
         }
+
+
+def _is_executable(path: Path | None) -> bool:
+    with suppress(ELFError):
+        return bool(path and Elf.parse(path.read_bytes()).is_executable)
+    return False
 
 
 def _observer(folder: Path) -> Observations:
@@ -130,8 +148,7 @@ def _run(recipe: Recipe, seen: Observations, into: Path) -> InputError | None:
             missed = sandbox.missed(str(failure or ""))
         if not missed:
             return failure
-        # A link to such a file is of no use without its target.
-        prebuilt |= missed | set(filter(None, map(seen.origin.link, missed)))
+        prebuilt |= missed
         shutil.rmtree(into)
 
 

@@ -46,6 +46,7 @@ class Installed:
         self._parents = {str(parent) for each in own for parent in each.parents}
         self._tool_folders: set[Path] = set()
         commands = [Path(each) for each in os.get_exec_path() if os.path.isabs(each)]
+        commands = [each for each in commands if not each.is_relative_to(folder)]
         # A compartment is linked with a script from libsalus.
         self._add_tools([*commands, source("guest-userland/libsalus")])
         # The folder is the user's even if it lies among installed files.
@@ -58,14 +59,18 @@ class Installed:
                 self._parents.update(map(str, folder.parents if os.path.exists(folder) else ()))
         self._tools = _pattern(_PACKAGED, self._tool_folders)
 
+    def add(self, folder: Path) -> None:
+        """Count a folder as a tool's, with all that it holds."""
+        self._add_tools([folder])
+
     def follow_command(self, path: str) -> None:
         """Add each installation through which a tool's links lead, as a venv's Python's do."""
         # The first test ends at a loop of links, which leads nowhere.
         while os.path.exists(path) and os.path.islink(path) and Path(path).parent.name == "bin":
             path = os.path.join(os.path.dirname(path), os.readlink(path))
-            commands = Path(os.path.realpath(os.path.dirname(path)))
-            if commands.name == "bin" and not self.is_tool(str(commands)):
-                self._add_tools([commands])
+            for commands in {Path(os.path.normpath(path)).parent, Path(path).parent.resolve()}:
+                if commands.name == "bin" and not self.is_tool(str(commands)):
+                    self._add_tools([commands])
 
     def _is_excepted(self, path: str) -> bool:
         return self._is_among and within(path, str(self._folder))

@@ -9,7 +9,15 @@ from pathlib import Path
 
 from pinfold.build import cache
 from pinfold.build.sandbox.installed import Installed, within
-from pinfold.build.sandbox.observations import COMPILED, FILE, FOLDER, LINK, Observations
+from pinfold.build.sandbox.observations import (
+    COMPILED,
+    FILE,
+    FOLDER,
+    LINK,
+    Observations,
+    is_environment,
+)
+from pinfold.build.sandbox.overlay import Overlay
 from pinfold.build.sandbox.tracer import Use
 from pinfold.errors import InputError
 
@@ -19,8 +27,11 @@ MAX_BYTES = 256 << 20
 _PATH_LENGTH = 128
 # As in Linux.
 _MAX_LINKS = 40
-# What realpath() and mkdir -p do to each folder on their way. It cannot harm one that is not empty.
-_PASSING = (Use.LOOK, Use.WRITE)
+# What realpath() and mkdir -p do to each folder on their way.
+_PASSING = (Use.LOOK, Use.CREATE)
+# These act on a symbolic link itself, and not on its target.
+_ON_THE_NAME = (Use.CREATE, Use.REMOVE, Use.MOVE)
+_CHANGING = (*_ON_THE_NAME, Use.ALTER, Use.WRITE)
 
 
 def _plain(name: str) -> str:
@@ -34,6 +45,7 @@ class Mirror:
     def __init__(self, scratch: Path, seen: Observations, prebuilt: Collection[Path]) -> None:
         self._scratch, self._seen, self._prebuilt = str(scratch), seen, prebuilt
         self._installed = Installed(seen.folder)
+        self._overlay = Overlay(scratch / "installed")
         inner = "".join(f"/{_plain(name)}" for name in seen.folder.parts[1:])
         self.root = f"{scratch}/_" + "_" * (-len(f"{scratch}/_{inner}") % _PATH_LENGTH)
         self.work = self.root + inner
@@ -43,7 +55,8 @@ class Mirror:
         self._settled: set[str] = set()
         self._listed: set[str] = set()
         self._bytes = 0
-        # The compiled files that were left out, and those of them that were read or written.
+        # The places of the user's files and links, and of the compiled files that were left out.
+        self.brought: set[str] = set()
         self.left_out: dict[str, Path] = {}
         self.read: set[str] = set()
         self.written: set[str] = set()
@@ -80,6 +93,12 @@ class Mirror:
         # The hash is the copy's, in case the original is being edited.
         self._seen.states[name] = FILE + cache.file_hash(Path(place))
 
+    def _link_to_installed(self, original: Path, place: str) -> None:
+        self._installed.add(original)
+        self._seen.note_tool(str(original))
+        self._seen.depends_on_place = True
+        os.symlink(original, place)
+
     def _bring(self, folder: str, name: str) -> None:
         """Do this once for each place, so that what the build changes or removes stays so."""
         place = f"{folder}/{name}"
@@ -87,6 +106,9 @@ class Mirror:
             return
         self._settled.add(place)
         original = self._originals[folder] / name
+        if is_environment(original) and not self._seen.origin.is_moved:
+            self._link_to_installed(original, place)
+            return
         state = self._seen.state(original, prebuilt=original in self._prebuilt)
         self._seen.states[self._seen.name(original)] = state
         # A stand-in from _list() is filled where it is, for a tool may be reading its folder.
@@ -98,10 +120,12 @@ class Mirror:
             self._originals[place] = original
         elif state.startswith(FILE):
             self._copy(original, place)
+            self.brought.add(place)
         elif state.startswith(LINK):
             target = os.path.normpath(original.parent / state.removeprefix(LINK))
             in_place = self._installed.is_tool(target) or self._installed.is_own(target)
             os.symlink(target if in_place else self.root + target, place)
+            self.brought.add(place)
         elif state == COMPILED:
             self.left_out[place] = original
 
@@ -126,16 +150,30 @@ class Mirror:
             for name in os.listdir(folder):
                 self._bring(folder, name)
                 self._bring_all(f"{folder}/{name}")
+            del self._originals[folder]
 
-    def _follow(self, path: str) -> str:
+    def _before_removing(self, folder: str) -> None:
+        """Only an empty folder can go. One that then takes its name is the build's own."""
+        self._list(folder)
+        if folder in self._listed and os.path.isdir(folder) and not os.listdir(folder):
+            self._originals.pop(folder, None)
+
+    def _before_creating(self, place: str) -> None:
+        """The link to an old product is made anew with the product."""
+        if place in self.brought and os.path.realpath(place) in self.left_out:
+            self.brought.remove(place)
+            os.unlink(place)
+
+    def _follow(self, path: str, *, to_the_end: bool) -> str:
         """Bring all that lies on the path, as the kernel would walk it. Return where it ends."""
-        place, links, names = "", 0, path.split("/")[::-1]
+        place, links, names = "", 0, path.rstrip("/").split("/")[::-1]
         while names and links < _MAX_LINKS:
             if (name := names.pop()) == "..":
                 place = place.rpartition("/")[0]
             elif name not in ("", "."):
                 self._bring(place, name)
-                if within(place, self.root) and os.path.islink(f"{place}/{name}"):
+                is_link = within(place, self.root) and os.path.islink(f"{place}/{name}")
+                if is_link and (names or to_the_end):
                     target = os.readlink(f"{place}/{name}")
                     names += target.split("/")[::-1]
                     place, links = "" if target.startswith("/") else place, links + 1
@@ -143,38 +181,48 @@ class Mirror:
                     place = f"{place}/{name}"
         return place
 
-    def _is_used_in_place(self, use: Use, path: str) -> bool:
+    def _in_place(self, use: Use, path: str) -> str | None:
+        """Return what to use for a path that is not the user's: itself, unless it is changed."""
         plain = "/" + os.path.normpath(path).lstrip("/")
         if self._installed.is_own(plain):
-            return True
+            return path
         if self._installed.is_tool(plain):
             self._installed.follow_command(plain)
             self._seen.note_tool(path.rstrip("/") + "/" * (use is Use.LIST))
-            return True
-        return use in _PASSING and (
+        elif use not in _PASSING or not (
             self._installed.is_on_the_way(plain) or within(self._scratch, plain)
-        )
+        ):
+            return None
+        return self._overlay.take(plain) if use in _CHANGING else self._overlay.find(plain) or path
 
     def prepare(self, use: Use, path: str) -> str | None:
-        """Make an absolute path ready for use. Return its place in the copy, if it is outside."""
+        """Make an absolute path ready for use. Return the one to use instead, if there is one."""
         redirected = not within(path, self._scratch)
-        if redirected and self._is_used_in_place(use, path):
-            return None
+        if redirected and (found := self._in_place(use, path)):
+            return None if found == path else found
         copied = self.root + path if redirected else path
         if use is not Use.LINK_TO and within(copied, self.root):
-            self._note(use, self._follow(copied), redirected)
+            place = self._follow(copied, to_the_end=use not in _ON_THE_NAME)
+            self._note(use, place, redirected)
+            # A link in the copy may lead out of it.
+            found = None if within(place, self._scratch) else self._in_place(use, place)
+            if found and found != place:
+                return found
         return copied if redirected else None
 
     def _note(self, use: Use, place: str, redirected: bool) -> None:
-        if not within(place, self.root):
-            self._is_used_in_place(use, place)
-        elif use is Use.LIST:
-            self._list(place)
-        elif use is Use.MOVE:
-            self._bring_all(place)
-        if use in (Use.READ, Use.MOVE):
+        match use:
+            case Use.LIST:
+                self._list(place)
+            case Use.MOVE:
+                self._bring_all(place)
+            case Use.REMOVE:
+                self._before_removing(place)
+            case Use.CREATE:
+                self._before_creating(place)
+        if use in (Use.READ, Use.ALTER, Use.MOVE):
             self.read.add(place)
-        elif use is Use.WRITE:
+        elif use in _CHANGING:
             self.written.add(place)
 
         # The folder's place matters if an absolute path leads into it, or a relative one out of it.

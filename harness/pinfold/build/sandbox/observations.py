@@ -21,8 +21,6 @@ _COMPILED = (elf.MAGIC, b"!<arch>\n", b"!<thin>\n", b"BC\xc0\xde")
 _PRECOMPILED_HEADERS = (b"gpch", b"CPCH")
 # A compiler's list of what an object depends on, which names the host's files.
 _DEPENDENCIES = re.compile(rb"[^\n:]*\.o\b[^\n:]*:")
-# A folder with one of these is a Python environment, or some tool's cache.
-_FOREIGN = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 
 def kind_of(path: Path) -> str:
@@ -40,10 +38,15 @@ def kind_of(path: Path) -> str:
     return COMPILED if path.name.endswith((".o", ".mod.c")) or head.startswith(_COMPILED) else FILE
 
 
+def is_environment(folder: Path) -> bool:
+    """Return whether it is one of Python's or of conda's."""
+    return any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
+
+
 def is_listed(path: Path) -> bool:
     """Return whether a build sees this file or folder when it lists the folder that holds it."""
     if (kind := kind_of(path)) == FOLDER:
-        return not any(os.path.exists(path / name) for name in _FOREIGN)
+        return not (is_environment(path) or os.path.exists(path / "CACHEDIR.TAG"))
     return kind == FILE
 
 
@@ -80,12 +83,11 @@ class Observations:
         """Return what is there now. With `prebuilt`, a compiled file counts as any other."""
         if not (here := self.origin.here(original)):
             return FOLDER if self.origin.root.is_relative_to(original) else ABSENT
-        kind = kind_of(here)
-        if kind == ABSENT or (kind == COMPILED and not prebuilt):
-            return kind
-        if target := self.origin.link(original):
+        if original.name != ".git" and (target := self.origin.link(original)):
             return LINK + os.path.relpath(target, original.parent)
-        return FOLDER if kind == FOLDER else FILE + cache.file_hash(here)
+        kind = kind_of(here)
+        is_file = kind == FILE or (kind == COMPILED and prebuilt)
+        return FILE + cache.file_hash(here) if is_file else kind
 
     def listing(self, original: Path) -> list[str]:
         """Return the names that are in a folder now, with a / after each folder's."""
@@ -134,6 +136,9 @@ class Observations:
             for name, state in states.items()
             if state not in (ABSENT, COMPILED) and not (state == FOLDER and self._is_usual(name))
         ]
+        # A link stays one only if its target is kept too.
+        targets = filter(None, map(self.origin.link, found))
+        found += [each for each in targets if states.get(self.name(each)) == COMPILED]
         return list(filter(None, map(self.origin.here, found)))
 
 

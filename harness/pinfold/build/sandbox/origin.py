@@ -87,10 +87,12 @@ def layout_of(root: Path, sources: Collection[Path]) -> Layout:
         times={
             name: origin.time(root / name) for name in names.values() if (root / name).is_file()
         },
-        # A link whose target is not kept becomes a copy of that target.
+        # A link to a file that is not kept becomes a copy of that file.
         links={
             name: str(target.relative_to(top))
             for path, name in names.items()
-            if (target := origin.link(path)) and target in present and target.is_relative_to(top)
+            if (target := origin.link(path))
+            and target.is_relative_to(top)
+            and (target in present or not (root / name).is_file())
         },
     )

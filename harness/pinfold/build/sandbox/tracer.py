@@ -28,7 +28,12 @@ class Use(Enum):
 
     LOOK = "l"
     READ = "r"
+    # It needs the file and changes it, as chmod does, but does not make it anew.
+    ALTER = "a"
     WRITE = "w"
+    CREATE = "c"
+    # Also what rename() does to its destination.
+    REMOVE = "x"
     MOVE = "m"
     LIST = "d"
     # The path is the text of a new symbolic link.
@@ -87,7 +92,8 @@ def traced_step(command: processes.Command, supervisor: Supervisor, **options: A
         try:
             return step([*prefix, *command], **options)
         except PinfoldError as error:
-            plain = type(error)(str(error).replace(f"{shlex.join(prefix)} ", ""))
+            text = str(error).replace(f"{shlex.join(prefix)} ", "")
+            plain = type(error)(text.replace(prefix[0], str(command[0])))
             raise (failures[0] if failures else plain) from None
         finally:
             # This wakes the server if the tracer never connected.

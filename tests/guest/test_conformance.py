@@ -128,8 +128,14 @@ def test_every_mutant_is_tried():
     assert set(CAUGHT) == {path.stem for path in MUTANTS.glob("*.patch")}
 
 
-@pytest.mark.parametrize("machine", [ARM, X86])
-@pytest.mark.parametrize("name", list(CAUGHT))
+@pytest.mark.parametrize(
+    ("name", "machine"),
+    [
+        pytest.param(name, machine, marks=[] if is_quick else pytest.mark.full)
+        for name in CAUGHT
+        for machine, is_quick in {ARM: True, X86: name == "skip-invalidation"}.items()
+    ],
+)
 def test_a_mutant_turns_the_suite_red(outcomes, mutant, name, machine):
     case, symptom = CAUGHT[name]
     found = outcomes([str(case)], machine=machine, cores=2, module=mutant(name, machine))

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """What the kernel's hooks cost a program that has no views."""
 
+from pathlib import Path
 from statistics import geometric_mean
 
 import pandas as pd
@@ -9,10 +10,14 @@ from matplotlib.axes import Axes
 from pinfold.reproduce.claims import Claim, percent
 from pinfold.reproduce.drawing import ratio_bars
 from pinfold.reproduce.part import Part, added_by_cause, product
+from pinfold.reproduce.runs import own_regions
 from pinfold.reproduce.smv.workloads import WORKLOADS
 from pinfold.spec.experiment import Experiment
 
-NAMES = [name for name, each in WORKLOADS.items() if not each.server]
+ORDINARY = [name for name, each in WORKLOADS.items() if not (each.server or each.calls_library)]
+# A region of micro that does nothing but switch threads, and so is the hooks' worst case.
+SWITCHES = "switch_thread"
+NAMES = [*ORDINARY, "micro"]
 OURS, WITHOUT = "usual", "no-views"
 # Our own bound.
 AT_MOST = 0.004
@@ -21,11 +26,16 @@ AT_MOST = 0.004
 def _experiment(machine: str, seeds: int) -> Experiment:
     def options(workload: str, kernel: str) -> dict[str, object]:
         config = {} if kernel == OURS else {"kernel_config": kernel}
-        args = WORKLOADS[workload].args.split()
+        args = WORKLOADS[workload].args.split() if workload in ORDINARY else []
         # On several cores, the scheduler's chances would hide so small a difference.
-        return {"workload": workload, "args": args, "view_switch": "none", "cores": 1, **config}
+        return {"workload": workload, "args": args, "policy": "none", "cores": 1, **config}
 
     return product(machine, seeds, options, workload=NAMES, kernel=[OURS, WITHOUT])
+
+
+def _read(folder: Path) -> pd.DataFrame:
+    rows = own_regions(folder)
+    return rows[rows.workload.isin(ORDINARY) | (rows.region == SWITCHES)]
 
 
 def _ratios(rows: pd.DataFrame, counter: str = "cycles") -> "pd.Series[float]":
@@ -60,9 +70,11 @@ def _draw(axes: Axes, rows: pd.DataFrame) -> None:
 PART = Part(
     "unused",
     "Programs without views",
-    "These run with the usual kernel and with one that has no views.",
+    "These run with the usual kernel and with one that has no views. Of micro, only the switches "
+    "between two threads are counted.",
     _experiment,
     _summary,
     claims,
     _draw,
+    read=_read,
 )

@@ -21,8 +21,8 @@ from pinfold.reproduce.part import Part
 
 SUFFIXES = (".pdf", ".png")
 _INCHES = (7.0, 4.0)
-# Of text, in a line of the right panel and under a bar.
-_CLAIM_CHARACTERS, _LABEL_CHARACTERS = 58, 11
+# Of text: in a line of the right panel, under a bar, and side by side above all bars.
+_CLAIM_CHARACTERS, _LABEL_CHARACTERS, _VALUE_CHARACTERS = 58, 11, 56
 
 
 def bars(
@@ -36,6 +36,7 @@ def bars(
     seeds = pd.concat([values(some) for _, some in rows.groupby("seed")]).groupby(level=0)
     least, most = seeds.min().loc[means.index], seeds.max().loc[means.index]
     width = 0.8 / len(means.columns)
+    crowded = sum(len(label(mean)) for mean in means.to_numpy().flat) > _VALUE_CHARACTERS
     for index, (name, (colour, _, _, hatch)) in enumerate(zip(means, STYLES, strict=False)):
         xs = [at - 0.4 + width * (index + 0.5) for at in range(len(means))]
         style: dict[str, Any] = {"facecolor": "white", "edgecolor": colour, "hatch": hatch}
@@ -46,15 +47,16 @@ def bars(
             axes.annotate(
                 label(mean),
                 (x, top),
-                (0, 2),
+                (0, 5 if crowded else 2),
                 textcoords="offset points",
                 ha="center",
+                rotation=90 if crowded else 0,
                 fontsize="small",
                 bbox={"facecolor": "white", "linewidth": 0, "pad": 0.3},
             )
     names = [textwrap.fill(name, _LABEL_CHARACTERS) for name in means.index]
     axes.set_xticks(range(len(means)), names, fontsize="small" if len(names) > 5 else "medium")
-    axes.margins(y=0.1)
+    axes.margins(y=0.15 if crowded else 0.1)
     axes.grid(axis="y")
 
 

@@ -62,8 +62,9 @@ def test_the_signer_serves_the_validator_alone(run, machine):
 def test_the_service_logs_what_it_signs(run, machine):
     record = run("certify --requests 2", machine=machine, cores=1)
     assert re.findall(r"signed (\S+)", record.stdout) == [f"host{i}.example.org" for i in range(3)]
-    # Into each of the four parts, and out again. Init may also run, to forward the logger's line.
-    assert 2 * 8 <= record.regions["later"].view_switches <= 2 * 9
+    # Into each of the four parts, and out again. The logger's line may wake init, and a worker of
+    # the kernel's.
+    assert 2 * 8 <= record.regions["later"].view_switches <= 2 * 10
 
 
 @BOTH

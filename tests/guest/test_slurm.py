@@ -68,6 +68,10 @@ def slurm(monkeypatch, wait_until):
         values = {"host": host, "user": getpass.getuser(), "ports": free_ports(), "home": home}
         (home / "slurm.conf").write_text(CONFIGURATION.format(**values))
         monkeypatch.setenv("SLURM_CONF", str(home / "slurm.conf"))
+        # Debian 13's Slurm would need cgroups, which a container may lack. Debian 12's does not
+        # know this setting.
+        if ask("sinfo", "--version")[-1] >= "24":
+            (home / "cgroup.conf").write_text("CgroupPlugin=disabled\n")
 
         def start(*command):
             daemon = stack.enter_context(subprocess.Popen(command, cwd=home))

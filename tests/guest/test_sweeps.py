@@ -172,15 +172,16 @@ def test_a_folder_reruns_without_its_authors_files(cli, experiment, runs, tmp_pa
     manifest = json.loads((folder / "sweep.json").read_text())
     assert {"pinfold", "qemu", "linux", "compiler"} <= set(manifest["versions"])
 
-    # One counter of the table is not what its run gave.
+    # One counter of the table is not what its run gave, and no rounding explains that.
     table = pinfold.load(folder)
     cycles = int(table.cycles[0])
+    wrong = 2 * cycles + 1
     text = (folder / "results.csv").read_text()
-    (folder / "results.csv").write_text(text.replace(f",{cycles},", f",{cycles + 1},", 1))
+    (folder / "results.csv").write_text(text.replace(f",{cycles},", f",{wrong},", 1))
     done = cli("rerun", "artefact")
     assert done.returncode == 1
     assert done.stdout.splitlines() == [
-        f"differs: how=good, region program: cycles went from {cycles + 1:,} to {cycles:,}",
+        f"differs: how=good, region program: cycles went from {wrong:,} to {cycles:,}",
         "The verdicts and counters DO NOT MATCH the stored ones, with all 2 points run again",
     ]
     assert not runs(folder).items() & runs(tmp_path / "artefact-rerun").items()

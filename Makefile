@@ -26,6 +26,7 @@ setup-test: setup
 	@echo "Making the Python environment"
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m compileall -q harness/pinfold
 	touch $@
 
 .venv/installed-test: .venv/installed

@@ -1,4 +1,16 @@
 # SPDX-License-Identifier: MIT
-from pinfold.cli import main
+import gc
 
-main()
+
+def main() -> None:
+    # Imports leave no garbage, and looking for some takes a tenth of an empty run.
+    gc.disable()
+    from pinfold import cli
+
+    gc.freeze()
+    gc.enable()
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -3,6 +3,7 @@
 #include <pinfold/region.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #define LINES 1000
 #define LINE_BYTES 64
@@ -25,6 +26,18 @@ struct line {
 // The stride changes at every step, so a prefetcher finds no pattern. No line comes twice.
 #define SCATTERED (i * (i + 1) / 2 % 1024)
 
+// A timer tick misses hundreds of times. All of the regions fit between two of them.
+static void sleep_until_tick(void) {
+  struct timespec tick, until;
+
+  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+  clock_gettime(CLOCK_MONOTONIC, &until);
+  until.tv_nsec += tick.tv_nsec - until.tv_nsec % tick.tv_nsec;
+  until.tv_sec += until.tv_nsec / 1000000000;
+  until.tv_nsec %= 1000000000;
+  clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
 int main(void) {
   // The kernel clears each page through the caches. The pages that come later push out the first.
   const size_t bytes = 4 << 20;
@@ -32,6 +45,7 @@ int main(void) {
       mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
   if (at == MAP_FAILED) return 1;
 
+  sleep_until_tick();
   TOUCH("load", SCATTERED, (void)*word);
   TOUCH("store", SCATTERED, *word = 1);
   TOUCH("atomic", SCATTERED, __atomic_fetch_add(word, 1, __ATOMIC_RELAXED));

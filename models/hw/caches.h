@@ -34,6 +34,7 @@ class Caches {
   // Removes the line from every data cache.
   void flush(std::uint64_t offset);
 
+  L1Cache& l1i(unsigned core) { return l1i_[core]; }
   L1Cache& l1d(unsigned core) { return l1d_[core]; }
   // Would a store by the core that holds this line leave everything as it is?
   bool writable(std::uint64_t offset) const {
@@ -45,10 +46,13 @@ class Caches {
   bool watched(std::uint64_t offset) const { return data_[offset >> kLineShift] & kWatched; }
 
   // Has the host fetch what an access to this line will need. The guest cannot tell.
-  void prefetch(std::uint64_t offset) const {
-    __builtin_prefetch(&data_[offset >> kLineShift]);
-    if (!private_l2_.empty()) __builtin_prefetch(&private_l2_holders_[offset >> kLineShift]);
-    shared_.prefetch(offset >> kLineShift);
+  void prefetch(unsigned core, std::uint64_t offset) const {
+    const std::uint32_t line = offset >> kLineShift;
+    prefetch_on_host(&data_[line]);
+    shared_.prefetch(line);
+    if (private_l2_.empty()) return;
+    prefetch_on_host(&private_l2_holders_[line]);
+    private_l2_[core].prefetch(line);
   }
 
   // Returns the last line that one core took from another since the last call, or 0.

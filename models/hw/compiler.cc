@@ -84,18 +84,22 @@ class Emitter {
 
   // Returns the jump that a miss takes. For a load that hits, it leaves the line's way in rcx.
   Assembler::Jump find_shortcut(const Operation& access) {
-    static_assert(sizeof(Shortcuts::Entry) == 16);
+    using Entry = Shortcuts::Entry;
+    constexpr unsigned kEntryShift = std::countr_zero(sizeof(Entry));
+    static_assert(sizeof(Entry) == 1 << kEntryShift);
     const bool loads = access.kind == Kind::Load;
-    const Memory table = loads ? FIELD(shortcuts.loads) : FIELD(shortcuts.stores);
+    const auto entry = [](unsigned field) {
+      return indexed(FIELD(shortcuts.entries), rcx, 0, field);
+    };
 
     code_.move(rcx, address(access));
     code_.address_of(rdx, {rcx, access.last_byte});
     code_.shift_right(rdx, kLineShift);
-    code_.shift_right(rcx, kLineShift - 4);
-    code_.apply_constant(And, rcx, (Shortcuts::kEntries - 1) << 4);
-    code_.apply(Compare, rdx, indexed(table, rcx));
+    code_.shift_right(rcx, kLineShift - kEntryShift);
+    code_.apply_constant(And, rcx, (Shortcuts::kEntries - 1) << kEntryShift);
+    code_.apply(Compare, rdx, entry(loads ? offsetof(Entry, loads) : offsetof(Entry, stores)));
     const auto miss = code_.jump_unless_equal();
-    if (loads || lru_) code_.move(rcx, indexed(table, rcx, 0, offsetof(Shortcuts::Entry, way)));
+    if (loads || lru_) code_.move(rcx, entry(offsetof(Entry, way)));
     if (lru_) {
       code_.move(rdx, FIELD(counters.instructions));
       code_.store({rcx, offsetof(Way, used)}, rdx);

@@ -88,6 +88,7 @@ class Core {
   void mispredict();
   void enter(const Block& block);
   [[gnu::noinline]] void fetch(const Block& block);
+  [[gnu::noinline]] void fetch_line(Virt address);
 
   // Something ends at `until` that would otherwise have ended at `from`. Whatever that adds to the
   // clock is put down to `cause`.

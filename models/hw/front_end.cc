@@ -26,12 +26,17 @@ void Core::fetch(const Block& block) {
 
   const unsigned shift = machine_.caches().code_line_shift();
   for (auto line = raw(block.start) >> shift; line <= (raw(block.end) - 1) >> shift; ++line) {
-    const auto timing = memory_.fetch(Virt{line << shift}, pipeline_.dispatch);
-    if (timing.arrival == pipeline_.dispatch) continue;
-    blame(&Counters::refill_cycles, pipeline_.dispatch, timing.translated);
-    blame(&Counters::cache_cycles, timing.translated, timing.arrival);
-    pipeline_.dispatch = timing.arrival;
+    const Virt address{line << shift};
+    if (!memory_.fetch_at_once(address, pipeline_.dispatch)) fetch_line(address);
   }
+}
+
+[[gnu::flatten]] void Core::fetch_line(Virt address) {
+  const auto timing = memory_.fetch(address, pipeline_.dispatch);
+  if (timing.arrival == pipeline_.dispatch) return;
+  blame(&Counters::refill_cycles, pipeline_.dispatch, timing.translated);
+  blame(&Counters::cache_cycles, timing.translated, timing.arrival);
+  pipeline_.dispatch = timing.arrival;
 }
 
 [[gnu::flatten]] void Core::fall_through(Core& core, const Block& next) {

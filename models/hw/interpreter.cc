@@ -17,6 +17,7 @@ void Core::blame(Cause cause, Ticks from, Ticks until) {
 // An access that has no shortcut. Returns when its line arrives. `start` moves on if it holds up
 // the instructions behind it.
 Ticks Core::miss(const Operation& operation, Virt address, Ticks& start) {
+  memory_.expect(address);
   const Ticks asked = start;
   const Ticks arrival = access_line(operation, address, asked, start);
   const Virt last = address + operation.last_byte;
@@ -57,7 +58,7 @@ inline Ticks Core::load(const Operation& operation, Virt address, Ticks& start) 
   const Ticks asked = start;
   Ticks arrival;
   if (Way* way = pipeline_.shortcuts.find(address, operation.last_byte, Access::Load)) {
-    way->used = pipeline_.counters.instructions;
+    way->used = memory_.stamp();
     arrival = way->arrival;
   } else {
     arrival = miss(operation, address, start);
@@ -72,7 +73,7 @@ inline Ticks Core::load(const Operation& operation, Virt address, Ticks& start) 
 inline void Core::store(const Operation& operation, Virt address, Ticks& start) {
   if (limits_.follows_stores) pipeline_.store_at(address) = {raw(address), start};
   if (Way* way = pipeline_.shortcuts.find(address, operation.last_byte, Access::Store)) {
-    way->used = pipeline_.counters.instructions;
+    way->used = memory_.stamp();
   } else {
     miss(operation, address, start);
   }

@@ -19,23 +19,32 @@ class L1Cache {
         random_(random),
         lines_((set_mask_ + 1) * ways_per_set_, kNoLine),
         ways_(lines_.size()),
-        shortcut_of_(lines_.size()) {}
+        shortcut_of_(lines_.size()),
+        empty_ways_(lines_.size()) {}
+
+  // A quick search that looks in one way only. If it gives null, the line may still be here.
+  Way* guess(std::uint32_t line) {
+    const unsigned slot = last_slot_of(line);
+    return lines_[slot] == line ? &ways_[slot] : nullptr;
+  }
 
   // The line must be here.
-  Way& find(std::uint32_t line) { return ways_[slot_of(line)]; }
+  Way& find(std::uint32_t line) { return ways_[last_slot_of(line) = slot_of(line)]; }
 
   // Returns the line's way. `victim` is set to the line that made room, or to kNoLine.
   Way& insert(std::uint32_t line, std::uint32_t& victim) {
-    const unsigned first = first_of(line), end = first + ways_per_set_;
-    unsigned slot = first;
-    for (unsigned each = first; each < end; ++each) {
-      slot = ways_[each].used < ways_[slot].used ? each : slot;
+    const unsigned first = first_of(line);
+    unsigned slot = lru_ || empty_ways_ ? least_used(first) : first;
+    if (lines_[slot] == kNoLine) {
+      --empty_ways_;
+    } else if (!lru_) {
+      slot = first + random_.below(ways_per_set_);
     }
-    if (!lru_ && lines_[slot] != kNoLine) slot = first + random_.below(ways_per_set_);
 
     forget_shortcut(slot);
     victim = std::exchange(lines_[slot], line);
-    return ways_[slot] = {.used = 0, .frame = line >> (kPageShift - kLineShift)};
+    last_slot_of(line) = slot;
+    return ways_[slot] = {.used = 0};
   }
 
   // The line must be here.
@@ -44,16 +53,17 @@ class L1Cache {
     forget_shortcut(slot);
     lines_[slot] = kNoLine;
     ways_[slot] = {};
+    ++empty_ways_;
   }
 
   void use_shortcuts(Shortcuts& shortcuts) { shortcuts_ = &shortcuts; }
 
   // A way has at most one shortcut, so the one of an alias goes.
-  void add_shortcut(Virt address, Way& way, bool writable) {
+  void add_shortcut(Virt address, std::uint64_t offset, Way& way, bool writable) {
     const unsigned slot = &way - ways_.data();
     forget_shortcut(slot);
     shortcut_of_[slot] = Shortcuts::index_of(address);
-    shortcuts_->add(address, way, writable);
+    shortcuts_->add(address, offset, way, writable);
   }
 
   // The line must be here.
@@ -61,6 +71,19 @@ class L1Cache {
 
  private:
   unsigned first_of(std::uint32_t line) const { return (line & set_mask_) * ways_per_set_; }
+
+  std::uint32_t& last_slot_of(std::uint32_t line) { return last_slots_[line % last_slots_.size()]; }
+
+  // Of the set that starts at `first`. An empty way is the least used of all.
+  unsigned least_used(unsigned first) const {
+    unsigned slot = first;
+    std::int64_t least = ways_[first].used;
+    for (unsigned each = first + 1; each < first + ways_per_set_; ++each) {
+      slot = ways_[each].used < least ? each : slot;
+      least = std::min(least, ways_[each].used);
+    }
+    return slot;
+  }
 
   // Without an early exit, which the host would mispredict.
   unsigned slot_of(std::uint32_t line) const {
@@ -74,7 +97,7 @@ class L1Cache {
 
   void forget_shortcut(unsigned slot) {
     const unsigned index = shortcut_of_[slot];
-    if (shortcuts_ && shortcuts_->loads[index].way == &ways_[slot]) shortcuts_->forget(index);
+    if (shortcuts_ && shortcuts_->entries[index].way == &ways_[slot]) shortcuts_->forget(index);
   }
 
   unsigned ways_per_set_, set_mask_;
@@ -84,6 +107,9 @@ class L1Cache {
   std::vector<Way> ways_;
   std::vector<std::uint16_t> shortcut_of_;
   Shortcuts* shortcuts_ = nullptr;
+  std::size_t empty_ways_;
+  // By a line's number, where it or another like it was last seen.
+  std::array<std::uint32_t, 2048> last_slots_{};
 };
 
 }  // namespace pinfold

@@ -10,6 +10,7 @@ MemoryUnit::MemoryUnit(Machine& machine, unsigned core, std::unique_ptr<Mmu> mmu
     : machine_(machine),
       profile_(machine.profile()),
       caches_(machine.caches()),
+      l1i_(caches_.l1i(core)),
       counters_(counters),
       shortcuts_(shortcuts),
       core_(core),
@@ -30,8 +31,6 @@ MemoryUnit::MemoryUnit(Machine& machine, unsigned core, std::unique_ptr<Mmu> mmu
 // Descriptors are read through the data cache. A translation fault is never cached.
 const Translation* MemoryUnit::walk(Virt address, Ticks& time) {
   const Ram& ram = machine_.ram();
-  // A guest that misses here misses in the host's caches too. Let the two waits overlap.
-  caches_.prefetch(frame_hint(address) | (raw(address) & low_bits(kPageShift)));
   const Walk walk = mmu_->walk(address, ram);
 
   ++counters_.tlb_misses;
@@ -167,7 +166,9 @@ MemoryUnit::Timing MemoryUnit::access(Virt address, Access kind, Ticks time, Vir
   timing.arrival = std::max(timing.arrival, way.arrival);
   way.used = stamp();
 
-  if (mmu_->enabled()) caches_.l1d(core_).add_shortcut(address, way, caches_.writable(*offset));
+  if (mmu_->enabled()) {
+    caches_.l1d(core_).add_shortcut(address, *offset, way, caches_.writable(*offset));
+  }
   if (stores && caches_.watched(*offset)) machine_.checker()->note_store(core_, *offset, code);
   return timing;
 }

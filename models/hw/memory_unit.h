@@ -33,6 +33,19 @@ class MemoryUnit {
   // A load or a store within one line, which starts at `time`. `code` is its block's address.
   Timing access(Virt address, Access kind, Ticks time, Virt code);
   Timing fetch(Virt address, Ticks time);
+  // Does the same as fetch() and returns true, if it is quickly seen that the fetch takes no time.
+  bool fetch_at_once(Virt address, Ticks time) {
+    const MicroTlb::Answer* answer = itlb_.recall(address);
+    if (!answer || answer->ready > time) return false;
+    Way* way = l1i_.guess((raw(address) + answer->ram_minus_virtual) >> caches_.code_line_shift());
+    if (way) way->used = fetch_state_;
+    return way;
+  }
+  // Has the host fetch what access() will probably need. A guest that misses in its own caches
+  // misses in the host's too, and the two waits overlap if this comes early enough.
+  void expect(Virt address) {
+    caches_.prefetch(core_, frame_hint(address) | (raw(address) & low_bits(kPageShift)));
+  }
   // An access that will abort looks its address up. Returns when that is over.
   Ticks look_up(Virt address, Access kind, Ticks time);
   void flush_line(Virt address, Ticks time);
@@ -44,6 +57,8 @@ class MemoryUnit {
   // Names the contents of the L1I and the micro ITLB. A block that hit in both will hit again for
   // as long as this stays the same.
   std::uint64_t fetch_state() const { return fetch_state_; }
+  // For Way::used. Accesses of one block count as simultaneous.
+  std::uint64_t stamp() const { return counters_.instructions; }
   Mmu& mmu() { return *mmu_; }
   const Mmu& mmu() const { return *mmu_; }
   // What any of the TLBs holds for the address, or null. This costs the guest nothing.
@@ -59,8 +74,6 @@ class MemoryUnit {
   void fill(Virt address, std::uint64_t offset, Access kind, const Caches::Served& served,
             Timing& timing);
   Ticks latency_of(Level level) const { return latencies_[static_cast<unsigned>(level)]; }
-  // For LRU. Accesses of one block count as simultaneous.
-  std::uint64_t stamp() const { return counters_.instructions; }
   std::uint32_t& frame_hint(Virt address) {
     return frame_hints_[(raw(address) >> kPageShift) % frame_hints_.size()];
   }
@@ -69,6 +82,7 @@ class MemoryUnit {
   Machine& machine_;
   const Profile& profile_;
   Caches& caches_;
+  L1Cache& l1i_;
   Counters& counters_;
   Shortcuts& shortcuts_;
   const unsigned core_;
@@ -83,7 +97,7 @@ class MemoryUnit {
   // The line of code after the last one that missed, and when it was asked for.
   std::uint64_t next_code_line_ = 0;
   Ticks next_code_asked_ = 0;
-  // By page number, where in RAM the last walk led. Only a guess, for Caches::prefetch().
+  // By page number, where in RAM the last walk led. Only a guess, for expect().
   std::array<std::uint32_t, 8192> frame_hints_{};
 };
 

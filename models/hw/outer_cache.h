@@ -38,7 +38,7 @@ class OuterCache {
   void remove(std::uint32_t line) { std::ranges::replace(set_of(line), line, kNoLine); }
 
   // Has the host fetch the line's set.
-  void prefetch(std::uint32_t line) const { __builtin_prefetch(&lines_[first_of(line)]); }
+  void prefetch(std::uint32_t line) const { prefetch_on_host(&lines_[first_of(line)]); }
 
  private:
   // A guest that has just booted gets its pages in order, so they never crowd a set. After hours of

@@ -16,8 +16,6 @@ struct Way {
   Ticks arrival = 0;
   // For LRU: the larger, the later the line was last used. It is negative in an empty way.
   std::int64_t used = -1;
-  // The line's page in RAM.
-  std::uint64_t frame = 0;
 };
 
 // Leads from a virtual address straight to its way in a core's L1D, for lines that are known to
@@ -35,29 +33,36 @@ struct Shortcuts {
   // In a line's number, this makes it match no address.
   static constexpr std::uint64_t kParked = std::uint64_t{1} << 63;
 
-  struct Entry {
-    std::uint64_t line = ~std::uint64_t{0};  // virtual
+  static constexpr std::uint64_t kNone = ~std::uint64_t{0};
+
+  struct alignas(32) Entry {
+    // The virtual line, for each kind of access that may take the shortcut.
+    std::uint64_t loads = kNone, stores = kNone;
     Way* way = nullptr;
+    // The page in RAM.
+    std::uint64_t frame = 0;
   };
 
   static unsigned index_of(Virt address) { return (raw(address) >> kLineShift) % kEntries; }
 
   // Null if there is none, and if the byte that lies `last_byte` further on is in another line.
   Way* find(Virt address, unsigned last_byte, Access kind) const {
-    const Entry& entry = (kind == Access::Store ? stores : loads)[index_of(address)];
-    return entry.line == (raw(address) + last_byte) >> kLineShift ? entry.way : nullptr;
+    const Entry& entry = entries[index_of(address)];
+    const std::uint64_t line = kind == Access::Store ? entry.stores : entry.loads;
+    return line == (raw(address) + last_byte) >> kLineShift ? entry.way : nullptr;
   }
 
-  void add(Virt address, Way& way, bool writable) {
+  // `offset` is where the address leads to in RAM.
+  void add(Virt address, std::uint64_t offset, Way& way, bool writable) {
     const unsigned index = index_of(address);
-    loads[index] = {raw(address) >> kLineShift, &way};
-    stores[index] = writable ? loads[index] : Entry{};
+    const std::uint64_t line = raw(address) >> kLineShift;
+    entries[index] = {line, writable ? line : kNone, &way, offset >> kPageShift};
     active[index / kLinesPerPage] |= bit_of(index);
     parked[index / kLinesPerPage] &= ~bit_of(index);
   }
 
   void forget(unsigned index) {
-    loads[index] = stores[index] = {};
+    entries[index] = {};
     active[index / kLinesPerPage] &= ~bit_of(index);
     parked[index / kLinesPerPage] &= ~bit_of(index);
   }
@@ -66,9 +71,9 @@ struct Shortcuts {
   void park(unsigned page) {
     parked[page] |= active[page];
     for (auto lines = std::exchange(active[page], 0); lines; lines &= lines - 1) {
-      const unsigned index = page * kLinesPerPage + std::countr_zero(lines);
-      loads[index].line |= kParked;
-      stores[index].line |= kParked;
+      Entry& entry = entries[page * kLinesPerPage + std::countr_zero(lines)];
+      entry.loads |= kParked;
+      entry.stores |= kParked;
     }
   }
 
@@ -78,13 +83,13 @@ struct Shortcuts {
     const std::uint64_t first = (raw(address) >> kPageShift) * kLinesPerPage;
     for (auto lines = parked[page]; lines; lines &= lines - 1) {
       const unsigned within = std::countr_zero(lines), index = page * kLinesPerPage + within;
-      Entry& entry = loads[index];
-      if (entry.line != ((first + within) | kParked) || entry.way->frame != offset >> kPageShift) {
+      Entry& entry = entries[index];
+      if (entry.loads != ((first + within) | kParked) || entry.frame != offset >> kPageShift) {
         forget(index);
         continue;
       }
-      entry.line &= ~kParked;
-      stores[index].line &= ~kParked;
+      entry.loads &= ~kParked;
+      entry.stores &= ~kParked;
       entry.way->arrival = std::max(entry.way->arrival, ready);
     }
     active[page] |= std::exchange(parked[page], 0);
@@ -92,7 +97,7 @@ struct Shortcuts {
 
   static std::uint64_t bit_of(unsigned index) { return std::uint64_t{1} << index % kLinesPerPage; }
 
-  std::array<Entry, kEntries> loads, stores;
+  std::array<Entry, kEntries> entries;
   // For each page, a bit for each line that has such an entry.
   std::array<std::uint64_t, kPages> active{}, parked{};
 };

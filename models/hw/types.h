@@ -57,4 +57,10 @@ struct Ram {
   }
 };
 
+// GCC takes a function that only prefetches for one that does nothing, and drops the calls to it.
+inline void prefetch_on_host(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");
+}
+
 }  // namespace pinfold

@@ -286,10 +286,13 @@ Compiler::Compiler(const Profile& profile, const std::uint64_t* addresses, std::
     : limits_(profile), lru_(profile.l1d.lru), addresses_(addresses), after_runs_(after_runs) {
 #ifdef __x86_64__
   // Close to the models' own code, blocks reach it with direct jumps. This is only a hint.
-  const auto near = reinterpret_cast<std::uintptr_t>(Core::interpret) - 16 * kCodeBytes;
+  const auto own_code = reinterpret_cast<std::uintptr_t>(Core::interpret);
+  const auto near = (own_code & -kCodeBytes) - 16 * kCodeBytes;
   void* at = mmap(reinterpret_cast<void*>(near), kCodeBytes, PROT_READ | PROT_WRITE | PROT_EXEC,
                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (at != MAP_FAILED) code_ = static_cast<std::uint8_t*>(at);
+  if (at == MAP_FAILED) return;
+  code_ = static_cast<std::uint8_t*>(at);
+  madvise(code_, kCodeBytes, MADV_HUGEPAGE);
 #endif
 }
 

@@ -14,7 +14,7 @@ from pinfold.reproduce.mvee.modes import FAULT, GUARDED, NATIVE, WRAPPED
 from pinfold.reproduce.part import Part, product
 
 # The guest's processor reports no fast strings, so its glibc never copies with rep movsb.
-MOVES = "16-byte traps"
+MOVES = "32-byte traps"
 # Up to a cache line.
 SMALL_BYTES = 64
 # Our reading of the paper's "converge".
@@ -130,7 +130,7 @@ PART = Part(
     "Figure 3: memcpy into shared memory",
     "The table has cycles for a copy. Two variants. The paper makes 100,000 copies of each size, "
     "and we up to 2,000. From 2 KiB on, the fault-based series uses rep movsb, as the paper's "
-    "glibc does. The guest's own would trap for every 16 bytes, as its short series shows. "
+    "glibc does. The guest's own would trap for every 32 bytes, as its short series shows. "
     "Each series is drawn over a native one that makes the same copies.",
     partial(product, options=_options, series=list(SERIES)),
     _summary,

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from pinfold.leak import Leak
 from pinfold.spec.accesses import Accesses
 
 FORMAT = 1
@@ -68,46 +69,6 @@ CAUSES = METRICS[METRICS.index("instruction_cycles") :]
 
 class Region(Counters):
     per_core: list[Counters]
-
-
-class Translation(BaseModel):
-    """What a TLB entry or the page tables say of an address."""
-
-    # Its domain or key.
-    tag: int
-    physical: int
-    # What user mode may do, such as "rw-".
-    rights: str
-
-
-class Leak(BaseModel):
-    """An access that a stale entry allowed and the page tables did not."""
-
-    core: int
-    address: int
-    # "read", "write" or "fetch".
-    access: str
-    cached: Translation
-    # None if it is no longer mapped.
-    current: Translation | None
-    # False if the modelled TLB had evicted the entry, so that the guest did not get the access.
-    granted: bool
-    changed_on_core: int
-    changed_at: int
-    function: str
-
-    def describe(self, tag_name: str) -> str:
-        def side(entry: Translation | None) -> str:
-            if not entry:
-                return "unmapped"
-            return f"{tag_name} {entry.tag}, {entry.rights}, at {entry.physical:#x}"
-
-        return (
-            f"a stale TLB entry on core {self.core} allows a {self.access} of {self.address:#x}"
-            f"{'' if self.granted else ', though this TLB had evicted it'}; "
-            f"cached: {side(self.cached)}; current: {side(self.current)}; "
-            f"changed by {self.function} on core {self.changed_on_core}"
-        )
 
 
 class Record(BaseModel):

@@ -60,6 +60,8 @@ def show_record(record: Record, *, causes: bool = False) -> None:
         out.print(f"warning: {printable(warning)}")
     if len(record.leaks) > 1:
         out.print(f"{len(record.leaks)} leaks: the first follows, and --json lists them")
+    for line in record.leaks[0].details() if record.leaks else ():
+        out.out(printable(line))
     out.print(printable(f"verdict: {record.verdict}" + (record.reason and f" ({record.reason})")))
     if record.logs:
         out.print(f"logs: {record.logs}")

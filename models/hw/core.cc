@@ -39,21 +39,30 @@ void Core::fault(Virt address, Access access, bool closed_domain) {
   pipeline_.counters.domain_faults += closed_domain;
   if (!fault_began_) fault_began_ = executing_cycles();
 
+  Checker* checker = machine_.checker();
+  if (checker) checker->note_fault(index_);
   if (mmu().faults_invalidate()) {
     const auto page = Invalidation::of_page(address, mmu().asid());
     invalidate(page);
-    if (Checker* checker = machine_.checker()) checker->note_faulted_page(index_, page);
+    if (checker) checker->note_faulted_page(index_, page);
   }
 }
 
-void Core::take_system_call() {
+void Core::enter_kernel(Cycles cycles) {
   ++pipeline_.counters.exceptions;
-  serialise(machine_.profile().cycles.system_call);
+  serialise(cycles);
+  if (Checker* checker = machine_.checker()) checker->note_kernel_entry(index_);
 }
 
+void Core::take_system_call() { enter_kernel(machine_.profile().cycles.system_call); }
+
 void Core::take_exception() {
-  ++pipeline_.counters.exceptions;
-  serialise(machine_.profile().cycles.exception);
+  enter_kernel(machine_.profile().cycles.exception);
+  // If the block has run to its end, the core does not see where its branch led.
+  if (calls_ && !block_->conditional) {
+    if (is_call(block_->branch)) calls_->note_call(block_->end);
+    if (block_->branch == Branch::Return) calls_->drop(1);
+  }
   forget_block();
 }
 
@@ -66,15 +75,21 @@ void Core::return_to_user() {
 
 void Core::write_register(std::uint32_t reg, std::uint64_t value) {
   const auto& cycles = machine_.profile().cycles;
+  const Phys root_before = mmu().root();
   const Effect effect = memory_.mmu().write(reg, value);
 
   if (effect.rights_written) write_rights();
   if (effect.context_written) {
     serialise(cycles.context_write);
     memory_.change_context();
-    if (Checker* checker = machine_.checker()) checker->note_context_write(index_, block_->start);
+    if (Checker* checker = machine_.checker()) checker->note_context_write(index_);
   }
-  if (effect.invalidation) invalidate_as_issuer(*effect.invalidation);
+  if (effect.invalidation) {
+    invalidate_as_issuer(*effect.invalidation);
+    if (Checker* checker = machine_.checker()) {
+      checker->note_invalidation(index_, *effect.invalidation, mmu().root() != root_before);
+    }
+  }
   if (effect.flushed) memory_.flush_line(*effect.flushed, pipeline_.dispatch);
   if (effect.interrupt_sent) serialise(cycles.send_interrupt);
   if (effect.predictor_flushed) predictor_.forget_targets();
@@ -106,10 +121,6 @@ void Core::invalidate_as_issuer(const Invalidation& what) {
   } else {
     serialise(cycles.invalidate_local, &Counters::invalidation_cycles);
     invalidate(what);
-  }
-  if (Checker* checker = machine_.checker()) {
-    const auto cores = what.broadcast ? low_bits(machine_.cores().size()) : 1u << index_;
-    checker->note_invalidation(cores, what);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "hw/block.h"
+#include "hw/call_stack.h"
 #include "hw/memory_unit.h"
 #include "hw/pipeline.h"
 #include "hw/predictor.h"
@@ -48,6 +49,10 @@ class Core {
   // From this core or another.
   void invalidate(const Invalidation& what) { memory_.invalidate(what); }
 
+  // From now on, the core's calls and returns are noted there.
+  void record_calls_in(CallStack& calls) { calls_ = &calls; }
+  // The start of the current block.
+  Virt code() const { return block_->start; }
   const Mmu& mmu() const { return memory_.mmu(); }
   const Translation* cached_translation(Virt address) const {
     return memory_.cached_translation(address);
@@ -101,6 +106,7 @@ class Core {
   }
   void write_rights();
   void invalidate_as_issuer(const Invalidation& what);
+  void enter_kernel(Cycles cycles);
   // Time that was neither idle nor put down to a cause.
   Cycles executing_cycles() const;
 
@@ -108,6 +114,7 @@ class Core {
   Pipeline pipeline_;
   Block::Finish finish_;
   const Block* block_ = &kNoBlock;
+  CallStack* calls_ = nullptr;
   // How many of the current block's operations have run, if an event has interrupted it.
   std::optional<unsigned> done_;
   std::uint64_t* addresses_;

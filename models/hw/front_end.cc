@@ -54,7 +54,9 @@ template <Branch kBranch, bool kConditional>
     bool wrong = kConditional && predictor.mispredicts_direction(block, true);
     if (kBranch == Return) wrong |= predictor.mispredicts_return(block, next.start);
     if (kBranch >= IndirectJump) wrong |= predictor.mispredicts_target(block, next.start);
-    if (kBranch == Call || kBranch == IndirectCall) predictor.note_call(block);
+    if (is_call(kBranch)) predictor.note_call(block);
+    if (is_call(kBranch) && core.calls_) core.calls_->note_call(block.end);
+    if (kBranch == Return && core.calls_) core.calls_->note_return(next.start);
     predictor.note_taken(kBranch >= Return ? signature_of(next.start) : block.signature);
 
     core.pipeline_.dispatch += block.more_ticks_if_taken;

@@ -16,6 +16,7 @@ constexpr bool is_vector(Register name) { return kFirstVector <= name && name < 
 
 // Where an instruction may send control.
 enum class Branch : std::uint8_t { None, Jump, Call, Return, IndirectJump, IndirectCall };
+constexpr bool is_call(Branch kind) { return kind == Branch::Call || kind == Branch::IndirectCall; }
 
 // As much of an instruction as its cost depends on.
 struct Instruction {

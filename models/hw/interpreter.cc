@@ -28,8 +28,7 @@ Ticks Core::miss(const Operation& operation, Virt address, Ticks& start) {
 [[gnu::flatten]] Ticks Core::access_line(const Operation& operation, Virt address, Ticks asked,
                                          Ticks& start) {
   const bool stores = operation.kind == Kind::Store;
-  const auto timing =
-      memory_.access(address, stores ? Access::Store : Access::Load, asked, block_->start);
+  const auto timing = memory_.access(address, stores ? Access::Store : Access::Load, asked);
   if (timing.device) {
     // Nothing passes an access to a device, and it passes nothing.
     pipeline_.retired = std::max(pipeline_.now(), asked + operation.latency);

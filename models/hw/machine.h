@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "hw/channel.h"
-#include "hw/checker.h"
+#include "hw/checker/checker.h"
 #include "hw/compiler.h"
 #include "hw/core.h"
 #include "hw/line_moves.h"

@@ -137,7 +137,7 @@ void MemoryUnit::fill(Virt address, std::uint64_t offset, Access kind, const Cac
   }
 }
 
-MemoryUnit::Timing MemoryUnit::access(Virt address, Access kind, Ticks time, Virt code) {
+MemoryUnit::Timing MemoryUnit::access(Virt address, Access kind, Ticks time) {
   Timing timing{time, time, time};
   const auto offset = locate(address, dtlb_, timing);
   if (!offset) return timing;
@@ -169,7 +169,7 @@ MemoryUnit::Timing MemoryUnit::access(Virt address, Access kind, Ticks time, Vir
   if (mmu_->enabled()) {
     caches_.l1d(core_).add_shortcut(address, *offset, way, caches_.writable(*offset));
   }
-  if (stores && caches_.watched(*offset)) machine_.checker()->note_store(core_, *offset, code);
+  if (stores && caches_.watched(*offset)) machine_.checker()->note_store(core_, *offset);
   return timing;
 }
 

@@ -30,8 +30,8 @@ class MemoryUnit {
   MemoryUnit(Machine& machine, unsigned core, std::unique_ptr<Mmu> mmu, Shortcuts& shortcuts,
              Counters& counters);
 
-  // A load or a store within one line, which starts at `time`. `code` is its block's address.
-  Timing access(Virt address, Access kind, Ticks time, Virt code);
+  // A load or a store within one line, which starts at `time`.
+  Timing access(Virt address, Access kind, Ticks time);
   Timing fetch(Virt address, Ticks time);
   // Does the same as fetch() and returns true, if it is quickly seen that the fetch takes no time.
   bool fetch_at_once(Virt address, Ticks time) {

@@ -2,30 +2,25 @@
 // Joins the stale-entry checker to QEMU.
 #pragma once
 
-#include <fstream>
-#include <set>
-
-#include "hw/checker.h"
+#include "leak_log.h"
+#include "linux_kernel.h"
 #include "qemu.h"
 
 namespace pinfold::plugin {
 
-// Writes each leak at once, as a line of JSON, since the guest may not live to end the run.
 class CheckerHost final : public Checker::Host {
  public:
-  static constexpr unsigned kMaxLeaks = 16;
+  CheckerHost(const QemuTimingHost& qemu, LinuxKernel kernel, const std::string& leaks)
+      : qemu_(qemu), kernel_(std::move(kernel)), log_(leaks) {}
 
-  CheckerHost(const QemuTimingHost& qemu, const std::string& path) : qemu_(qemu), out_(path) {}
-
-  std::uint64_t thread() override { return qemu_.thread(); }
+  LinuxKernel& kernel() override { return kernel_; }
   void forget_page(unsigned core, Virt page) override { qemu_.forget_page(core, raw(page)); }
-  // Only the first for each core and page.
-  void report(const Leak& leak) override;
+  void report(const Leak& leak) override { log_.add(leak, kernel_.owns(leak.address)); }
 
  private:
   const QemuTimingHost& qemu_;
-  std::ofstream out_;
-  std::set<std::pair<unsigned, Virt>> reported_;
+  LinuxKernel kernel_;
+  LeakLog log_;
 };
 
 QemuTimingLookup ask_checker(Checker& checker, unsigned core, Virt address,

@@ -20,7 +20,10 @@ Options Options::parse(std::span<char*> arguments) {
 
   Options options;
   options.report = take("report");
-  if (given.contains("leaks")) options.leaks = take("leaks");
+  if (given.contains("leaks")) {
+    options.leaks = take("leaks");
+    options.symbols = take("symbols");
+  }
   if (given.contains("trace")) options.trace = take("trace");
   options.seed = std::stoull(take("seed"));
   options.quantum_cycles = std::stoul(take("quantum"));

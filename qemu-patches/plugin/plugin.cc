@@ -28,7 +28,10 @@ const QemuTimingHost* host;
 Machine* machine;
 Report* report;
 // Null unless one was asked for.
-Trace* trace;
+DriverTrace* trace;
+// Both are null without the checker.
+LinuxSymbols* symbols;
+CheckerHost* checking;
 auto& blocks = *new std::deque<Block>;
 
 // The running core, brought up to the present.
@@ -121,6 +124,12 @@ void on_user_marker(void*) {
   }
 }
 
+void on_kernel_function(void* block) {
+  checking->kernel().observe(*machine->checker(), running_index, static_cast<Block*>(block)->start);
+}
+
+void on_completion_barrier(void*) { machine->checker()->note_completion(running_index); }
+
 std::vector<Operand> operands(const QemuTimingOperand* first, unsigned count) {
   std::vector<Operand> all;
   all.reserve(count);
@@ -147,7 +156,13 @@ void* translate(const QemuTimingBlock* given) {
     decode({insn.bytes, insn.length}, step);
     if (step.instruction.kind == Instruction::Kind::Marker) {
       insn.before = given->mode & QEMU_TIMING_CODE_PRIVILEGED ? on_kernel_marker : on_user_marker;
+    } else if (checking && target->completes_broadcasts(step.instruction, {insn.bytes, insn.length},
+                                                        given->mode)) {
+      insn.before = on_completion_barrier;
     }
+  }
+  if (checking && checking->kernel().observes(Virt{given->vaddr})) {
+    given->insns[0].before = on_kernel_function;
   }
   return &blocks.emplace_back(Virt{given->vaddr}, steps, options.profile);
 }
@@ -164,16 +179,16 @@ void forget_blocks(qemu_plugin_id_t) {
 
 void start(const QemuTimingHost* given) {
   host = given;
-  machine = new Machine(
-      options.profile,
-      {.cores = host->cores,
-       .ram = {Phys{host->ram_base}, {host->ram, host->ram_bytes}},
-       .addresses = {host->addresses, QEMU_TIMING_MAX_ACCESSES},
-       .seed = options.seed,
-       .make_mmu = target->make_mmu,
-       .checker_host = options.leaks.empty() ? nullptr : new CheckerHost(*host, options.leaks)});
+  const Ram ram{Phys{host->ram_base}, {host->ram, host->ram_bytes}};
+  if (symbols) checking = new CheckerHost(*host, {*symbols, target->linux_abi, ram}, options.leaks);
+  machine = new Machine(options.profile, {.cores = host->cores,
+                                          .ram = ram,
+                                          .addresses = {host->addresses, QEMU_TIMING_MAX_ACCESSES},
+                                          .seed = options.seed,
+                                          .make_mmu = target->make_mmu,
+                                          .checker_host = checking});
   report = new Report(*machine);
-  if (!options.trace.empty()) trace = new Trace(options.trace);
+  if (!options.trace.empty()) trace = new DriverTrace(options.trace);
 }
 
 }  // namespace
@@ -223,6 +238,7 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
   try {
     options = Options::parse({argv, static_cast<std::size_t>(argc)});
     target = &Target::named(info->target_name);
+    if (!options.leaks.empty()) symbols = new LinuxSymbols(options.symbols, target->linux_abi);
   } catch (const std::exception& error) {
     std::cerr << "pinfold plugin: " << error.what() << '\n';
     return 1;
@@ -230,7 +246,7 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
   qemu_timing_model.clock_khz = options.profile.clock_mhz * 1000;
   qemu_timing_model.quantum_cycles = options.quantum_cycles;
   qemu_timing_model.wake_cycles = options.profile.cycles.wake;
-  if (!options.leaks.empty()) qemu_timing_model.lookup = look_up;
+  if (symbols) qemu_timing_model.lookup = look_up;
 
   qemu_plugin_register_flush_cb(id, forget_blocks);
   qemu_plugin_register_atexit_cb(id, [](qemu_plugin_id_t, void*) { flush_trace(); }, nullptr);

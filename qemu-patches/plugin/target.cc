@@ -33,9 +33,20 @@ Target::Decoder arm_decoder(unsigned code_mode) {
 
 Target::Decoder x86_decoder(unsigned) { return x86::decode; }
 
+// Only a DSB of loads and stores does, and not one for this core alone (ARMv7-A, B3.10.1).
+bool arm_completes(const Instruction& instruction, std::span<const std::uint8_t> bytes,
+                   unsigned code_mode) {
+  if (instruction.kind != Instruction::Kind::CompletionBarrier) return false;
+  constexpr unsigned kOuterShareable = 0b0011, kInnerShareable = 0b1011, kSystem = 0b1111;
+  const unsigned option = bytes[code_mode & QEMU_TIMING_CODE_THUMB ? 2 : 0] & 15;
+  return option == kOuterShareable || option == kInnerShareable || option == kSystem;
+}
+
+bool x86_completes(const Instruction&, std::span<const std::uint8_t>, unsigned) { return false; }
+
 constexpr Target kTargets[] = {
-    {"arm", {"r0", "r1", "r2"}, make<arm::Mmu>, arm_decoder},
-    {"x86_64", {"rdi", "rsi", "rdx"}, make<x86::Mmu>, x86_decoder},
+    {"arm", {"r0", "r1", "r2"}, make<arm::Mmu>, arm_decoder, arm_completes, kArmLinux},
+    {"x86_64", {"rdi", "rsi", "rdx"}, make<x86::Mmu>, x86_decoder, x86_completes, kX86Linux},
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "hw/block.h"
 #include "hw/mmu.h"
+#include "linux_abi.h"
 #include "marker.h"
 
 namespace pinfold::plugin {
@@ -20,6 +21,9 @@ struct Target {
   Marker::Registers marker_registers;
   std::unique_ptr<Mmu> (*make_mmu)();
   Decoder (*make_decoder)(unsigned code_mode);
+  // Does this instruction wait for the core's broadcast invalidations to take effect?
+  bool (*completes_broadcasts)(const Instruction&, std::span<const std::uint8_t>, unsigned mode);
+  const LinuxAbi& linux_abi;
 
   // Throws std::invalid_argument.
   static const Target& named(std::string_view name);

@@ -22,11 +22,11 @@ const char* name(std::span<const char* const> names, unsigned index) {
 
 }  // namespace
 
-Trace::Trace(const std::string& path) : out_(path) {
+DriverTrace::DriverTrace(const std::string& path) : out_(path) {
   out_ << "time,core,event,process,thread,pool,pages,domain,victim,how" << std::endl;
 }
 
-void Trace::add(Cycles time, unsigned core, const Marker& marker) {
+void DriverTrace::add(Cycles time, unsigned core, const Marker& marker) {
   const auto bytes = marker.name();
   shreds_event event;
   if (!bytes || bytes->size() != sizeof event) return out_.setstate(std::ios::failbit);

@@ -10,9 +10,9 @@
 namespace pinfold::plugin {
 
 // Writes the driver's events in the order in which they happen, as docs/replay.md describes.
-class Trace {
+class DriverTrace {
  public:
-  explicit Trace(const std::string& path);
+  explicit DriverTrace(const std::string& path);
 
   void add(Cycles time, unsigned core, const Marker& marker);
   // False if anything could not be written.

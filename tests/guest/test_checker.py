@@ -61,6 +61,57 @@ def test_with_the_invalidation_it_passes(revoke, words, outcome):
     assert (record["verdict"], record["stdout"].split()[1]) == ("pass", outcome)
 
 
+@pytest.fixture
+def sloppy(cli, machine):
+    def run(*arguments):
+        options = ["--machine", machine, "--cores", 2, "--module", TESTS / "modules/sloppy"]
+        return cli("run", TESTS / "programs/sloppy.c", *options, "--json", "--", *arguments).record
+
+    return run
+
+
+def test_each_kind_of_bug_is_caught_and_explained(sloppy, machine):
+    record = sloppy()
+    names = {int(at, 16): name for name, at in map(str.split, record["stdout"].splitlines())}
+    # On ARM, a table serves two sections, and each is reported.
+    leaks = [leak for leak in record["leaks"] if leak["address"] - (1 << 20) not in names]
+    found = {names.get(leak["address"], "vmalloc"): leak for leak in leaks}
+
+    def has(stack, function):
+        return any(frame.startswith(function) for frame in stack)
+
+    assert (record["verdict"], record["exit_code"], len(leaks)) == ("leak", 0, len(names))
+    assert {name: leak["kind"] for name, leak in found.items() if leak["kind"] != "access"} == {
+        "frame": "free",
+        "table": "free",
+        "pending": "return",
+        **({"architecture": "lost write"} if machine == "cascadelake" else {}),
+    }
+    assert {name for name, leak in found.items() if leak["walk_cache"]} == {"table", "walk-cache"}
+    assert [name for name, leak in found.items() if leak["kernel_page"]] == ["vmalloc"]
+    for name, caller in {
+        "workqueue": "worker_thread",
+        "kthread": "kthread",
+        "timer": "handle_softirqs",
+        "exit": "do_exit",
+        "blocking": "sloppy_ioctl",
+    }.items():
+        assert has(found[name]["change_stack"], caller), found[name]
+    assert has(found["frame"]["stack"], "sloppy_free_frame")
+    assert found["blocking"]["core"] == 1
+    if machine == "cortex-a7":
+        assert [each["reason"] for each in found["architecture"]["missed"]] == ["not completed"]
+
+
+def test_the_twin_of_each_bug_passes(sloppy):
+    record = sloppy("right")
+    assert (record["verdict"], len(record["stdout"].splitlines())) == ("pass", 11), record["reason"]
+
+
+def test_it_is_silent_while_linux_ages_pages(run, machine):
+    assert int(run(TESTS / "programs/aging.c", machine=machine, cores=2).stdout) > 100
+
+
 @pytest.mark.full
 def test_stock_qemu_hides_it(revoke):
     record = revoke("retag", "--json", "--backend", "stock-qemu").record

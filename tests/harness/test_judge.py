@@ -7,7 +7,8 @@ import pytest
 
 from pinfold.backends.channel import parse_channel
 from pinfold.backends.judge import _COMPLAINT, Evidence, judge
-from pinfold.record import METRICS, Leak
+from pinfold.leak import Leak
+from pinfold.record import METRICS
 from pinfold.sources import source
 
 OOPS = "[    0.210000] Internal error: Oops: 5 [#1] PREEMPT SMP ARM\r\n"

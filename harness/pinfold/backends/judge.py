@@ -9,7 +9,8 @@ from typing import Any
 
 from pinfold.backends import diagnosis
 from pinfold.backends.channel import Transcript
-from pinfold.record import METRICS, PROGRAM_REGION, Counters, Leak, Record, Region, Verdict
+from pinfold.leak import Leak
+from pinfold.record import METRICS, PROGRAM_REGION, Counters, Record, Region, Verdict
 
 # guest-kernel/src/kernel/incidents.c keeps a program's own words from beginning a line like these.
 _COMPLAINT = re.compile(

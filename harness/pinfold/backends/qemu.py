@@ -8,13 +8,13 @@ from pathlib import Path
 
 from pinfold import processes
 from pinfold.backends import common, illegal_instruction, monitor, qemu_cpu
-from pinfold.backends.channel import Transcript, parse_channel
+from pinfold.backends.channel import parse_channel
 from pinfold.backends.judge import Evidence, judge
-from pinfold.backends.symbols import Symbols
+from pinfold.backends.leak_log import read_leaks
 from pinfold.build import policy
 from pinfold.build.guest import Guest
 from pinfold.build.initramfs import write_initramfs
-from pinfold.record import Leak, Record
+from pinfold.record import Record
 from pinfold.spec.trace import write_trace
 
 # Runs QEMU's command in a folder, and passes on each line that it prints.
@@ -54,6 +54,7 @@ def _command(guest: Guest, initramfs: Path, other_plugin: str | None, tracing: b
         values = {"report": "report.json", "seed": point.seed, "quantum": point.quantum}
         if point.checker == "on":
             values["leaks"] = "leaks.jsonl"
+            values["symbols"] = _escaped(guest.kernel.folder / "System.map")
         if tracing:
             values["trace"] = "trace.csv"
         settings = [f"{name}={value}" for name, value in (values | profile.values()).items()]
@@ -64,12 +65,6 @@ def _command(guest: Guest, initramfs: Path, other_plugin: str | None, tracing: b
     binary = str(guest.qemu.binary(architecture))
     words = [str(word) for option in options for word in option]
     return [binary, *architecture.qemu_board, "-nodefaults", "-no-reboot", *words]
-
-
-def _leaks(lines: bytes, guest: Guest, transcript: Transcript) -> list[Leak]:
-    symbols = Symbols(guest.kernel.folder / "System.map", guest.modules, transcript.sections)
-    found = map(json.loads, lines.splitlines())
-    return [Leak(**each, function=symbols.name(each["changed_at"])) for each in found]
 
 
 def run_guest(
@@ -114,7 +109,7 @@ def run_guest(
             expects_report=guest.plugin is not None,
             timed_out_after=guest.point.timeout if finished.timed_out else None,
             simulator_error=common.failure(finished, said),
-            leaks=_leaks(leaks, guest, transcript),
+            leaks=read_leaks(leaks, guest, transcript),
             tag_name=guest.kernel.architecture.tag_name,
             domains=guest.point.domains,
             illegal_instructions=illegal_instruction.describe_all(transcript, guest),

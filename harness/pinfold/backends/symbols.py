@@ -2,24 +2,38 @@
 """Names for addresses in the guest's kernel and its modules."""
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
+from pinfold.build.kernel import Kernel
+from pinfold.build.steps import step
+
+
+@dataclass(frozen=True)
+class _Function:
+    extent: range
+    name: str
+    # The file that may have its debug information.
+    file: Path
+    # For one of a module's, the name of its section and where that lies.
+    section: tuple[str, int] | None = None
+
 
 @dataclass(frozen=True)
 class Symbols:
-    system_map: Path
+    kernel: Kernel
     # By file name.
     modules: Mapping[str, Path]
     # Where the kernel put each section of code, by a module's file name and the section's.
     sections: Mapping[tuple[str, str], int]
 
-    def _module_functions(self) -> Iterator[tuple[range, str]]:
+    def _module_functions(self) -> Iterator[_Function]:
         # A module's start-up code is freed, and a later one may lie where it was.
         for (module, section), base in sorted(
             self.sections.items(), key=lambda s: "init" in s[0][1]
@@ -32,21 +46,42 @@ class Symbols:
                     if symbol["st_shndx"] == index and symbol["st_info"]["type"] == "STT_FUNC":
                         start = base + symbol["st_value"]
                         name = f"{symbol.name}+{{:#x}} [{Path(module).stem}]"
-                        yield range(start, start + symbol["st_size"]), name
+                        extent = range(start, start + symbol["st_size"])
+                        yield _Function(extent, name, self.modules[module], (section, base))
 
-    def _kernel_functions(self) -> Iterator[tuple[range, str]]:
-        rows = [line.split() for line in self.system_map.read_text().splitlines()]
+    def _kernel_functions(self) -> Iterator[_Function]:
+        system_map, vmlinux = self.kernel.folder / "System.map", self.kernel.folder / "vmlinux"
+        rows = [line.split() for line in system_map.read_text().splitlines()]
         for (start, kind, name), (end, *_) in itertools.pairwise(rows):
             if kind in "tTW":
-                yield range(int(start, 16), int(end, 16)), f"{name}+{{:#x}}"
+                yield _Function(range(int(start, 16), int(end, 16)), f"{name}+{{:#x}}", vmlinux)
 
     @cached_property
-    def _functions(self) -> list[tuple[range, str]]:
+    def _functions(self) -> list[_Function]:
         return [*self._module_functions(), *self._kernel_functions()]
 
+    def _function_at(self, address: int) -> _Function | None:
+        return next((each for each in self._functions if address in each.extent), None)
+
     def name(self, address: int) -> str:
-        """As the kernel writes it: function+0x1c [module]."""
-        for extent, name in self._functions:
-            if address in extent:
-                return name.format(address - extent.start)
-        return f"{address:#x}"
+        """Return it as the kernel writes it: function+0x1c [module]."""
+        function = self._function_at(address)
+        return function.name.format(address - function.extent.start) if function else hex(address)
+
+    def source_line(self, address: int) -> str | None:
+        """Return file.c:12, if there is debug information for the address."""
+        function = self._function_at(address)
+        if not function or not _has_lines(function.file):
+            return None
+        section, base = function.section or (None, 0)
+        command = [f"{self.kernel.architecture.toolchain}addr2line", "-s", "-e", str(function.file)]
+        said = step([*command, *(["-j", section] if section else []), hex(address - base)])
+        # Its warnings come first.
+        found = re.match(r"[^?].*:[1-9]\d*", said.splitlines()[-1])
+        return found[0] if found else None
+
+
+@cache
+def _has_lines(path: Path) -> bool:
+    with path.open("rb") as file:
+        return ELFFile(file).get_section_by_name(".debug_line") is not None

@@ -27,13 +27,15 @@ struct Layout {
 constexpr Layout kSupersection{24, 17, 15, 11, 4}, kSection{20, 17, 15, 11, 4};
 constexpr Layout kLargePage{16, 11, 9, 5, 15}, kSmallPage{12, 11, 9, 5, 0};
 
+Rights rights(std::uint32_t descriptor, const Layout& has, bool writable) {
+  return right_to(Access::Load) | (writable ? right_to(Access::Store) : 0) |
+         (field(descriptor, has.execute_never, has.execute_never) ? 0 : right_to(Access::Fetch));
+}
+
 // B3.7.1, without the access flag: AP[1] lets PL0 read, and only AP = 0b011 lets it write.
 Rights user_rights(std::uint32_t descriptor, const Layout& has) {
   auto bit = [&](unsigned at) { return field(descriptor, at, at); };
-  if (!bit(has.ap1)) return 0;
-  return right_to(Access::Load) |
-         (bit(has.ap1 - 1) && !bit(has.ap2) ? right_to(Access::Store) : 0) |
-         (bit(has.execute_never) ? 0 : right_to(Access::Fetch));
+  return bit(has.ap1) ? rights(descriptor, has, bit(has.ap1 - 1) && !bit(has.ap2)) : 0;
 }
 
 }  // namespace
@@ -60,12 +62,9 @@ Phys Mmu::first_level_descriptor(Phys ttbr0, Virt address) const {
   return Phys{table + 4 * field(raw(address), 31, 20)};
 }
 
-Walk Mmu::walk_from(Phys ttbr0, Virt address, const Ram& ram) const {
+Walk Mmu::walk_from(Phys ttbr0, Virt address, const Ram& ram, const Path& given) const {
   Walk walk;
-  auto read = [&](Phys at) {
-    walk.descriptors[walk.steps++] = at;
-    return ram.read<std::uint32_t>(at);
-  };
+  auto read = [&](Phys at) { return walk.read<std::uint32_t>(at, ram, given); };
   auto map = [&](std::uint32_t descriptor, const Layout& has, unsigned domain) {
     walk.translation = {.page = Virt{raw(address) & ~low_bits(has.size_shift)},
                         .frame = Phys{descriptor & ~low_bits(has.size_shift)},
@@ -74,6 +73,7 @@ Walk Mmu::walk_from(Phys ttbr0, Virt address, const Ram& ram) const {
                         .global = !field(descriptor, has.not_global, has.not_global),
                         .asid = asid_,
                         .user_rights = user_rights(descriptor, has)};
+    walk.kernel_rights = rights(descriptor, has, !field(descriptor, has.ap2, has.ap2));
   };
 
   const std::uint32_t first = read(first_level_descriptor(ttbr0, address));

@@ -33,7 +33,7 @@ class Mmu final : public pinfold::Mmu {
   Mmu() : pinfold::Mmu({.descriptor_bytes = 4, .level_shifts = {20, 12}}) {}
 
   Effect write(std::uint32_t reg, std::uint64_t value) override;
-  Walk walk_from(Phys ttbr0, Virt address, const Ram& ram) const override;
+  Walk walk_from(Phys ttbr0, Virt address, const Ram& ram, const Path& given) const override;
   // Client (0b01) and manager (0b11) have the low bit.
   bool opens(Tag domain, Access = Access::Load) const override { return dacr_ >> 2 * domain & 1; }
   bool faults_invalidate() const override { return false; }

@@ -16,7 +16,12 @@ constexpr std::uint32_t kUserPage = 1 << 11 | 0b11 << 4 | 0b10, kReadOnly = 1 <<
 constexpr Tag kOpen = 4, kAlsoOpen = 5, kClosed = 6;
 constexpr Virt kWriter{Board::kBase + 0x4'0000};
 
-struct Checking : testing::Test, Checker::Host {
+constexpr Virt kAllocator{Board::kBase + 0x4'1000}, kTimer{Board::kBase + 0x4'2000},
+    kReclaimer{Board::kBase + 0x4'3000};
+// Each frame has a record of one line.
+constexpr std::uint32_t kRecords = Board::kBase + 0xa'0000;
+
+struct Checking : testing::Test, Checker::Host, GuestKernel {
   Checking() {
     board.map_section(Board::kBase, Board::kBase, {.domain = 0, .global = true});
     board.poke(kFirstLevel, kTable | kOpen << 5 | 0b01);
@@ -26,9 +31,24 @@ struct Checking : testing::Test, Checker::Host {
     for (Core& core : board.machine.cores()) {
       core.write_register(arm::DACR, 1 | 1 << 2 * kOpen | 1 << 2 * kAlsoOpen);
     }
+    return_to_user(1, 0);
   }
 
-  std::uint64_t thread() override { return running_thread; }
+  bool owns(Virt address) const override { return raw(address) >= Board::kBase; }
+  Context context_of(const Trace& trace) const override {
+    if (trace[0] == kReclaimer) return Context::Reclaim;
+    return trace[0] == kTimer ? Context::Interrupt : Context::Thread;
+  }
+  std::optional<Extent> record_of(Phys frame, const Mmu&) const override {
+    return Extent{kRecords - Board::kBase + (board.ram().offset(frame) >> kPageShift) * 64, 64};
+  }
+  bool frees(Virt code) const override { return code == kAllocator; }
+  void restore_aged(Walk&, Virt, Asid) const override {}
+  std::optional<Revocation> promise_of(const MappingCall& call) const override {
+    return Revocation{Virt{call.arguments[0]}, call.arguments[1], 0};
+  }
+
+  GuestKernel& kernel() override { return *this; }
   void forget_page(unsigned core, Virt page) override { forgotten.emplace_back(core, page); }
   void report(const Leak& leak) override { leaks.push_back(leak); }
 
@@ -39,41 +59,57 @@ struct Checking : testing::Test, Checker::Host {
   }
 
   // On core 0, and by the path that a guest's stores take.
-  void store(std::uint32_t at, std::uint32_t word) {
-    board.core().execute(block);
+  void store(std::uint32_t at, std::uint32_t word, Virt code = kWriter) {
+    checker.note_kernel_entry(0);
+    board.core().execute(blocks.emplace_back(code, std::vector{test::store(1, 0)}, test_profile()));
     board.poke(at, word);
     board.addresses[0] = at;
     board.core().complete_block();
   }
 
   void retag(Tag domain) { store(kFirstLevel, kTable | domain << 5 | 0b01); }
-  void invalidate(arm::Register how) { board.core().write_register(how, kPage | 1); }
+  void protect(Virt code = kWriter) { store(kSecondLevel, kFrame | kUserPage | kReadOnly, code); }
+  void free_frame(std::uint32_t frame) {
+    store(Board::kBase + record_of(Phys{frame}, board.core().mmu())->start, 0, kAllocator);
+  }
+  void invalidate(arm::Register how, std::uint32_t page = kPage) {
+    board.core().write_register(how, page | 1);
+    checker.note_completion(0);
+  }
+  void switch_to(std::uint64_t thread, unsigned core = 0) {
+    const std::uint64_t from = std::exchange(running[core], thread);
+    checker.note_thread_switch(core, from, thread);
+  }
   void return_to_user(std::uint64_t as_thread = 1, unsigned core = 0) {
-    running_thread = as_thread;
+    switch_to(as_thread, core);
     checker.note_user_return(core);
   }
+  std::size_t leaks_at_the_end() { return checker.finish(), std::exchange(leaks, {}).size(); }
 
   static constexpr Answer kTables{Answer::Tables}, kOnce{Answer::TablesOnce},
       kGranted{Answer::Granted, Phys{kFrame}};
 
-  std::uint64_t running_thread = 1;
+  static constexpr std::uint64_t kWorker = 7;
+
+  std::array<std::uint64_t, 2> running{1, 100};
   std::vector<Leak> leaks;
   std::vector<std::pair<unsigned, Virt>> forgotten;
   Board board{2, test_profile(), 1, this};
   Checker& checker = *board.machine.checker();
-  Block block{kWriter, std::vector{test::store(1, 0)}, test_profile()};
+  std::deque<Block> blocks;
 };
 
 TEST_F(Checking, OtherTablesUnderTheSameAsidLeakAtOnce) {
   use(0);
-  board.core().execute(block);
+  store(Board::kBase, 0);
   board.core().write_register(arm::TTBR0, Board::table_of(2));
   return_to_user();
   EXPECT_EQ(forgotten, (decltype(forgotten){{0, Virt{kPage}}}));
 
   EXPECT_EQ(use(0), kGranted);
   ASSERT_EQ(leaks.size(), 1u);
-  EXPECT_EQ(std::tuple(leaks[0].current, leaks[0].change.code), std::tuple(std::nullopt, kWriter));
+  EXPECT_EQ(std::tuple(leaks[0].current, leaks[0].change->trace[0]),
+            std::tuple(std::nullopt, kWriter));
 }
 
 TEST_F(Checking, OtherTablesAreNoLeakAfterAFlushOrUnderTheirOwnAsid) {
@@ -84,7 +120,7 @@ TEST_F(Checking, OtherTablesAreNoLeakAfterAFlushOrUnderTheirOwnAsid) {
   Board::switch_to(board.core(1), 2);
 
   for (unsigned core : {0, 1}) {
-    return_to_user(1, core);
+    return_to_user(1 + core, core);
     EXPECT_EQ(use(core), kTables);
   }
   EXPECT_TRUE(leaks.empty());
@@ -102,7 +138,7 @@ TEST_F(Checking, ARetagWithoutAnInvalidationLeaks) {
   EXPECT_EQ(std::tuple(leak.core, leak.address, leak.access, leak.granted),
             std::tuple(1u, Virt{kPage + 8}, Access::Store, true));
   EXPECT_EQ(std::tuple(leak.cached.tag, leak.current->tag), std::tuple(kOpen, kClosed));
-  EXPECT_EQ(std::tuple(leak.change.core, leak.change.code), std::tuple(0u, kWriter));
+  EXPECT_EQ(std::tuple(leak.change->core, leak.change->trace[0]), std::tuple(0u, kWriter));
 }
 
 TEST_F(Checking, AStoreIsSeenEvenIfItHitsInTheCache) {
@@ -144,14 +180,13 @@ TEST_F(Checking, TheWindowBeforeTheInvalidationIsNoLeak) {
   retag(kClosed);
   return_to_user(2, 1);
   EXPECT_EQ(use(1), kGranted);
-  checker.finish();
-  EXPECT_TRUE(leaks.empty());
+  EXPECT_EQ(leaks_at_the_end(), 0u);
 }
 
 TEST_F(Checking, AnotherThreadsChangeDoesNotCloseTheWindow) {
   use(1);
   store(kSecondLevel, kFrame | kUserPage | kReadOnly);
-  running_thread = 2;
+  switch_to(2);
   store(kSecondLevel, (kFrame + 0x10'0000) | kUserPage);
   return_to_user(2);
   use(1);
@@ -161,20 +196,134 @@ TEST_F(Checking, AnotherThreadsChangeDoesNotCloseTheWindow) {
   EXPECT_EQ(leaks.size(), 1u);
 }
 
-TEST_F(Checking, APreemptedWriterIsJudgedByWhetherItComesBack) {
-  for (const bool comes_back : {true, false}) {
-    retag(kOpen);
-    invalidate(arm::TLBIALLIS);
-    return_to_user();
+TEST_F(Checking, AKernelThreadIsJudgedByWhetherAnInvalidationFollows) {
+  for (const bool invalidates : {true, false}) {
+    store(kSecondLevel, kFrame | kUserPage);
     use(0);
-    retag(kClosed);
-    return_to_user(2);
-    EXPECT_EQ(use(0), kGranted);
-    invalidate(arm::TLBIMVAIS);
-    if (comes_back) return_to_user(1, 1);
-    checker.finish();
-    EXPECT_EQ(leaks.empty(), comes_back);
+    switch_to(kWorker);
+    protect();
+    return_to_user();
+    EXPECT_EQ(use(0, Access::Store), kGranted);
+    EXPECT_TRUE(leaks.empty());
+    if (invalidates) invalidate(arm::TLBIMVAIS);
+    EXPECT_EQ(leaks_at_the_end(), invalidates ? 0u : 1u);
   }
+}
+
+TEST_F(Checking, AThreadsFlushOfItsOwnChangesExcusesNobodyElse) {
+  use(0);
+  switch_to(kWorker);
+  protect();
+  return_to_user();
+  use(0, Access::Store);
+  checker.note_mapping_call(0, {});
+  invalidate(arm::TLBIASIDIS);
+  checker.note_exit(0);
+  return_to_user(2);
+  invalidate(arm::TLBIALLIS);
+  EXPECT_EQ(leaks_at_the_end(), 1u);
+}
+
+TEST_F(Checking, AnInterruptsChangeIsNotDueWhenItsThreadReturns) {
+  use(0);
+  protect(kTimer);
+  return_to_user();
+  use(0, Access::Store);
+  invalidate(arm::TLBIMVAIS);
+  EXPECT_EQ(leaks_at_the_end(), 0u);
+}
+
+TEST_F(Checking, ReclaimAnswersOnlyForTheFrame) {
+  return_to_user(2, 1);
+  use(1);
+  switch_to(kWorker);
+  store(kSecondLevel, 0, kReclaimer);
+  use(1);
+  switch_to(1);
+  EXPECT_EQ(leaks_at_the_end(), 0u);
+  free_frame(kFrame);
+  ASSERT_EQ(leaks.size(), 1u);
+  EXPECT_EQ(std::tuple(leaks[0].event.kind, leaks[0].core, leaks[0].event.trace[0]),
+            std::tuple(Leak::Kind::Free, 1u, kAllocator));
+}
+
+TEST_F(Checking, ACoreMayCatchUpBeforeItNextRunsTheProcess) {
+  for (const bool catches_up : {true, false}) {
+    store(kSecondLevel, kFrame | kUserPage);
+    checker.note_kernel_entry(1);
+    use(1);
+    store(kSecondLevel, 0);
+    invalidate(arm::TLBIMVA);
+    free_frame(kFrame);
+    EXPECT_TRUE(leaks.empty());
+    if (catches_up) board.core(1).write_register(arm::TLBIASID, 1);
+    return_to_user(2, 1);
+    EXPECT_EQ(leaks.size(), catches_up ? 0u : 1u);
+  }
+}
+
+TEST_F(Checking, ACallMustNotReturnAheadOfAnotherThreadsInvalidation) {
+  use(0);
+  switch_to(kWorker);
+  store(kSecondLevel, 0, kReclaimer);
+  for (const std::uint32_t unmapped : {kPage + 0x1000, kPage}) {
+    EXPECT_TRUE(leaks.empty());
+    switch_to(1);
+    checker.note_mapping_call(0, {0, {unmapped, 0x1000}});
+    return_to_user();
+  }
+  ASSERT_EQ(leaks.size(), 1u);
+  EXPECT_EQ(leaks[0].event.kind, Leak::Kind::Return);
+}
+
+TEST_F(Checking, AWalkCacheEntryNeedsAnInvalidationInItsOwnRange) {
+  use(1);
+  invalidate(arm::TLBIALLIS);
+  retag(kClosed);
+  invalidate(arm::TLBIMVAIS, kPage + (1 << 20));
+  return_to_user();
+  use(1);
+  ASSERT_EQ(leaks.size(), 1u);
+  EXPECT_EQ(leaks[0].source, Leak::Source::WalkCache);
+
+  invalidate(arm::TLBIMVAIS);
+  use(1, Access::Load, kPage + 0x1000);
+  EXPECT_EQ(leaks.size(), 1u);
+}
+
+TEST_F(Checking, AReportSaysWhyEachInvalidationMissed) {
+  using enum History::Miss::Reason;
+  invalidate(arm::TLBIMVAIS);
+  use(1);
+  protect();
+  invalidate(arm::TLBIMVA);
+  invalidate(arm::TLBIMVAIS, kPage + 0x1000);
+  board.core().write_register(arm::TLBIASIDIS, 2);
+  board.core().write_register(arm::TLBIALLIS, 0);
+  return_to_user();
+  use(1, Access::Store);
+
+  ASSERT_EQ(leaks.size(), 1u);
+  std::vector<History::Miss::Reason> reasons;
+  for (const auto& miss : leaks[0].missed) reasons.push_back(miss.reason);
+  EXPECT_EQ(reasons, (std::vector{TooEarly, OtherCore, OtherPage, OtherAsid, NotCompleted}));
+}
+
+TEST_F(Checking, FlushedEntriesDoNotPileUp) {
+  for (std::uint32_t section = 2; section < 1000; ++section) {
+    board.poke(Board::table_of(1) + 4 * section, kTable | kOpen << 5 | 0b01);
+    for (unsigned page = 1; page <= 32; ++page) use(1, Access::Load, section << 20 | page << 12);
+    invalidate(arm::TLBIASIDIS);
+  }
+  EXPECT_LT(checker.entries(), 2000u);
+}
+
+TEST(CallStack, AReturnMaySkipFramesOrMatchNone) {
+  CallStack calls;
+  for (const std::uint64_t address : {10, 20, 30, 40}) calls.note_call(Virt{address});
+  calls.note_return(Virt{99});
+  calls.note_return(Virt{30});
+  EXPECT_EQ(calls.trace(Virt{1}), (Trace{Virt{1}, Virt{20}, Virt{10}}));
 }
 
 TEST_F(Checking, AStaleEntryThatAgreesWithTheTablesIsNoLeak) {

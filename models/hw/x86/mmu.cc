@@ -8,8 +8,9 @@ namespace {
 
 using Scope = Invalidation::Scope;
 
-constexpr std::uint64_t kPresent = 1 << 0, kWritable = 1 << 1, kUser = 1 << 2, kLarge = 1 << 7,
-                        kGlobal = 1 << 8, kNoExecute = std::uint64_t{1} << 63;
+constexpr std::uint64_t kPresent = 1 << 0, kWritable = 1 << 1, kUser = 1 << 2, kAccessed = 1 << 5,
+                        kDirty = 1 << 6, kLarge = 1 << 7, kGlobal = 1 << 8,
+                        kNoExecute = std::uint64_t{1} << 63;
 constexpr std::uint64_t kFrame = low_bits(52) & ~low_bits(kPageShift);
 constexpr unsigned kKeyShift = 59;
 
@@ -21,13 +22,19 @@ Effect invalidate(Scope scope, Virt page = {}, Asid pcid = 0) {
 }
 
 // Each level can only take rights away.
-Rights user_rights(std::uint64_t all_levels, std::uint64_t any_level) {
-  if (!(all_levels & kUser)) return 0;
+Rights rights(std::uint64_t all_levels, std::uint64_t any_level) {
   return right_to(Access::Load) | (all_levels & kWritable ? right_to(Access::Store) : 0) |
          (any_level & kNoExecute ? 0 : right_to(Access::Fetch));
 }
 
 }  // namespace
+
+// Volume 3A, 4.10.4.1, says what INVLPG does to the paging-structure caches.
+Mmu::Mmu()
+    : pinfold::Mmu({.descriptor_bytes = 8,
+                    .level_shifts = {39, 30, 21, 12},
+                    .walkers_bits = kAccessed | kDirty,
+                    .pages_clear_walk_cache = true}) {}
 
 Effect Mmu::write(std::uint32_t reg, std::uint64_t value) {
   switch (reg) {
@@ -77,26 +84,27 @@ bool Mmu::opens(Tag key, Access access) const {
   return !(pkru_ >> 2 * key & (access == Access::Store ? 0b11 : 0b01));
 }
 
-Walk Mmu::walk_from(Phys root, Virt address, const Ram& ram) const {
+Walk Mmu::walk_from(Phys root, Virt address, const Ram& ram, const Path& given) const {
   Walk walk;
   std::uint64_t descriptor = raw(root), all_levels = ~std::uint64_t{0}, any_level = 0;
 
   for (const unsigned shift : format().level_shifts) {
     const Phys at{(descriptor & kFrame) + 8 * (raw(address) >> shift & low_bits(9))};
-    walk.descriptors[walk.steps++] = at;
-    descriptor = ram.read<std::uint64_t>(at);
+    descriptor = walk.read<std::uint64_t>(at, ram, given);
     if (!(descriptor & kPresent)) break;
     all_levels &= descriptor;
     any_level |= descriptor;
 
     if (shift == kPageShift || (shift <= 30 && descriptor & kLarge)) {
+      walk.kernel_rights = rights(all_levels, any_level);
+      walk.clean = !(descriptor & kDirty);
       walk.translation = {.page = Virt{raw(address) & ~low_bits(shift)},
                           .frame = Phys{descriptor & kFrame & ~low_bits(shift)},
                           .size_shift = static_cast<std::uint8_t>(shift),
                           .tag = static_cast<Tag>(descriptor >> kKeyShift & 15),
                           .global = descriptor & kGlobal && cr4_ & kCr4GlobalPages,
                           .asid = asid_,
-                          .user_rights = user_rights(all_levels, any_level)};
+                          .user_rights = all_levels & kUser ? walk.kernel_rights : Rights{}};
       break;
     }
   }

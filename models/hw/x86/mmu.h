@@ -30,10 +30,10 @@ constexpr std::uint64_t kCr4GlobalPages = 1 << 7, kCr4Pcid = 1 << 17, kCr4Keys =
 // Four-level paging, with PCIDs and protection keys for user pages.
 class Mmu final : public pinfold::Mmu {
  public:
-  Mmu() : pinfold::Mmu({.descriptor_bytes = 8, .level_shifts = {39, 30, 21, 12}}) {}
+  Mmu();
 
   Effect write(std::uint32_t reg, std::uint64_t value) override;
-  Walk walk_from(Phys root, Virt address, const Ram& ram) const override;
+  Walk walk_from(Phys root, Virt address, const Ram& ram, const Path& given) const override;
   bool opens(Tag key, Access access = Access::Load) const override;
   // Volume 3A, 4.10.4.1.
   bool faults_invalidate() const override { return true; }

@@ -45,7 +45,6 @@
 #define HORIZON_NS (INT64_MAX / 8)
 
 const QemuTimingModel *timing_model;
-uint64_t (*timing_thread)(CPUState *cpu);
 
 /* Times are in cycles. The vCPU thread owns all but the last two fields. */
 static struct {
@@ -375,11 +374,6 @@ static uint64_t instructions(void)
     return count;
 }
 
-static uint64_t thread(void)
-{
-    return timing_thread(sched.running);
-}
-
 static void forget_page(unsigned core, uint64_t addr)
 {
     tlb_flush_page(sched.cpus[core], addr);
@@ -391,7 +385,6 @@ static void start_model(void)
         .addresses = timing_addresses,
         .end_slice = end_slice,
         .instructions = instructions,
-        .thread = thread,
         .forget_page = forget_page,
     };
     MemoryRegion *ram = current_machine->ram;

@@ -16,7 +16,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define QEMU_TIMING_MODEL_VERSION 4
+#define QEMU_TIMING_MODEL_VERSION 5
 
 /* Names an AArch32 CP15 register for control_write(). */
 #define QEMU_TIMING_CP15(opc1, crn, crm, opc2) \
@@ -117,8 +117,6 @@ typedef struct QemuTimingHost {
     void (*end_slice)(void);
     /* Instructions retired by all cores, by QEMU's own count. */
     uint64_t (*instructions)(void);
-    /* Names the running core's thread, alike in user and in kernel mode. */
-    uint64_t (*thread)(void);
     /* Have @core's next access to this page go through lookup(). */
     void (*forget_page)(unsigned core, uint64_t vaddr);
 } QemuTimingHost;

@@ -15,8 +15,6 @@ extern const QemuTimingModel *timing_model;
 
 /* Set by the target: QEMU_TIMING_CODE_* for the state that @cpu is in. */
 extern unsigned (*timing_code_mode)(CPUState *cpu);
-/* Set by the target: see QemuTimingHost.thread. */
-extern uint64_t (*timing_thread)(CPUState *cpu);
 
 /* See QemuTimingHost.addresses. */
 extern uint64_t timing_addresses[QEMU_TIMING_MAX_ACCESSES];

@@ -16,13 +16,18 @@ class TableWatch {
     std::uint32_t offset;  // in RAM
     Virt start;            // of what it maps
     std::uint64_t bytes;
+    unsigned level;
+    std::uint64_t before;
+    // It has changed, and lies in a table that may point to others.
+    bool may_have_been_link;
   };
 
   TableWatch(const Ram& ram, Caches& caches, const TableFormat& format)
       : ram_(ram), caches_(caches), format_(format) {}
 
-  void add(const Walk& walk, Virt address);
-  // For a line that Caches::watched() says is watched. Valid until the next call.
+  void add(const Walk& walk, unsigned first_step, Virt address);
+  // For a store to `offset`. The descriptor there always counts, since the store may have cleared a
+  // bit that the walker set unseen. Valid until the next call.
   std::span<const Descriptor> changes_in_line(std::uint64_t offset);
 
  private:
@@ -31,10 +36,16 @@ class TableWatch {
   struct Line {
     Bytes copy;
     Virt start;  // of what its first descriptor maps
-    unsigned shift;
+    unsigned level, shift;
   };
 
   Bytes read(std::uint32_t offset) const { return ram_.read<Bytes>(ram_.base + offset); }
+  std::uint64_t descriptor_in(const Bytes& line, unsigned at) const {
+    std::uint32_t halves[2]{};
+    std::memcpy(&halves[0], &line[at], 4);
+    if (format_.descriptor_bytes == 8) std::memcpy(&halves[1], &line[at + 4], 4);
+    return std::uint64_t{halves[1]} << 32 | halves[0];
+  }
 
   Ram ram_;
   Caches& caches_;

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include "hw/table_watch.h"
+#include "hw/checker/table_watch.h"
 
 namespace pinfold {
 
-void TableWatch::add(const Walk& walk, Virt address) {
+void TableWatch::add(const Walk& walk, unsigned first_step, Virt address) {
   const std::uint64_t per_line = sizeof(Bytes) / format_.descriptor_bytes;
 
-  for (unsigned step = 0; step < walk.steps && ram_.contains(walk.descriptors[step]); ++step) {
+  for (unsigned step = first_step; step < walk.steps && ram_.contains(walk.descriptors[step]);
+       ++step) {
     const std::uint32_t offset = ram_.offset(walk.descriptors[step]) & ~low_bits(kLineShift);
     const auto [at, is_new] = lines_.try_emplace(offset);
     Line& line = at->second;
@@ -15,21 +16,29 @@ void TableWatch::add(const Walk& walk, Virt address) {
       caches_.set_watched(offset, true);
     }
     // The page may have been another table since it was last walked.
-    line.shift = format_.level_shifts[step];
+    line.level = step;
+    // GuestKernel::restore_aged() may add a step, for a second table of pages.
+    line.shift = std::max<unsigned>(format_.level_shifts[step], kPageShift);
     line.start = Virt{raw(address) & -(per_line << line.shift)};
   }
 }
 
 std::span<const TableWatch::Descriptor> TableWatch::changes_in_line(std::uint64_t offset) {
   const std::uint32_t first = offset & ~low_bits(kLineShift), width = format_.descriptor_bytes;
-  Line& line = lines_.at(first);
+  const auto found = lines_.find(first);
+  if (found == lines_.end()) return {};
+  Line& line = found->second;
   const Bytes now = read(first);
   const std::uint64_t bytes = std::uint64_t{1} << line.shift;
 
   changes_.clear();
   for (std::uint32_t at = 0; at < now.size(); at += width) {
-    if (std::memcmp(&now[at], &line.copy[at], width)) {
-      changes_.push_back({first + at, line.start + at / width * bytes, bytes});
+    const std::uint64_t before = descriptor_in(line.copy, at);
+    const bool differs = (before ^ descriptor_in(now, at)) & ~format_.walkers_bits;
+    const bool is_upper = line.shift > kPageShift;
+    if (differs || offset - (first + at) < width) {
+      changes_.push_back({first + at, line.start + at / width * bytes, bytes, line.level, before,
+                          differs && before && is_upper});
     }
   }
   line.copy = now;

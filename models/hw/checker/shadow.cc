@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: MIT
+#include "hw/checker/shadow.h"
+
+#include <utility>
+
+namespace pinfold {
+
+Entry* Shadow::find(unsigned core, Virt address, Asid asid) {
+  Entry* found = nullptr;
+  sweep_pages_at(address, [&](Entry& entry) {
+    if (entry.core == core && entry.cached.serves(asid) && entry.cached.covers(address)) {
+      found = &entry;
+    }
+    return false;
+  });
+  return found;
+}
+
+Entry& Shadow::insert(Entry entry) {
+  renew(entry);
+  if (entry.in_walk_cache) return walk_caches_.emplace_back(std::move(entry));
+
+  if (entries_.size() >= next_sweep_) {
+    std::erase_if(entries_, [&](const auto& each) { return flushed(each.second); });
+    next_sweep_ = 2 * entries_.size() + 1024;
+  }
+  size_shifts_ |= std::uint64_t{1} << entry.cached.size_shift;
+  return entries_.emplace(raw(entry.cached.page), std::move(entry))->second;
+}
+
+bool Shadow::change_root(unsigned core, Asid asid, Phys root) {
+  Use& use = uses_[core][asid];
+  return std::exchange(use.root, root) != root && !flushes_[core].since(use.last_birth, asid);
+}
+
+void Shadow::forget_page(unsigned core, const Invalidation& page) {
+  const auto serves = [&](const Entry& entry) {
+    return entry.core == core && page.removes(entry.cached);
+  };
+  walk_caches_.remove_if(serves);
+  sweep_pages_at(page.address, serves);
+}
+
+void Shadow::invalidate(std::uint32_t cores, const Invalidation& what, std::uint64_t time) {
+  using enum Invalidation::Scope;
+  const auto removes = [&](const Entry& entry, const Invalidation& which) {
+    return cores >> entry.core & 1 && entry.born <= time && which.removes(entry.cached);
+  };
+
+  Invalidation of_walks = what;
+  if (what.scope == Page && pages_clear_walk_cache_) of_walks.scope = Asid;
+  walk_caches_.remove_if([&](const Entry& entry) { return removes(entry, of_walks); });
+
+  if (what.by_page()) {
+    return sweep_pages_at(what.address, [&](const Entry& entry) { return removes(entry, what); });
+  }
+  for (auto rest = cores; rest; rest &= rest - 1) {
+    Flushes& last = flushes_[std::countr_zero(rest)];
+    std::uint64_t& stamp = what.scope == Asid ? last.of_asid[what.asid] : last.of_all_asids;
+    stamp = std::max(stamp, time);
+    if (what.scope == Everything) last.of_global = std::max(last.of_global, time);
+  }
+}
+
+}  // namespace pinfold

@@ -63,6 +63,7 @@ class Mmu {
   explicit Mmu(TableFormat format) : format_(format) {}
   virtual ~Mmu() = default;
 
+  // Throws std::domain_error if the guest switches on something that is not modelled.
   virtual Effect write(std::uint32_t reg, std::uint64_t value) = 0;
   // `root` is what root() gave, now or earlier.
   virtual Walk walk_from(Phys root, Virt address, const Ram& ram, const Path& given) const = 0;

@@ -25,11 +25,12 @@ class LinuxKernel final : public GuestKernel {
     return symbols_.role_at(code) == LinuxSymbols::Role::Frees;
   }
   void restore_aged(Walk& walk, Virt address, Asid asid) const override;
-  std::optional<Revocation> promise_of(const MappingCall& call) const override;
+  std::vector<Revocation> promises_of(const MappingCall& call) const override;
 
  private:
   void observe_system_call(Checker& checker, unsigned core) const;
   void observe_boot_frames();
+  void observe_boot_pages();
 
   const LinuxSymbols symbols_;
   const LinuxAbi& abi_;
@@ -38,6 +39,7 @@ class LinuxKernel final : public GuestKernel {
   // number. The others' follow from the size of one.
   std::map<std::uint64_t, std::pair<std::uint64_t, std::uint64_t>> pages_;
   std::uint64_t page_bytes_ = 0;
+  std::optional<std::uint64_t> boot_frame_;
 };
 
 }  // namespace pinfold::plugin

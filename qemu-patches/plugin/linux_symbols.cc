@@ -27,6 +27,8 @@ constexpr std::pair<std::string_view, Role> kRolesByPrefix[] = {
     {"free_frozen_page", Role::Frees},
     {"__free_frozen_page", Role::Frees},
     {"__free_pages_ok", Role::Frees},
+    {"free_huge_folio", Role::Frees},
+    {"free_huge_page", Role::Frees},
     {"handle_softirqs", Role::Interrupt},
     {"__do_softirq", Role::Interrupt},
     {"__hrtimer_run_queues", Role::Interrupt},
@@ -35,6 +37,7 @@ constexpr std::pair<std::string_view, Role> kRolesByPrefix[] = {
     {"__flush_smp_call_function_queue", Role::Interrupt},
     {"try_to_unmap_one", Role::Reclaim},
     {"try_to_migrate_one", Role::Reclaim},
+    {"vmemmap_remap_pte", Role::Reclaim},
 };
 
 std::optional<Role> role_of(std::string_view name) {
@@ -52,8 +55,13 @@ LinuxSymbols::LinuxSymbols(const std::string& system_map, const LinuxAbi& abi) {
       {"do_exit", Event::Exit},
       {"do_task_dead", Event::Death},
       {abi.call_entry, Event::SystemCall},
+      {"signal_setup_done", Event::Signal},
       {"begin_new_exec", Event::NewProgram},
       {"memblock_free_pages", Event::BootFrames},
+      {"__free_pages_core", Event::BootPages},
+      // On ARM, a mitigation of Spectre takes the place of the usual entry.
+      {"vector_bhb_loop8_swi", Event::SystemCall, false},
+      {"vector_bhb_bpiall_swi", Event::SystemCall, false},
       // Only x86 has these.
       {"flush_tlb_mm_range", Event::FlushRequest, false},
       {"arch_tlbbatch_flush", Event::FlushRequest, false},

@@ -14,7 +14,17 @@ namespace pinfold::plugin {
 class LinuxSymbols {
  public:
   // What it means that a core has come to a function's first instruction.
-  enum class Event { Switch, Exit, Death, SystemCall, NewProgram, FlushRequest, BootFrames };
+  enum class Event {
+    Switch,
+    Exit,
+    Death,
+    SystemCall,
+    Signal,
+    NewProgram,
+    FlushRequest,
+    BootFrames,
+    BootPages
+  };
   // What it means that a core is anywhere in a function.
   enum class Role { Frees, Interrupt, Reclaim };
 

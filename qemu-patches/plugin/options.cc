@@ -23,6 +23,7 @@ Options Options::parse(std::span<char*> arguments) {
   if (given.contains("leaks")) {
     options.leaks = take("leaks");
     options.symbols = take("symbols");
+    options.hunts = take("hunts") == "1";
   }
   if (given.contains("trace")) options.trace = take("trace");
   options.seed = std::stoull(take("seed"));

@@ -74,6 +74,25 @@ void execute(void* block) {
   running->execute(*static_cast<const Block*>(block));
 }
 
+void execute_hunting(void* block) {
+  running->complete_block();
+  if (const Cycles delay = machine->checker()->delay(running_index)) {
+    running->idle_until(running->clock() + delay);
+  }
+  execute(block);
+}
+
+[[noreturn]] void give_up(std::string_view reason) {
+  std::cerr << "pinfold plugin: " << reason << '\n';
+  std::_Exit(1);
+}
+
+void write_control_register(std::uint32_t reg, std::uint64_t value) try {
+  current().write_register(reg, value);
+} catch (const std::domain_error& error) {
+  give_up(error.what());
+}
+
 // QEMU counts instructions by other means, so a block that the models missed shows here.
 void check_instruction_count() {
   std::uint64_t counted = 0;
@@ -82,9 +101,7 @@ void check_instruction_count() {
 }
 
 void flush_trace() {
-  if (!trace || trace->flush()) return;
-  std::cerr << "pinfold plugin: the trace could not be written\n";
-  std::_Exit(1);
+  if (trace && !trace->flush()) give_up("the trace could not be written");
 }
 
 void end_program() {
@@ -187,6 +204,7 @@ void start(const QemuTimingHost* given) {
                                           .seed = options.seed,
                                           .make_mmu = target->make_mmu,
                                           .checker_host = checking});
+  if (options.hunts) machine->checker()->hunt(options.seed);
   report = new Report(*machine);
   if (!options.trace.empty()) trace = new DriverTrace(options.trace);
 }
@@ -221,8 +239,7 @@ QEMU_PLUGIN_EXPORT QemuTimingModel qemu_timing_model = {
     .moved_line = [] { return machine->caches().take_moved_line(); },
     .execute = execute,
     .rewind = [](unsigned instructions) { running->rewind(instructions); },
-    .control_write = [](std::uint32_t reg,
-                        std::uint64_t value) { current().write_register(reg, value); },
+    .control_write = write_control_register,
     .lookup = nullptr,
     .fault =
         [](std::uint64_t address, bool fetch, bool rights) {
@@ -247,6 +264,7 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
   qemu_timing_model.quantum_cycles = options.quantum_cycles;
   qemu_timing_model.wake_cycles = options.profile.cycles.wake;
   if (symbols) qemu_timing_model.lookup = look_up;
+  if (options.hunts) qemu_timing_model.execute = execute_hunting;
 
   qemu_plugin_register_flush_cb(id, forget_blocks);
   qemu_plugin_register_atexit_cb(id, [](qemu_plugin_id_t, void*) { flush_trace(); }, nullptr);

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "hw/arm/mmu.h"
 
+#include <stdexcept>
+
 namespace pinfold::arm {
 namespace {
+
+constexpr char kNoLongDescriptors[] =
+    "this kernel uses LPAE, whose page tables the models cannot walk. Build it without ARM_LPAE";
 
 constexpr std::uint32_t field(std::uint64_t word, unsigned high, unsigned low) {
   return word >> low & low_bits(high - low + 1);
@@ -46,7 +51,10 @@ Effect Mmu::write(std::uint32_t reg, std::uint64_t value) {
     case SCTLR: enabled_ = value & 1; break;
     case TTBR0: root_ = Phys{value}; break;
     case TTBR1: ttbr1_ = value; break;
-    case TTBCR: ttbcr_n_ = field(value, 2, 0); break;
+    case TTBCR:
+      if (field(value, 31, 31)) throw std::domain_error(kNoLongDescriptors);
+      ttbcr_n_ = field(value, 2, 0);
+      break;
     case CONTEXTIDR: asid_ = field(value, 7, 0); break;
     default:
       if (reg >> 8 == 8) return {.invalidation = decode_invalidation(reg, value)};

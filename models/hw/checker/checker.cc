@@ -59,7 +59,18 @@ void Checker::note_mapping_call(unsigned core, const MappingCall& call) {
   cores_[core].thread->call_began = shadow_.now();
 }
 
+void Checker::offer_slow_motion(unsigned core, SlowMotion::Cue cue) {
+  if (slow_motion_ && booted_) slow_motion_->offer(core, cue, machine_.cores()[core].clock());
+}
+
+void Checker::note_kernel_entry(unsigned core) {
+  if (std::exchange(cores_[core].in_user_mode, false)) {
+    offer_slow_motion(core, SlowMotion::Cue::KernelEntry);
+  }
+}
+
 void Checker::note_user_return(unsigned core) {
+  if (slow_motion_) slow_motion_->end(core);
   booted_ = cores_[core].in_user_mode = true;
   Thread& thread = *cores_[core].thread;
   ++thread.returns;
@@ -69,8 +80,8 @@ void Checker::note_user_return(unsigned core) {
 
   follow_root(core);
   if (const auto call = std::exchange(thread.call, std::nullopt)) {
-    if (const auto promise = kernel_.promise_of(*call)) {
-      judge_return(core, *promise, thread.call_began);
+    for (const Revocation& promise : kernel_.promises_of(*call)) {
+      judge_return(core, promise, thread.call_began);
     }
   }
   judge_user_mode(core);
@@ -78,6 +89,7 @@ void Checker::note_user_return(unsigned core) {
 
 void Checker::note_context_write(unsigned core) {
   cores_[core].context_writer = machine_.cores()[core].code();
+  offer_slow_motion(core, SlowMotion::Cue::ContextWrite);
 }
 
 void Checker::note_invalidation(unsigned core, const Invalidation& what, bool switches) {
@@ -102,6 +114,7 @@ void Checker::note_invalidation(unsigned core, const Invalidation& what, bool sw
 // A core that has left the address space need not hear of the request.
 void Checker::note_flush_request(unsigned core) {
   history_.note_request();
+  suspects_.note_request(cores_[core].thread.get());
   suspects_.forget_if(cores_[core].thread.get(), [&](const Leak& leak, Phys root) {
     return cores_[leak.core].thread->root != root;
   });

@@ -12,6 +12,7 @@
 #include <unordered_map>
 
 #include "hw/checker/frame_watch.h"
+#include "hw/checker/slow_motion.h"
 #include "hw/checker/suspects.h"
 #include "hw/checker/table_watch.h"
 
@@ -53,6 +54,8 @@ class Checker {
   void note_exit(unsigned core);
   void note_death(unsigned core) { cores_[core].thread_died = true; }
   void note_mapping_call(unsigned core, const MappingCall& call);
+  // A signal's handler comes first, and hides how the call has ended.
+  void note_signal(unsigned core) { cores_[core].thread->call.reset(); }
   // The thread is about to run another program.
   void note_new_program(unsigned core) { cores_[core].thread->calls.clear(); }
   // The kernel has asked for an invalidation, which it may put off for cores that do not need it.
@@ -62,10 +65,14 @@ class Checker {
   // Reports the accesses that no invalidation has followed.
   void finish();
 
+  // From now on, a simulator that asks delay() before each block widens the windows of races.
+  void hunt(std::uint64_t seed) { slow_motion_.emplace(cores_.size(), seed); }
+  Cycles delay(unsigned core) { return slow_motion_->take_delay(core); }
+
   // From the cores.
   [[gnu::noinline]] void note_store(unsigned core, std::uint64_t offset);
   void note_fault(unsigned core) { cores_[core].thread->faulted |= cores_[core].in_user_mode; }
-  void note_kernel_entry(unsigned core) { cores_[core].in_user_mode = false; }
+  void note_kernel_entry(unsigned core);
   void note_user_return(unsigned core);
   void note_context_write(unsigned core);
   // `switches` says that it is part of loading other page tables.
@@ -99,6 +106,7 @@ class Checker {
   void run_thread(unsigned core, std::shared_ptr<Thread> thread);
   void clear_suspects(unsigned core, const Invalidation& what, bool incidental);
   bool awaits_completion(const Entry& entry) const;
+  void offer_slow_motion(unsigned core, SlowMotion::Cue cue);
 
   // In tables.cc: how entries come to be, and become stale.
   Walk walk(unsigned core, Phys root, Virt address, Asid asid, const Path& path = {}) const;
@@ -109,6 +117,7 @@ class Checker {
   using MakeChange = std::function<std::shared_ptr<const Change>()>;
   void revisit(Entry& entry, const MakeChange& change);
   void revisit_walk_caches(const TableWatch::Descriptor& changed, const MakeChange& change);
+  bool may_be_restored(unsigned core, TableWatch::Range line);
   void forget_undone_changes(unsigned core);
   void make_stale(Entry& entry);
   void add_change(Entry& entry, std::shared_ptr<const Change> change);
@@ -131,6 +140,7 @@ class Checker {
   FrameWatch frames_;
   History history_;
   Suspects suspects_;
+  std::optional<SlowMotion> slow_motion_;
   std::vector<CoreState> cores_;
   // Those that are not running.
   std::unordered_map<std::uint64_t, std::shared_ptr<Thread>> threads_;

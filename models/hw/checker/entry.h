@@ -37,7 +37,8 @@ struct Entry {
   bool awaits_dirty_bit = false;
   // Nothing else owns this, so a weak pointer to it ends with the staleness or with the entry.
   std::shared_ptr<Staleness> stale{};
-  std::uint64_t born = 0;
+  // Shadow::now() when the core last loaded it, and when it first did.
+  std::uint64_t born = 0, first_born = 0;
 };
 
 }  // namespace pinfold

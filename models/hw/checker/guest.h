@@ -28,7 +28,8 @@ class GuestKernel {
   enum class Context {
     Thread,
     Interrupt,
-    // It takes pages away unasked, and owes the invalidation only before it frees them.
+    // It takes pages away or moves them unasked, and owes the invalidation only before it frees
+    // them.
     Reclaim,
   };
   // Offsets in RAM.
@@ -51,7 +52,7 @@ class GuestKernel {
   virtual void restore_aged(Walk& walk, Virt address, Asid asid) const = 0;
 
   // Is asked as the running thread returns from the call.
-  virtual std::optional<Revocation> promise_of(const MappingCall& call) const = 0;
+  virtual std::vector<Revocation> promises_of(const MappingCall& call) const = 0;
 };
 
 }  // namespace pinfold

@@ -68,14 +68,14 @@ void Checker::judge_access(Entry& entry, Kind kind, Virt address, Access access,
   const bool moved = stale.current && stale.current->frame != entry.cached.frame;
   const bool by_changer = stale.changes.back()->is_by(cores_[entry.core].thread.get()) &&
                           !cores_[entry.core].in_user_mode;
+  const bool by_reclaim = std::ranges::count(stale.changes, Context::Reclaim, &Change::context);
 
-  if ((moved && by_changer) || std::ranges::all_of(stale.changes, &Change::overdue)) {
-    return host_.report(leak());
+  if (stale.relied_on || (moved && by_changer && !by_reclaim) ||
+      std::ranges::all_of(stale.changes, &Change::overdue)) {
+    host_.report(leak());
+  } else if (!by_reclaim && !suspects_.has(entry)) {
+    suspects_.add(entry, leak());
   }
-
-  if (suspects_.has(entry) || std::ranges::count(stale.changes, Context::Reclaim, &Change::context))
-    return;
-  suspects_.add(entry, leak());
 }
 
 void Checker::judge_free(unsigned core, FrameWatch::Frame& frame) {
@@ -84,9 +84,12 @@ void Checker::judge_free(unsigned core, FrameWatch::Frame& frame) {
     Leak::Event event{Kind::Free, core, trace(core)};
 
     const bool none_asked_for = entry.stale->since == history_.now();
-    const bool used_here = entry.core == core && cores_[core].thread->root == entry.root &&
-                           mmu(core).root() == entry.root && mmu(core).asid() == entry.cached.asid;
-    if (none_asked_for || used_here) {
+    const Mmu& holder = mmu(entry.core);
+    const bool loaded = holder.root() == entry.root && holder.asid() == entry.cached.asid;
+    // A core may walk the tables that it has loaded at any time, even while it is idle.
+    const bool usable =
+        entry.in_walk_cache || (entry.core == core && cores_[core].thread->root == entry.root);
+    if (none_asked_for || (loaded && usable)) {
       host_.report(describe(entry, std::move(event)));
     } else {
       judge_reach(entry, std::move(event));
@@ -97,7 +100,7 @@ void Checker::judge_free(unsigned core, FrameWatch::Frame& frame) {
 // Whoever changed the descriptor, the caller has now been told that the page is gone.
 void Checker::judge_return(unsigned core, const Revocation& promise, std::uint64_t began) {
   shadow_.for_each(promise.start, promise.bytes, [&](Entry& entry) {
-    if (entry.stale && entry.born <= began && entry.root == mmu(core).root() &&
+    if (entry.stale && entry.first_born <= began && entry.root == mmu(core).root() &&
         entry.cached.user_rights & ~promise.left) {
       judge_reach(entry, {Kind::Return, core, trace(core)});
     }
@@ -112,7 +115,10 @@ void Checker::judge_reach(Entry& entry, Leak::Event event) {
     host_.report(describe(entry, std::move(event)));
   } else if (!entry.stale->relied_on) {
     entry.stale->relied_on = std::move(event);
-    holder.relied_on[entry.cached.asid].push_back(entry.stale);
+    auto& due = holder.relied_on[entry.cached.asid];
+    // The core may never run user code under this ASID again.
+    if (due.size() == due.capacity()) std::erase_if(due, [](auto& each) { return each.expired(); });
+    due.push_back(entry.stale);
   }
 }
 

@@ -18,6 +18,7 @@ Entry* Shadow::find(unsigned core, Virt address, Asid asid) {
 
 Entry& Shadow::insert(Entry entry) {
   renew(entry);
+  entry.first_born = entry.born;
   if (entry.in_walk_cache) return walk_caches_.emplace_back(std::move(entry));
 
   if (entries_.size() >= next_sweep_) {

@@ -13,12 +13,17 @@ void Suspects::add(const Entry& entry, Leak leak) {
   if (all_.size() < kMost) all_.push_back({std::move(leak), entry.root, entry.stale->changes});
 }
 
+void Suspects::note_request(const Thread* changer) {
+  for (Suspect& each : all_) each.requested |= each.is_by(changer);
+}
+
 void Suspects::note_invalidation(const Invalidation& what, const Issuer& issuer) {
   std::erase_if(all_, [&](const Suspect& each) {
+    const Translation& cached = each.leak.cached;
+    if (each.requested && issuer.core == each.leak.core && what.removes(cached)) return true;
     if (each.process_ended && !what.broadcast) return false;
     if ((issuer.incidental || each.process_ended) && !each.is_by(issuer.thread)) return false;
 
-    const Translation& cached = each.leak.cached;
     if ((what.broadcast || issuer.core == each.leak.core) && what.removes(cached)) return true;
     // Another core may know the address space by another ASID.
     return !what.broadcast && issuer.core != each.leak.core && !cached.global &&

@@ -24,6 +24,8 @@ class Suspects {
   void add(const Entry& entry, Leak leak);
 
   void note_invalidation(const Invalidation& what, const Issuer& issuer);
+  // The thread has asked the cores to invalidate its changes. Whichever flush comes first will do.
+  void note_request(const Thread* changer);
   // Among those of this thread's changes. `test` is given the leak and its page tables.
   template <typename Test>
   void forget_if(const Thread* changer, Test test) {
@@ -42,6 +44,7 @@ class Suspects {
     Phys root;
     Changes changes;
     bool process_ended = false;
+    bool requested = false;
 
     // Has this thread made one of the changes, in the call that it is still in?
     bool is_by(const Thread* thread) const {

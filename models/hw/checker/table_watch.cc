@@ -17,6 +17,7 @@ void TableWatch::add(const Walk& walk, unsigned first_step, Virt address) {
     }
     // The page may have been another table since it was last walked.
     line.level = step;
+    line.emptied = false;
     // GuestKernel::restore_aged() may add a step, for a second table of pages.
     line.shift = std::max<unsigned>(format_.level_shifts[step], kPageShift);
     line.start = Virt{raw(address) & -(per_line << line.shift)};
@@ -42,13 +43,21 @@ std::span<const TableWatch::Descriptor> TableWatch::changes_in_line(std::uint64_
     }
   }
   line.copy = now;
-
-  // A table is emptied before it is freed, and must not slow its page's next user down.
-  if (now == Bytes{}) {
-    lines_.erase(first);
-    caches_.set_watched(first, false);
-  }
+  line.emptied |= now == Bytes{};
   return changes_;
+}
+
+std::optional<TableWatch::Range> TableWatch::emptied_line(std::uint64_t offset) const {
+  const auto found = lines_.find(offset & ~low_bits(kLineShift));
+  if (found == lines_.end() || !found->second.emptied) return std::nullopt;
+  const Line& line = found->second;
+  return Range{line.start, std::uint64_t{sizeof(Bytes) / format_.descriptor_bytes} << line.shift};
+}
+
+void TableWatch::forget_line(std::uint64_t offset) {
+  const std::uint32_t first = offset & ~low_bits(kLineShift);
+  lines_.erase(first);
+  caches_.set_watched(first, false);
 }
 
 }  // namespace pinfold

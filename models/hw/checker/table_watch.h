@@ -22,6 +22,12 @@ class TableWatch {
     bool may_have_been_link;
   };
 
+  // The addresses that some descriptors map.
+  struct Range {
+    Virt start;
+    std::uint64_t bytes;
+  };
+
   TableWatch(const Ram& ram, Caches& caches, const TableFormat& format)
       : ram_(ram), caches_(caches), format_(format) {}
 
@@ -30,6 +36,11 @@ class TableWatch {
   // bit that the walker set unseen. Valid until the next call.
   std::span<const Descriptor> changes_in_line(std::uint64_t offset);
 
+  // A table is emptied before it is freed, and must not slow its page's next user down. This tells
+  // of a line that has been empty since a walk last read it.
+  std::optional<Range> emptied_line(std::uint64_t offset) const;
+  void forget_line(std::uint64_t offset);
+
  private:
   using Bytes = std::array<std::uint8_t, 1 << kLineShift>;
 
@@ -37,6 +48,7 @@ class TableWatch {
     Bytes copy;
     Virt start;  // of what its first descriptor maps
     unsigned level, shift;
+    bool emptied;
   };
 
   Bytes read(std::uint32_t offset) const { return ram_.read<Bytes>(ram_.base + offset); }

@@ -148,7 +148,24 @@ void Checker::note_store(unsigned core, std::uint64_t offset) {
       revisit_walk_caches(changed, change);
     }
   }
+  if (const auto line = tables_.emptied_line(offset); line && !may_be_restored(core, *line)) {
+    tables_.forget_line(offset);
+  }
   forget_undone_changes(core);
+  if (made) offer_slow_motion(core, SlowMotion::Cue::Change);
+}
+
+// A thread may clear a run of descriptors only for a moment, in order to change them safely.
+bool Checker::may_be_restored(unsigned core, TableWatch::Range line) {
+  const Thread& thread = *cores_[core].thread;
+  bool found = false;
+  if (thread.exiting) return false;
+  shadow_.for_each(line.start, line.bytes, [&](const Entry& entry) {
+    found |= entry.stale && std::ranges::any_of(entry.stale->changes, [&](const auto& each) {
+               return each->thread.get() == &thread && !each->overdue();
+             });
+  });
+  return found;
 }
 
 // A thread that puts a descriptor back as it was owes no invalidation.
@@ -200,10 +217,9 @@ void Checker::revisit_walk_caches(const TableWatch::Descriptor& changed, const M
     Path path = now.path(level + 1);
     path.descriptors[level] = changed.before;
     const Walk old = unit.walk_from(unit.root(), changed.start, machine_.ram(), path);
-    const auto table_of = [&](const Walk& walk) {
-      const bool is_link = walk.steps > level + 1;
-      const Phys table{raw(walk.descriptors[level + 1]) & ~low_bits(kPageShift)};
-      return is_link ? std::optional(table) : std::nullopt;
+    const auto table_of = [&](const Walk& walk) -> std::optional<Phys> {
+      if (walk.steps <= level + 1) return std::nullopt;
+      return Phys{raw(walk.descriptors[level + 1]) & ~low_bits(kPageShift)};
     };
 
     auto& links = shadow_.walk_caches();

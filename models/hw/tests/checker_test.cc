@@ -44,8 +44,8 @@ struct Checking : testing::Test, Checker::Host, GuestKernel {
   }
   bool frees(Virt code) const override { return code == kAllocator; }
   void restore_aged(Walk&, Virt, Asid) const override {}
-  std::optional<Revocation> promise_of(const MappingCall& call) const override {
-    return Revocation{Virt{call.arguments[0]}, call.arguments[1], 0};
+  std::vector<Revocation> promises_of(const MappingCall& call) const override {
+    return {{Virt{call.arguments[0]}, call.arguments[1], 0}};
   }
 
   GuestKernel& kernel() override { return *this; }
@@ -289,6 +289,70 @@ TEST_F(Checking, AWalkCacheEntryNeedsAnInvalidationInItsOwnRange) {
   invalidate(arm::TLBIMVAIS);
   use(1, Access::Load, kPage + 0x1000);
   EXPECT_EQ(leaks.size(), 1u);
+}
+
+TEST_F(Checking, DescriptorsThatAreAllClearedAndPutBackOweNothing) {
+  const std::uint32_t line = kSecondLevel & ~63u;
+  use(1);
+  for (std::uint32_t page = 0; page < 15; ++page) store(kSecondLevel + 4 * page, 0);
+  store(line, 0);
+  for (std::uint32_t page = 15; page--;) {
+    store(kSecondLevel + 4 * page, (kFrame + 0x1000 * page) | kUserPage);
+  }
+  return_to_user();
+  EXPECT_EQ(use(1), kTables);
+}
+
+TEST_F(Checking, TheKernelMustNotUseAFreedFrameBeforeTheLateInvalidation) {
+  use(1);
+  checker.note_kernel_entry(1);
+  store(kSecondLevel, 0);
+  invalidate(arm::TLBIMVAIS, kPage + 0x1000);
+  free_frame(kFrame);
+  EXPECT_TRUE(leaks.empty());
+  use(1, Access::Store);
+  invalidate(arm::TLBIMVAIS);
+  EXPECT_EQ(leaks_at_the_end(), 1u);
+}
+
+TEST_F(Checking, AnEntryThatIsLoadedAgainDuringTheCallStillCounts) {
+  return_to_user(100, 1);
+  use(1);
+  checker.note_mapping_call(0, {0, {kPage, 0x1000}});
+  use(1);
+  protect();
+  return_to_user();
+  EXPECT_EQ(leaks.size(), 1u);
+}
+
+TEST_F(Checking, AnIdleCoreCanStillWalkAFreedTable) {
+  use(1);
+  switch_to(kWorker, 1);
+  checker.note_kernel_entry(1);
+  store(kFirstLevel, 0);
+  invalidate(arm::TLBIASID);
+  free_frame(kTable);
+  ASSERT_EQ(leaks.size(), 1u);
+  EXPECT_EQ(std::tuple(leaks[0].source, leaks[0].core), std::tuple(Leak::Source::WalkCache, 1u));
+}
+
+TEST_F(Checking, AHuntDelaysOnlyTheKernelAndOnlyForAShareOfTheTime) {
+  checker.hunt(1);
+  Cycles delayed = 0;
+  for (unsigned round = 0; round < 2000; ++round) {
+    use(0);
+    store(kSecondLevel, (kFrame + round % 2 * 0x1000) | kUserPage);
+    for (unsigned block = 0; block < 50; ++block) {
+      const Cycles delay = checker.delay(0);
+      delayed += delay;
+      board.core().idle_until(board.core().clock() + delay + 100);
+    }
+    invalidate(arm::TLBIALLIS);
+    return_to_user();
+    ASSERT_EQ(checker.delay(0), 0u);
+  }
+  EXPECT_GT(delayed, board.core().clock() / 4);
+  EXPECT_LT(delayed, board.core().clock() * 7 / 8);
 }
 
 TEST_F(Checking, AReportSaysWhyEachInvalidationMissed) {

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from pinfold import conformance
 from pinfold.backends.dispatch import run_guest
 from pinfold.build.guest import build_guests
 from pinfold.cli import exit_status
 from pinfold.sources import source
 from pinfold.spec.point import Point
+from pinfold.testing import plan
 
 MUTANTS = Path(__file__).parent / "mutants"
 
@@ -107,28 +107,38 @@ def outcomes(tmp_path):
     """By name: "passed", "skipped", or what went wrong."""
 
     def run(only, **options):
-        points = conformance.points(options, whole_matrix=False)
+        points = plan.points(options, whole_matrix=False)
         return {
             each.name: each.outcome if each.outcome in ("passed", "skipped") else each.detail
-            for each in conformance.run_tests(points, only, tmp_path / "logs")
+            for each in plan.run_tests(points, plan.Selection(only), tmp_path / "logs")
         }
 
     return run
 
 
 @pytest.fixture
-def mutant(tmp_path, monkeypatch):
+def patch_linux(tmp_path, monkeypatch):
+    """Adds a patch to the built-in kernel's series."""
+
+    def add(patch):
+        tree = shutil.copytree(source("."), tmp_path / "tree")
+        shutil.copy(patch, tree / "guest-kernel/patches")
+        with (tree / "guest-kernel/patches/series").open("a") as series:
+            series.write(f"{patch.name}\n")
+        monkeypatch.setenv("PINFOLD_TREE", str(tree))
+
+    return add
+
+
+@pytest.fixture
+def mutant(tmp_path, patch_linux):
     """A copy of the driver with one of the patches, to be given as --module."""
 
     def make(name, machine):
         folder = shutil.copytree(source("guest-kernel/shreds"), tmp_path / name)
         subprocess.run(["patch", "-p1", "-i", MUTANTS / f"{name}.patch"], cwd=folder, check=True)
         if machine == "cascadelake" and (in_linux := MUTANTS / f"linux-x86/{name}.patch").exists():
-            tree = shutil.copytree(source("."), tmp_path / "tree")
-            shutil.copy(in_linux, tree / "guest-kernel/patches")
-            with (tree / "guest-kernel/patches/series").open("a") as series:
-                series.write(f"{in_linux.name}\n")
-            monkeypatch.setenv("PINFOLD_TREE", str(tree))
+            patch_linux(in_linux)
         return str(folder)
 
     return make

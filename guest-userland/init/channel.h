@@ -7,6 +7,14 @@
 
 #include <stddef.h>
 
+#ifdef __arm__
+#define CONSOLE_PORT "/dev/ttyAMA0"
+#define CHANNEL_PORT "/dev/ttyAMA1"
+#else
+#define CONSOLE_PORT "/dev/ttyS0"
+#define CHANNEL_PORT "/dev/ttyS1"
+#endif
+
 enum frame {
   FRAME_STARTED = 's',  // the number of cores that are online
   FRAME_STDOUT = 'o',

@@ -15,12 +15,6 @@
 #include "channel.h"
 #include "files.h"
 
-#ifdef __arm__
-#define SERIAL "/dev/ttyAMA"
-#else
-#define SERIAL "/dev/ttyS"
-#endif
-
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define HUGE_PAGES "/sys/kernel/mm/transparent_hugepage/"
 #define RESERVE "/proc/sys/vm/min_free_kbytes"
@@ -29,11 +23,11 @@
 
 // The program gets no way to write to the kernel's log or to the host.
 static void take_serial_ports(void) {
-  static const char *const nodes[] = {"/dev/console", "/dev/kmsg", SERIAL "0", SERIAL "1"};
+  static const char *const nodes[] = {"/dev/console", "/dev/kmsg", CONSOLE_PORT, CHANNEL_PORT};
 
-  channel_open(SERIAL "1");
+  channel_open(CHANNEL_PORT);
   // An interactive shell has the console for its terminal.
-  if (access("/pinfold/interactive", F_OK)) open_exclusively(SERIAL "0");
+  if (access("/pinfold/interactive", F_OK)) open_exclusively(CONSOLE_PORT);
   for (size_t i = 0; i < COUNT(nodes); i++) must(unlink(nodes[i]), nodes[i]);
 }
 

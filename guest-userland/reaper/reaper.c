@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 // Runs each argument as a command in /selftests, and waits for all its descendants too: the
 // kernel's protection_keys exits half way, and goes on in a child. Ends as the first failure did.
+// Tabs separate a command's words.
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MAX_WORDS 16
+#define MAX_WORDS 64
 
 static int run(char *command) {
   int status;
@@ -16,7 +17,7 @@ static int run(char *command) {
   if (first == 0) {
     char *words[MAX_WORDS + 1] = {0};
 
-    for (int i = 0; i < MAX_WORDS; i++) words[i] = strsep(&command, " ");
+    for (int i = 0; i < MAX_WORDS; i++) words[i] = strsep(&command, "\t");
     _exit(chdir("/selftests") ?: execv(words[0], words));
   }
   if (waitpid(first, &status, 0) != first) return 1;

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pinfold import sources
-from pinfold.conformance import Outcome, Result
 from pinfold.console import out, print_table, printable
 from pinfold.errors import InputError, unknown
 from pinfold.record import CAUSES, METRICS, PROGRAM_REGION, Record, default_region
@@ -13,6 +12,7 @@ from pinfold.spec.experiment import describe
 from pinfold.spec.point import BACKENDS
 from pinfold.spec.profile import load_profile
 from pinfold.table import PRIVACY
+from pinfold.testing.results import Outcome, Result
 
 # The rest are in the JSON and the CSV.
 _HEADLINE = METRICS[:7]
@@ -97,7 +97,9 @@ def show_tests(results: Sequence[Result], again: Callable[[Result], str] | None 
                 out.out(f"  {result.outcome.upper() if bad else result.outcome:<8}", end="")
                 detail = result.detail and f" ({result.detail})"
                 out.out(printable(f"{result.name}: {result.title}{detail}"))
-            if bad:
+            for line in result.report:
+                out.out(printable(f"          {line}"))
+            if bad and result.logs:
                 out.out(f"          logs: {result.logs}")
             if bad and again:
                 out.out(f"          rerun: {again(result)}")

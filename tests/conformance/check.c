@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "check.h"
 
-#include <fcntl.h>
 #include <linux/futex.h>
-#include <pinfold/shreds.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -71,54 +68,7 @@ long need(long result, const char *facility) {
   return result;
 }
 
-uint32_t pattern(int pool, size_t word) { return 0x5ec00000 + (pool << 12) + word % 4093; }
-
-uint32_t *make_secret(int pool, size_t bytes) {
-  CHECK(shred_enter(pool) == 0);
-  uint32_t *secret = spool_alloc(bytes);
-  CHECK(secret);
-  for (size_t i = 0; i < bytes / 4; i++) secret[i] = pattern(pool, i);
-  CHECK(shred_exit() == 0);
-  return secret;
-}
-
-bool holds_pattern(int pool, const uint32_t *secret, size_t bytes) {
-  for (size_t i = 0; i < bytes / 4; i++) {
-    if (((const volatile uint32_t *)secret)[i] != pattern(pool, i)) return false;
-  }
-  return true;
-}
-
-bool secret_intact(int pool, const uint32_t *secret, size_t bytes) {
-  CHECK(shred_enter(pool) == 0);
-  bool intact = holds_pattern(pool, secret, bytes);
-  CHECK(shred_exit() == 0);
-  return intact;
-}
-
 int core_count(void) { return sysconf(_SC_NPROCESSORS_ONLN); }
-
-int domain_count(void) {
-  struct shreds_info info;
-  int device = open(SHREDS_DEVICE, O_RDWR);
-
-  if (ioctl(device, SHREDS_INFO, &info)) abort();
-  close(device);
-  return info.domains;
-}
-
-bool policy_is(const char *name) {
-  char text[64];
-  FILE *file = fopen("/sys/module/shreds/parameters/policy", "r");
-
-  if (!file || fscanf(file, "%63s", text) != 1) abort();
-  fclose(file);
-  return strcmp(text, name) == 0;
-}
-
-void need_pools(int count) {
-  if (policy_is("static") && count > domain_count()) skip("needs more pools than domains");
-}
 
 void move_to(int core) {
   cpu_set_t set;

@@ -98,6 +98,7 @@ def test_each_kind_of_bug_is_caught_and_explained(sloppy, machine):
     }.items():
         assert has(found[name]["change_stack"], caller), found[name]
     assert has(found["frame"]["stack"], "sloppy_free_frame")
+    assert has(found["frame"]["stack"], "main+")
     assert found["blocking"]["core"] == 1
     if machine == "cortex-a7":
         assert [each["reason"] for each in found["architecture"]["missed"]] == ["not completed"]

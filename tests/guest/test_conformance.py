@@ -8,14 +8,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pinfold import conformance
 from pinfold.sources import policies
+from pinfold.testing import cases
 
 ARM, X86 = "cortex-a7", "cascadelake"
 MUTANTS = Path(__file__).parents[1] / "mutants"
 ERRATIC = str(MUTANTS.parent / "policies/erratic.c")
 # A thousand processes take long on the debug kernel.
-QUICK = [str(number) for number in conformance.cases(views=False) if number != 24]
+QUICK = [str(number) for number in cases.SHREDS.titles if number != 24]
 
 MATRIX = [
     (machine, policy, cores, domains)
@@ -38,7 +38,7 @@ COVERING = [
 
 
 def test_there_is_a_case_for_each_of_1_to_37():
-    assert list(conformance.cases())[:37] == list(range(1, 38))
+    assert list(cases.titles())[:37] == list(range(1, 38))
 
 
 @pytest.mark.parametrize(

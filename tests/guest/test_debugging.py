@@ -16,7 +16,7 @@ import pytest
 
 from pinfold.backends import gdb
 from pinfold.build import cpio
-from pinfold.build.busybox import busybox
+from pinfold.build.static_tools import busybox
 from pinfold.errors import SetupError
 from pinfold.spec.architecture import ARCHITECTURES, ARM
 

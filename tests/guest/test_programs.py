@@ -13,9 +13,9 @@ import pytest
 
 from pinfold.backends.dispatch import run_guest
 from pinfold.build.brought import users_sources
-from pinfold.build.busybox import busybox
 from pinfold.build.guest import build_guests
 from pinfold.build.initramfs import write_archive
+from pinfold.build.static_tools import busybox
 from pinfold.build.userland import Userland
 from pinfold.spec.experiment import load_experiment
 from pinfold.spec.point import Point

@@ -9,15 +9,15 @@ from pathlib import Path
 import pytest
 
 import pinfold
-from pinfold import conformance
 from pinfold.reproduce.smv.workloads import WORKLOADS
 from pinfold.sources import source
 from pinfold.spec.architecture import ARM as ARM_GUEST
+from pinfold.testing import cases
 
 ARM, X86 = MACHINES = "cortex-a7", "cascadelake"
 TESTS = Path(__file__).parents[1]
 PEEK = TESTS / "programs/peek.c"
-ALL = [str(number) for number in conformance.cases(views=True)]
+ALL = [str(number) for number in cases.VIEWS.titles]
 # Hundreds of threads take long on the debug kernel.
 QUICK = [name for name in ALL if name not in ("32", "37", "109")]
 full = pytest.mark.full

@@ -230,14 +230,30 @@ def test_compile_errors_are_bad_input_in_the_users_own_files(tree):
     [
         ({"Makefile": "all:\n"}, "not the top of a Linux source tree.*export-tree"),
         ({"Makefile": "include x\n", "source/Kconfig": ""}, "a build folder, so name its sources"),
-        ({"Makefile": MAKEFILE.replace("= 12", "= 1")}, r"is Linux 6\.1\.7-mine, and not 6\.12\.y"),
-        ({"include/linux/sched.h": ""}, r"lacks pinfold's hooks \(include/linux/sched\.h.*git am"),
+        ({"Makefile": MAKEFILE.replace("= 6", "= 4")}, r"is Linux 4\.12\.7-mine. It must be 5\.10"),
+        ({"include/linux/sched.h": ""}, r"only some of pinfold's hooks.*sched\.h.*git am"),
     ],
 )
 def test_other_trees_are_refused_by_name(tree, files, message):
     write(tree, files)
     with pytest.raises(InputError, match=message):
         _ = Kernel(ARM, tree=tree).settings
+
+
+def test_an_unpatched_tree_is_excused_only_the_options_that_it_does_not_know(tree, tmp_path):
+    (tree / "include/linux/isolation.h").unlink()
+    dropping = MAKEFILE.replace("sed '", "sed -e /_SMV=/d -e /_TYPO=/d -e '")
+    write(tree, {"Makefile": dropping.replace("= 12", "= 1")})
+    plain = Kernel(ARM, tree=tree)
+    assert (plain.has_hooks, plain.provenance()["version"]) == (False, "6.1.7-mine")
+    assert build_modules(plain) == {}
+
+    (tmp_path / "fragment").write_text("CONFIG_TYPO=y\n")
+    with pytest.raises(InputError, match="did not grant CONFIG_TYPO=y"):
+        _ = Kernel(ARM, tmp_path / "fragment", tree=tree).folder
+    write(tree, {"Kconfig": "config SMV\n"})
+    with pytest.raises(InputError, match="did not grant CONFIG_SMV=y"):
+        _ = Kernel(ARM, tree=tree).folder
 
 
 def test_uncommitted_work_is_a_patch_that_restores_the_tree(tree, tmp_path):

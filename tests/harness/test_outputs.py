@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from pinfold import conformance, file_kinds, outputs
+from pinfold import file_kinds, outputs
 from pinfold.backends.channel import parse_channel
 from pinfold.backends.common import keep_logs
 from pinfold.errors import InputError
-from pinfold.junit import write_junit
 from pinfold.spec.accesses import Accesses
+from pinfold.testing.junit import write_junit
+from pinfold.testing.results import Result
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests/samples"
@@ -137,7 +138,7 @@ def test_what_a_run_wrote_may_be_replaced_even_inside_its_project(home, invoke):
     keep_logs(home / "project/logs", b"", parse_channel(b""), command, [])
     assert invoke("run", "project", "--trace", "project/t.csv", "--logs", "project/logs") is None
 
-    write_junit([conformance.Result("p", "1", "t", conformance.Outcome.PASSED, "")], home / "j.xml")
+    write_junit([Result("p", "1", "t")], home / "j.xml")
     assert invoke("test", "--junit", "j.xml") is None
 
 

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 
 from pinfold.backends.channel import parse_channel
-from pinfold.conformance import compare_selftests
 from pinfold.errors import InputError
 from pinfold.record import METRICS
 from pinfold.reproduce import drawing, smv
 from pinfold.reproduce.claims import judge
 from pinfold.spec import baseline
 from pinfold.spec.point import Point
+from pinfold.testing.selftests import compare_selftests
 
 
 @pytest.mark.parametrize("typed", ["main,heaps", "Heaps, MAIN", "heaps+main", " main heaps main;"])

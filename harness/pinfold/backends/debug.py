@@ -7,7 +7,7 @@ from typing import Literal
 from pinfold import console
 from pinfold.backends import gdb, shell
 from pinfold.build.guest import Guest
-from pinfold.errors import InputError
+from pinfold.errors import InputError, SetupError
 from pinfold.record import Verdict
 from pinfold.spec.point import Point
 
@@ -30,6 +30,8 @@ def check_debuggable(point: Point, how: How) -> None:
             f"--{how} cannot follow variants, which the monitor traces and moves. Leave "
             "--variants off, or run the monitor on the host: pinfold build --variants 2 names it"
         )
+    if how == "gdb" and point.kernel_image:
+        raise InputError("--gdb needs a vmlinux, which an image lacks. Use --kernel-tree")
     if how == "gdb":
         gdb.find_gdb(point.profile.architecture)
 
@@ -37,6 +39,8 @@ def check_debuggable(point: Point, how: How) -> None:
 def debug(guest: Guest, how: How, *, logs: Path | None = None, trace: Path | None = None) -> int:
     """Uses the terminal. Returns the verdict's exit status, or 0 if gdb left before it had one."""
     check_debuggable(guest.point, how)
+    if reason := guest.why_unsupported():
+        raise SetupError(reason)
     record = gdb.run_guest(guest, logs, trace) if how == "gdb" else shell.run_guest(guest, logs)
     if record is None:
         console.err.print("The guest had not ended, so there is no verdict.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from pinfold.backends import gem5, qemu
 from pinfold.build.guest import Guest
 from pinfold.errors import InputError
-from pinfold.record import Record
+from pinfold.record import Record, Verdict
 from pinfold.spec.point import Point
 
 
@@ -22,6 +22,11 @@ def run_guest(guest: Guest, logs: Path | None = None, trace: Path | None = None)
     """Writes the raw logs to `logs` and the driver's events to `trace`, if those are given."""
     if trace:
         check_traceable(guest.point)
+    if reason := guest.why_unsupported():
+        if logs:
+            logs.mkdir(parents=True, exist_ok=True)
+        provenance = {"point": guest.point.model_dump()}
+        return Record(verdict=Verdict.UNSUPPORTED, reason=reason, provenance=provenance)
     if guest.point.backend == "gem5":
         return gem5.run_guest(guest, logs)
     record = qemu.run_guest(guest, logs, trace=trace)

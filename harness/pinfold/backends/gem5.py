@@ -20,11 +20,11 @@ from pinfold.backends.channel import parse_channel
 from pinfold.backends.gem5_trace import Observer
 from pinfold.backends.judge import Evidence, judge
 from pinfold.build import cache
-from pinfold.build.gem5 import build_firmware, find_gem5, why_unsupported
+from pinfold.build.gem5 import build_firmware, find_gem5
 from pinfold.build.guest import Guest
 from pinfold.build.initramfs import write_archive, write_initramfs
 from pinfold.build.userland import Userland
-from pinfold.record import Record, Verdict
+from pinfold.record import Record
 from pinfold.sources import source
 from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
@@ -183,12 +183,6 @@ def simulator_error(observer: Observer, finished: processes.Finished) -> str | N
 
 def run_guest(guest: Guest, logs: Path | None = None) -> Record:
     """Writes the raw logs to `logs`, if that is given."""
-    if reason := why_unsupported(guest.point):
-        if logs:
-            logs.mkdir(parents=True, exist_ok=True)
-        provenance = {"point": guest.point.model_dump()}
-        return Record(verdict=Verdict.UNSUPPORTED, reason=reason, provenance=provenance)
-
     with tempfile.TemporaryDirectory(prefix="pinfold-") as folder:
         try:
             done = _restored(guest, Path(folder))

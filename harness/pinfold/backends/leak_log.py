@@ -3,15 +3,28 @@
 
 import json
 from functools import cache
+from pathlib import Path
 
 from pinfold.backends.channel import Transcript
 from pinfold.backends.symbols import Symbols
+from pinfold.build import elf
 from pinfold.build.guest import Guest
 from pinfold.leak import Leak
 
 
+def _only_program(guest: Guest) -> Path | None:
+    """A leak does not say whose code a user address is, so only a lone static program has names."""
+    if guest.files.keys() - {"init", "program", *guest.modules}:
+        return None
+    data = guest.files["program"].read_bytes()
+    is_fixed = elf.machine(data) and elf.Elf.parse(data).kind == "ET_EXEC"
+    return guest.files["program"] if is_fixed else None
+
+
 def read_leaks(lines: bytes, guest: Guest, transcript: Transcript) -> list[Leak]:
-    symbols = Symbols(guest.kernel, guest.modules, transcript.sections)
+    if not lines:
+        return []
+    symbols = Symbols(guest.kernel, guest.modules, transcript.sections, _only_program(guest))
 
     @cache
     def frame(address: int, is_return: bool) -> str:

@@ -41,7 +41,7 @@ def _command(guest: Guest, initramfs: Path, other_plugin: str | None, tracing: b
         ("-display", "none"),
         ("-kernel", guest.kernel.folder / "image"),
         ("-initrd", initramfs),
-        ("-append", " ".join([*clock, common.command_line(point)])),
+        ("-append", " ".join([*clock, common.command_line(point), *guest.kernel_arguments])),
         ("-serial", CONSOLE),
         ("-serial", "file:channel"),
     ]
@@ -52,9 +52,10 @@ def _command(guest: Guest, initramfs: Path, other_plugin: str | None, tracing: b
         options.append(("-icount", "shift=0,sleep=off"))
     if guest.plugin:
         values = {"report": "report.json", "seed": point.seed, "quantum": point.quantum}
-        if point.checker == "on":
+        if point.checker != "off":
             values["leaks"] = "leaks.jsonl"
-            values["symbols"] = _escaped(guest.kernel.folder / "System.map")
+            values["symbols"] = _escaped(guest.kernel.system_map)
+            values["hunts"] = int(point.checker == "hunt")
         if tracing:
             values["trace"] = "trace.csv"
         settings = [f"{name}={value}" for name, value in (values | profile.values()).items()]
@@ -115,6 +116,9 @@ def run_guest(
             illegal_instructions=illegal_instruction.describe_all(transcript, guest),
         )
     )
+    if guest.plugin and guest.point.checker == "hunt":
+        # They would include the delays.
+        record.regions = {}
     if guest.point.monitored:
         monitor.add_findings(record, transcript.monitor_log, guest.files["program"])
     common.add_provenance(record, guest, finished)

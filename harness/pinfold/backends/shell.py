@@ -14,8 +14,8 @@ from pathlib import Path
 
 from pinfold import console, processes
 from pinfold.backends import qemu
-from pinfold.build.busybox import busybox
 from pinfold.build.guest import Guest
+from pinfold.build.static_tools import busybox
 from pinfold.errors import InputError
 from pinfold.record import Record
 from pinfold.spec.reading import MAX_TEXT_BYTES

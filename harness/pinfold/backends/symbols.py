@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Names for addresses in the guest's kernel and its modules."""
+"""Names for addresses in the guest's kernel, its modules and its program."""
 
 import itertools
 import re
@@ -13,6 +13,7 @@ from elftools.elf.sections import SymbolTableSection
 
 from pinfold.build.kernel import Kernel
 from pinfold.build.steps import step
+from pinfold.spec.architecture import ARM
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Symbols:
     modules: Mapping[str, Path]
     # Where the kernel put each section of code, by a module's file name and the section's.
     sections: Mapping[tuple[str, str], int]
+    # An executable with fixed addresses, if no other can have been running.
+    program: Path | None = None
 
     def _module_functions(self) -> Iterator[_Function]:
         # A module's start-up code is freed, and a later one may lie where it was.
@@ -49,8 +52,21 @@ class Symbols:
                         extent = range(start, start + symbol["st_size"])
                         yield _Function(extent, name, self.modules[module], (section, base))
 
+    def _program_functions(self) -> Iterator[_Function]:
+        if not self.program:
+            return
+        with self.program.open("rb") as file:
+            table = ELFFile(file).get_section_by_name(".symtab")
+            for symbol in table.iter_symbols() if isinstance(table, SymbolTableSection) else ():
+                if symbol["st_info"]["type"] == "STT_FUNC":
+                    # On ARM, the lowest bit says that it is Thumb code.
+                    start = symbol["st_value"] & ~(self.kernel.architecture is ARM)
+                    extent = range(start, start + symbol["st_size"])
+                    name = symbol.name.replace("{", "{{").replace("}", "}}")
+                    yield _Function(extent, f"{name}+{{:#x}} [program]", self.program)
+
     def _kernel_functions(self) -> Iterator[_Function]:
-        system_map, vmlinux = self.kernel.folder / "System.map", self.kernel.folder / "vmlinux"
+        system_map, vmlinux = self.kernel.system_map, self.kernel.folder / "vmlinux"
         rows = [line.split() for line in system_map.read_text().splitlines()]
         for (start, kind, name), (end, *_) in itertools.pairwise(rows):
             if kind in "tTW":
@@ -58,7 +74,7 @@ class Symbols:
 
     @cached_property
     def _functions(self) -> list[_Function]:
-        return [*self._module_functions(), *self._kernel_functions()]
+        return [*self._module_functions(), *self._kernel_functions(), *self._program_functions()]
 
     def _function_at(self, address: int) -> _Function | None:
         return next((each for each in self._functions if address in each.extent), None)
@@ -83,5 +99,8 @@ class Symbols:
 
 @cache
 def _has_lines(path: Path) -> bool:
+    # A kernel that came as an image has no vmlinux.
+    if not path.exists():
+        return False
     with path.open("rb") as file:
         return ELFFile(file).get_section_by_name(".debug_line") is not None

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from pinfold.bench import commands, replayer, results, simulator
+from pinfold.bench import checker, commands, replayer, results, simulator
 from pinfold.bench.figure import Figure
 from pinfold.errors import InputError, unknown
 from pinfold.spec.architecture import ARM
@@ -24,6 +24,7 @@ def figures(
     with tempfile.TemporaryDirectory(prefix="pinfold-") as folder:
         parts = {
             "simulator": simulator.figures(machine, repeats),
+            "checker": checker.figures(machine, repeats),
             "commands": commands.turnaround(machine, repeats, Path(folder)),
             "replay": replayer.figures(machine, repeats, Path(folder)),
             "results": results.figures(repeats, Path(folder)),

@@ -33,14 +33,14 @@ _SIMULATORS: dict[str, dict[str, str]] = {
     "stock": {"backend": "stock-qemu"},
     "cache plugin": {"backend": "stock-qemu"},
     "pinfold": {},
-    "no checker": {"checker": "off"},
 }
+_OTHER_RIVALS = {"gem5": {"backend": "gem5"}, "no checker": {"checker": "off"}}
 
 
-def _run(machine: str, command: str, simulator: str, cores: int = 1) -> Record:
+def measured_run(machine: str, command: str, simulator: str, cores: int = 1) -> Record:
     workload, *args = command.split()
     options = {"workload": workload, "args": args, "machine": machine, "cores": cores}
-    options |= (_SIMULATORS | {"gem5": {"backend": "gem5"}})[simulator]
+    options |= (_SIMULATORS | _OTHER_RIVALS)[simulator]
     (guest,) = build_guests([Point.parse({**options, "timeout": 900})])
     if guest.qemu and simulator == "cache plugin":
         record = qemu.run_guest(guest, other_plugin=f"file={guest.qemu.cache_plugin},l2=on")
@@ -63,7 +63,9 @@ def _net_seconds(
             if simulator == "cache plugin" and turn % 3:
                 continue
             for empty in (True, False):
-                records[name] = _run(machine, "empty" if empty else command, simulator, cores)
+                records[name] = measured_run(
+                    machine, "empty" if empty else command, simulator, cores
+                )
                 seconds = records[name].provenance["host"]["cpu_seconds"]
                 least[name, empty] = min(seconds, least.get((name, empty), seconds))
     return {name: least[name, False] - least[name, True] for name in runs}, records
@@ -88,8 +90,6 @@ def _overhead(machine: str, repeats: int) -> Iterator[Figure]:
         yield Figure(f"{kind}: pinfold / stock", ratio, at_most=_most_over_stock(machine, kind))
         ratio = seconds["pinfold"] / seconds["cache plugin"]
         yield Figure(f"{kind}: pinfold / cache plugin", ratio, at_most=1 / 3)
-        ratio = seconds["pinfold"] / seconds["no checker"]
-        yield Figure(f"{kind}: pinfold / no checker", ratio, at_most=1.15)
 
 
 def _scaling(machine: str, repeats: int) -> Iterator[Figure]:
@@ -104,7 +104,7 @@ def _scaling(machine: str, repeats: int) -> Iterator[Figure]:
 
 def _region_mips(machine: str, command: str, turns: int, simulator: str) -> float:
     """Two runs differ only in the length of the region."""
-    short, long = (_run(machine, f"{command} {n}", simulator) for n in (1, 1 + turns))
+    short, long = (measured_run(machine, f"{command} {n}", simulator) for n in (1, 1 + turns))
     seconds = long.provenance["host"]["cpu_seconds"] - short.provenance["host"]["cpu_seconds"]
     instructions = [each.regions[PROGRAM_REGION].instructions for each in (short, long)]
     return float((instructions[1] - instructions[0]) / seconds / 1e6)
@@ -128,7 +128,7 @@ def _memory(machine: str) -> Iterator[Figure]:
     fill = f"chase --size {FREE_MIB[architecture.name]}M"
     with console.progress("Measuring memory"):
         for what, command in (("an empty run", "empty"), ("RAM full", fill)):
-            peak = _run(machine, command, "pinfold", 16).provenance["host"]["peak_bytes"]
+            peak = measured_run(machine, command, "pinfold", 16).provenance["host"]["peak_bytes"]
             yield Figure(f"simulator's memory, 16 cores, {what}", peak / 1e6, "MB", at_most=400)
 
 

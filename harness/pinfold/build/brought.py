@@ -47,7 +47,8 @@ def _of_points(points: list[Point]) -> Iterator[Iterable[Path]]:
             yield of_policy(point.users_policy, point.profile.architecture)
         yield from (of_input(Path(path)) for _, path in point.files)
         # A kernel tree is too large to keep with results.
-        plain = (point.machine, point.kernel_config, point.rootfs, point.access_profile)
+        kernel = (point.kernel_image, point.kernel_config)
+        plain = (point.machine, *kernel, point.rootfs, point.access_profile)
         yield (Path(each) for each in plain if each and each.startswith("/"))
         if point.machine.startswith("/") and read_text(Path(point.machine)) != point.profile_text:
             raise changed_meanwhile(Path(point.machine))

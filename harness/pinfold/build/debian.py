@@ -90,6 +90,10 @@ class Archive:
         found = dict.fromkeys(row[1].strip() for row in rows if len(row) == 3)
         return sorted(found, key=lambda v: [int(n) for n in re.findall(r"\d+", v)], reverse=True)
 
+    def dependencies(self, package: str) -> list[str]:
+        """Return the packages that it depends on itself."""
+        return re.findall(r"Depends: (\w\S*)", self._apt("apt-cache", "depends", package))
+
     def download(self, package: str, version: str, title: str) -> Path:
         """A binary package's file, or a source package's main upstream tarball (gz, xz or bz2)."""
         verb = ["download"] if self.kind == "deb" else ["source", "--download-only", "--tar-only"]

@@ -49,6 +49,10 @@ def why_unsupported(point: Point) -> str | None:
         return None
     if point.profile.architecture is not ARM:
         return "gem5 has no protection keys. Use an ARM machine, or --backend qemu"
+    if point.kernel_image:
+        return "gem5 boots a vmlinux, and not a compressed image. Use --kernel-tree"
+    if point.checker == "hunt":
+        return "gem5 has no checker, and so cannot hunt. Use --backend qemu"
     if point.cores > MAX_CORES:
         return f"gem5's board has at most {MAX_CORES} cores, not {point.cores}"
     if point.mitigations_in_use != "off":

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from pinfold import processes, sources
-from pinfold.build import gem5, policy, zydis
+from pinfold.build import gem5, mechanisms, policy, zydis
 from pinfold.build.apps import application_sources
 from pinfold.build.cache import digest, file_hash
 from pinfold.build.contents import Contents
 from pinfold.build.kernel import Kernel
+from pinfold.build.kernel_image import KernelImage
 from pinfold.build.module import FOLDER_AS_COMPILED, build_modules, module_folder, module_sources
 from pinfold.build.qemu import Qemu, build_plugin, build_qemu
 from pinfold.build.steps import tool_version
@@ -30,7 +31,9 @@ _application_sources = per_command(application_sources)
 _gem5_provenance = per_command(gem5.Gem5.provenance)
 
 # All that decides a point's kernel.
-_KERNEL_OPTIONS = attrgetter("machine", "kernel_config", "kernel_tree", "mitigations_in_use")
+_KERNEL_OPTIONS = attrgetter(
+    "machine", "kernel_config", "kernel_tree", "kernel_image", "mitigations_in_use"
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,17 @@ class Guest:
     # The root file system's files, by path in the guest. A path that ends in / is a folder, whose
     # file is an archive. Guests may share this.
     files: dict[str, Path]
+    # For the kernel's command line, beside what the point and the kernel need.
+    further_arguments: tuple[str, ...] = ()
+
+    @property
+    def kernel_arguments(self) -> list[str]:
+        return [*self.kernel.arguments, *self.further_arguments]
+
+    def why_unsupported(self) -> str | None:
+        return gem5.why_unsupported(self.point) or mechanisms.why_unsupported(
+            self.point, self.kernel, self.own_files
+        )
 
     @property
     def own_files(self) -> dict[str, Path]:
@@ -112,20 +126,21 @@ class Guest:
         }
 
 
-def _kernel(point: Point, debug: bool = False) -> Kernel:
+def _kernel(point: Point, beneath: tuple[str, ...]) -> Kernel:
+    architecture, mitigated = point.profile.architecture, point.mitigations_in_use != "off"
+    if point.kernel_image:
+        return KernelImage(architecture, mitigated=mitigated, file=Path(point.kernel_image))
     name = point.kernel_config
     fragment = sources.kernel_fragments().get(name, Path(name)) if name else None
     tree = Path(point.kernel_tree) if point.kernel_tree else None
-    return Kernel(
-        point.profile.architecture, fragment, debug, tree, point.mitigations_in_use != "off"
-    )
+    return Kernel(architecture, fragment, beneath, tree, mitigated)
 
 
-def kernels_of(points: Sequence[Point], debug: bool = False) -> list[Kernel]:
+def kernels_of(points: Sequence[Point], beneath: tuple[str, ...] = ()) -> list[Kernel]:
     """One object for equal kernels, since each remembers its hashes."""
     distinct: dict[Kernel, Kernel] = {}
     by_options = {
-        options: distinct.setdefault(each := _kernel(point, debug), each)
+        options: distinct.setdefault(each := _kernel(point, beneath), each)
         for options, point in {_KERNEL_OPTIONS(point): point for point in points}.items()
     }
     return [by_options[_KERNEL_OPTIONS(point)] for point in points]
@@ -155,12 +170,12 @@ def build_programs(points: Sequence[Point]) -> list[dict[str, Path]]:
     return _checked(points, Contents())
 
 
-def build_guests(points: Sequence[Point], *, debug: bool = False) -> list[Guest]:
-    """`debug` adds the debug options to every kernel."""
+def build_guests(points: Sequence[Point], *, beneath: tuple[str, ...] = ()) -> list[Guest]:
+    """`beneath` names built-in fragments that are added to every kernel, such as "debug"."""
     contents = Contents()
     policies = users_policies(points)
     programs = _checked(points, contents)
-    kernels = kernels_of(points, debug)
+    kernels = kernels_of(points, beneath)
 
     # Nothing slow is built for a point that will be refused.
     runnable = [not gem5.why_unsupported(point) for point in points]

@@ -14,6 +14,7 @@ Settings = dict[str, str]
 _SET = re.compile(r"(CONFIG_\w+)\s*=\s*(.+)", re.IGNORECASE)
 _UNSET = re.compile(r"#\s*(CONFIG_\w+) is not set", re.IGNORECASE)
 _SAVED = re.compile(r"(?m)^# Linux/(\w+) \S+ Kernel Configuration\s*$")
+_DEFINED = re.compile(r"(?m)^\s*(?:menu)?config\s+(\w+)")
 _NAMED = 8
 # The options whose values are files or folders that the kernel's build reads.
 _HOST_PATHS = (
@@ -97,6 +98,13 @@ def dropped(settings: Settings, merged: Path) -> list[str]:
     """What Kconfig silently did not grant."""
     got = read(merged)
     return [f"{name}={value}" for name, value in settings.items() if got.get(name, "n") != value]
+
+
+def unknown_to(tree: Path, lines: list[str]) -> list[str]:
+    """Return the lines whose options this release of Linux does not have at all."""
+    texts = (path.read_text(errors="replace") for path in tree.rglob("Kconfig*") if path.is_file())
+    known = {name for text in texts for name in _DEFINED.findall(text)}
+    return [line for line in lines if line.removeprefix("CONFIG_").partition("=")[0] not in known]
 
 
 def explain(architecture: Architecture, lost: list[str], fragment: Path | None) -> str:

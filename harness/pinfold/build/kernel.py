@@ -58,8 +58,8 @@ def _start_from(default: Path, objects: Path) -> None:
 class Kernel:
     architecture: Architecture
     fragment: Path | None = None
-    # Lay the fragment over the built-in "debug", and not just over the base.
-    debug: bool = False
+    # The built-in fragments that lie between the base and that one, such as "debug".
+    beneath: tuple[str, ...] = ()
     # The user's own, in place of Debian's with our patches.
     tree: Path | None = None
     # With the CPU mitigations that a distribution builds in.
@@ -70,16 +70,27 @@ class Kernel:
         mitigations = source(f"guest-kernel/configs/mitigations/{self.architecture.name}.config")
         wanted = [
             mitigations if self.mitigated else None,
-            kernel_fragments()["debug"] if self.debug else None,
+            *(kernel_fragments()[name] for name in self.beneath),
             self.fragment,
         ]
         return [path for path in dict.fromkeys(wanted) if path]
+
+    @cached_property
+    def has_hooks(self) -> bool:
+        """Return whether it has pinfold's patches, which shreds, views and compartments need."""
+        return not self.tree or kernel_tree.has_hooks(self.tree)
+
+    @property
+    def arguments(self) -> list[str]:
+        """Return what this kernel needs on its command line."""
+        return []
 
     @cached_property
     def settings(self) -> kconfig.Settings:
         """Quick. Raises InputError for a tree or a fragment that cannot work."""
         if self.tree:
             kernel_tree.release(self.tree)
+            kernel_tree.has_hooks(self.tree)
         return kconfig.wanted(self.architecture, *self.fragments)
 
     @cached_property
@@ -130,6 +141,10 @@ class Kernel:
 
         return cache.artefact(f"linux-{self.architecture.name}", self.key, build)
 
+    @property
+    def system_map(self) -> Path:
+        return self.folder / "System.map"
+
     def provenance(self) -> dict[str, str | bool]:
         return {**(self.snapshot or self.tarball).provenance(), "build": self.folder.name}
 
@@ -176,7 +191,14 @@ class Kernel:
         wanted = objects / "wanted.config"
         wanted.write_text(kconfig.render(self.settings))
         self.make(objects, f"KCONFIG_ALLCONFIG={wanted}", "allnoconfig")
-        if dropped := kconfig.dropped(self.settings, objects / ".config"):
+        dropped = kconfig.dropped(self.settings, objects / ".config")
+        if not self.has_hooks:
+            # pinfold's own configuration is written for its own release.
+            asked = kconfig.read(self.fragment) if self.fragment else {}
+            ours = [line for line in dropped if line.partition("=")[0] not in asked]
+            excused = kconfig.unknown_to(objects.with_name("source"), ours)
+            dropped = [line for line in dropped if line not in excused]
+        if dropped:
             reason = kconfig.explain(self.architecture, dropped, self.fragment)
             raise (InputError if self.fragment else self.blame)(reason)
 

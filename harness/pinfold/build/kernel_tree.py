@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinfold.build import cache, git, upstream
+from pinfold.build import cache, git
 from pinfold.errors import InputError
 from pinfold.spec.architecture import Architecture
 
@@ -22,12 +22,12 @@ Contents = dict[str, str]
 
 _MAKEFILES = ("Makefile", "Kbuild", "Kconfig")
 _RELEASE = ("VERSION", "PATCHLEVEL", "SUBLEVEL", "EXTRAVERSION")
-# Files, and a word that each must have. More would stand in the way of work on the hooks.
-_HOOKS = {
-    "include/linux/isolation.h": "",
-    "include/linux/sched.h": "isolation",
-    "kernel/Makefile": "isolation",
-}
+# To look for more would stand in the way of work on the hooks.
+_HOOKS_HEADER = "include/linux/isolation.h"
+_HOOKED_FILES = ("include/linux/sched.h", "kernel/Makefile")
+_FOR_PROGRAMS = re.compile(r"^tools/|/uapi/|/syscall[^/]*\.tbl$")
+# The oldest long-term release that has every function that the checker looks for.
+_OLDEST = (5, 10)
 _SETTLED_NS = cache.SETTLED_SECONDS * 10**9
 
 
@@ -36,7 +36,7 @@ def _text(path: Path) -> str:
 
 
 def release(tree: Path) -> str:
-    """Raises InputError unless it is a Linux of our series, with our hooks."""
+    """Return its version. Raises InputError unless it is a Linux that can be built and run."""
     start = "Start one with: pinfold export-tree DIR"
     makefile = _text(tree / "Makefile")
     parts = [re.search(rf"(?m)^{name} *= *(\S*)", makefile) for name in _RELEASE]
@@ -44,16 +44,24 @@ def release(tree: Path) -> str:
         if (tree / "source/Kconfig").is_file():
             start = f"It is a build folder, so name its sources: {(tree / 'source').resolve()}"
         raise InputError(f"kernel-tree: {tree} is not the top of a Linux source tree. {start}")
-    found, series = "{}.{}.{}{}".format(*(p[1] for p in parts if p)), upstream.LINUX.series
-    if not found.startswith(series):
-        raise InputError(f"kernel-tree: {tree} is Linux {found}, and not {series}y. {start}")
-    for name, word in _HOOKS.items():
-        if not (tree / name).is_file() or word not in _text(tree / name):
-            raise InputError(
-                f"kernel-tree: {tree} lacks pinfold's hooks ({name}). Apply the series that "
-                "`pinfold export-patches DIR` writes, with `git am DIR/*.patch`"
-            )
+    found = "{}.{}.{}{}".format(*(p[1] for p in parts if p))
+    if tuple(map(int, re.findall(r"\d+", found)[:2])) < _OLDEST:
+        oldest = ".".join(map(str, _OLDEST))
+        raise InputError(f"kernel-tree: {tree} is Linux {found}. It must be {oldest} or later")
     return found
+
+
+def has_hooks(tree: Path) -> bool:
+    """Return whether it has pinfold's patches. Raises InputError if it has only some of them."""
+    if not (tree / _HOOKS_HEADER).is_file():
+        return False
+    for name in _HOOKED_FILES:
+        if "isolation" not in _text(tree / name):
+            raise InputError(
+                f"kernel-tree: {tree} has only some of pinfold's hooks, and none in {name}. Apply "
+                "all that `pinfold export-patches DIR` writes, with `git am DIR/*.patch`"
+            )
+    return True
 
 
 def _top_level(tree: Path) -> list[str]:
@@ -182,7 +190,7 @@ class Snapshot:
     tree: Path
     release: str
     sha256: str
-    # Of the selftests and the headers that they share with other tools.
+    # Of the selftests, the other tools, and the headers that the kernel gives to programs.
     tools_sha256: str
     # None unless it is a git checkout.
     commit: str | None
@@ -191,7 +199,7 @@ class Snapshot:
     @classmethod
     def of(cls, tree: Path) -> "Snapshot":
         version, files, commit = release(tree), contents(tree), git.head(tree)
-        tools = {name: each for name, each in files.items() if name.startswith("tools/")}
+        tools = {name: each for name, each in files.items() if _FOR_PROGRAMS.search(name)}
         dirty = bool(commit and (git.is_modified(tree) or files.keys() - git.tracked(tree)))
         return cls(tree, version, _hash(files), _hash(tools), commit, dirty)
 

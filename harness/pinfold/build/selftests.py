@@ -1,101 +1,170 @@
 # SPDX-License-Identifier: MIT
-"""Programs from the kernel's own tools/testing/selftests."""
+"""Builds programs from a kernel's tools/testing/selftests, with that tree's own Makefiles."""
 
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinfold.build import cache, libsmv
+from pinfold.build import cache, elf, static_tools
 from pinfold.build.kernel import Kernel
-from pinfold.build.steps import step, tool_version
+from pinfold.build.steps import jobs, step, tool_version
 from pinfold.build.userland import Userland
+from pinfold.errors import InputError, SetupError, unknown
 from pinfold.sources import source
-from pinfold.spec.architecture import ARCHITECTURES, X86
+from pinfold.spec.architecture import X86, Architecture
 
-# The tests pass libc's timespec to ARM's old system calls, which take 32 bits of seconds.
-_FLAGS = ["-O2", "-pthread", "-D_GNU_SOURCE=", "-U_TIME_BITS", "-w"]
+_TESTS = "tools/testing/selftests"
+_NOT_RUN = (".c", ".h", ".S", ".o", ".d", ".mk")
+_CAUSE = re.compile(r"(?m)^.*(?:\berror:|cannot find|undefined reference).*$")
+
+
+class NotCompiledError(InputError):
+    """One program of a collection does not build. That need not stop the others."""
+
+
+def _is_elf(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(elf.MAGIC)) == elf.MAGIC
 
 
 @dataclass(frozen=True)
-class Selftest:
-    # A program's, without ".c"; or a folder's, which stands for each program in it.
-    path: str
-    # What it prints only if it ran and passed: some exit with 0 where they test nothing. None for
-    # a test of views, which must pass with a view for each thread whatever it passes without.
-    success: str | None
-    architectures: tuple[str, ...] = tuple(ARCHITECTURES)
-    # Further sources beside it.
-    helpers: tuple[str, ...] = ()
-    # Where its headers are, in the kernel's tree.
-    include: str = "tools/include"
-    # Besides each program once, without arguments.
-    commands: tuple[str, ...] = ()
+class Built:
+    # It has selftests/, as the guest sees that, and the list of the collection's tests.
+    folder: Path
 
     @property
-    def name(self) -> str:
-        return Path(self.path.removesuffix("/functional")).name
+    def listed(self) -> list[str]:
+        """Return what the collection's own runner would run."""
+        return (self.folder / "listed").read_text().split()
+
+    @property
+    def programs(self) -> list[str]:
+        """Return those of them that are no scripts."""
+        paths = (self.folder / "selftests" / name for name in self.listed)
+        return [path.name for path in paths if path.exists() and _is_elf(path)]
+
+    def files(self, architecture: Architecture) -> dict[str, Path]:
+        """Return all that the guest needs, by path there. Its program takes the commands."""
+        userland = Userland(architecture)
+        own = cache.files_under(self.folder / "selftests")
+        files = {f"selftests/{name}": path for name, path in own.items()}
+        executables = [path for path in own.values() if _is_elf(path)]
+        reaper = userland.own_program([source("guest-userland/reaper/reaper.c")])
+        files |= userland.shared_libraries(*executables)
+        if len(executables) == len(own):
+            return files | {"program": reaper}
+        return files | {
+            "program": source("guest-userland/reaper/with-shell.sh"),
+            "pinfold/reaper": reaper,
+            "pinfold/busybox": static_tools.busybox(architecture),
+            "pinfold/bash": static_tools.bash(architecture),
+        }
 
 
-_ALL_PASSED = r"Totals: pass:[1-9]\d* fail:0 xfail:0 xpass:0 skip:0 error:0"
-# The combinations that its run.sh tries.
-_REQUEUE_FLAGS = [
-    *("-b", "-l", "-o", "-b -l", "-b -o"),
-    *(f"{f}-t {ns}" for f in ("", "-b ", "-l ", "-b -l ", "-b -o ") for ns in (5000, 500_000)),
-    *(f"{f} -t 2000000000" for f in ("-l", "-b -l")),
-]
-
-SELFTESTS = [
-    Selftest("mm/protection_keys", r"done \(all tests OK\)", (X86.name,)),
-    Selftest("mm/pkey_sighandler_tests", _ALL_PASSED, (X86.name,)),
-    Selftest("sigaltstack/sas", _ALL_PASSED),
-    Selftest("mm/mremap_dontunmap", _ALL_PASSED),
-    Selftest(
-        "futex/functional",
-        None,
-        include="tools/testing/selftests/futex/include",
-        commands=tuple(f"futex_requeue_pi {flags}" for flags in _REQUEUE_FLAGS),
-    ),
-    Selftest("mm/cow", None, helpers=("vm_util.c", "thp_settings.c"), include="tools/include/uapi"),
-    Selftest("mm/mremap_test", None),
-]
+def _origin(kernel: Kernel) -> str:
+    return kernel.snapshot.tools_sha256 if kernel.snapshot else kernel.tarball.sha256
 
 
-def _objects(kernel: Kernel, test: Selftest) -> Path:
-    """A relocatable object for each of its programs."""
-    cc, headers = kernel.architecture.cc, source("guest-userland/selftest-headers")
+def _headers(kernel: Kernel) -> Path:
+    """Return the folder of the headers that this kernel gives to programs."""
 
     def build(into: Path) -> None:
-        # What its Makefile would generate, for a host without liburing.
-        (into / "local_config.h").touch()
+        with kernel.source_tree() as tree, tempfile.TemporaryDirectory(dir=into) as objects:
+            command = [
+                "make",
+                jobs(),
+                f"O={objects}",
+                f"ARCH={kernel.architecture.name}",
+                "headers",
+            ]
+            step(command, cwd=tree, title="Making the kernel's headers", blame=kernel.blame)
+            Path(objects, "usr").rename(into / "usr")
+
+    key = cache.digest(_origin(kernel), kernel.architecture.name)
+    return cache.artefact("linux-headers", key, build) / "usr/include"
+
+
+@dataclass(frozen=True)
+class Collection:
+    kernel: Kernel
+    # Its folder, such as "mm" or "futex/functional".
+    name: str
+
+    @classmethod
+    def named(cls, kernel: Kernel, name: str) -> "Collection":
         with kernel.source_tree() as tree:
-            tests = tree / "tools/testing/selftests"
-            includes = [headers, tests, tree / test.include, into]
-            # protection_keys saves its state with XSAVE.
-            machine = ["-mxsave"] if kernel.architecture is X86 else []
-            flags = [*_FLAGS, *machine, *(f"-I{folder}" for folder in includes), "-r"]
-            for main in sorted((tests / test.path).glob("*.c")) or [tests / f"{test.path}.c"]:
-                files = [main, *map(main.with_name, test.helpers)]
-                target = into / f"{main.stem}.o"
-                title = f"Building {main.stem}"
-                step([cc, *flags, "-o", target, *files], title=title, blame=kernel.blame)
+            tests = tree / _TESTS
+            known = sorted(
+                str(path.parent.relative_to(tests)) for path in tests.glob("*/**/Makefile")
+            )
+        if name.rstrip("/") not in known:
+            raise InputError(unknown("collection of selftests", name, known))
+        return cls(kernel, name.rstrip("/"))
 
-    origin = kernel.snapshot.tools_sha256 if kernel.snapshot else kernel.tarball.sha256
-    key = cache.digest(origin, tool_version(cc), test, headers)
-    return cache.artefact("selftest-objects", key, build)
+    @classmethod
+    def having(cls, kernel: Kernel, file: str) -> "Collection | None":
+        with kernel.source_tree() as tree:
+            found = sorted((tree / _TESTS).glob(f"*/{file}"))
+            return cls(kernel, str(found[0].parent.relative_to(tree / _TESTS))) if found else None
 
+    @contextmanager
+    def _copy(self, into: Path) -> Iterator[Path]:
+        """Yield its folder in a tree whose tools can be written to, as its Makefile expects."""
+        with self.kernel.source_tree() as tree, tempfile.TemporaryDirectory(dir=into) as scratch:
+            for path in tree.iterdir():
+                if path.name == "tools":
+                    shutil.copytree(path, Path(scratch, path.name), symlinks=True)
+                else:
+                    Path(scratch, path.name).symlink_to(path)
+            yield Path(scratch, _TESTS, self.name)
 
-def build_selftest(kernel: Kernel, test: Selftest, thread_views: bool = False) -> dict[str, Path]:
-    """All that the guest needs to run it, by path there. Its programs are in selftests/."""
-    architecture, objects = kernel.architecture, _objects(kernel, test)
-    libraries = libsmv.link_arguments(architecture, automatic=True) if thread_views else []
+    def build(self, program: str | None) -> Built:
+        """Build one program. For a script or None, build as much of the collection as compiles."""
+        architecture, wrappers = self.kernel.architecture, source("guest-userland/selftest-headers")
 
-    def build(into: Path) -> None:
-        for folder in ("selftests", "etc"):
-            (into / folder).mkdir()
-        for file in objects.glob("*.o"):
-            target = into / "selftests" / file.stem
-            step([architecture.cc, "-static", "-s", "-pthread", "-o", target, file, *libraries])
-        (into / "etc/passwd").write_text("root:x:0:0:root:/:/bin/sh\n")
+        def build(into: Path) -> None:
+            # The tests pass libc's timespec to ARM's old system calls, which take 32-bit seconds.
+            compiler = f"{architecture.cc} -I{wrappers} -U_TIME_BITS -Wl,-s"
+            headers = _headers(self.kernel)
+            with self._copy(into) as folder:
+                make = [
+                    *("make", "--silent", jobs(), f"OUTPUT={folder}", f"CC={compiler}"),
+                    f"ARCH={'x86_64' if architecture is X86 else architecture.name}",
+                    f"CROSS_COMPILE={architecture.toolchain}",
+                    f"KHDR_INCLUDES=-isystem {headers}",
+                ]
+                listing = step([*make, "COLLECTION=listed", "emit_tests"], cwd=folder)
+                (into / "listed").write_text(" ".join(re.findall(r"(?m)^listed:(.*)", listing)))
+                (into / "selftests").mkdir()
+                if program:
+                    shutil.copy(self._make_one(make, folder, program), into / "selftests")
+                    return
+                with suppress(SetupError):
+                    step([*make, "--keep-going"], cwd=folder, title=f"Building {self.name}")
+                for name, path in cache.files_under(folder).items():
+                    if name.suffix not in _NOT_RUN:
+                        (into / "selftests" / name).parent.mkdir(parents=True, exist_ok=True)
+                        shutil.copy(path, into / "selftests" / name)
 
-    folder = cache.artefact("selftest", cache.digest(objects.name, *libraries), build)
-    reaper = Userland(architecture).own_program([source("guest-userland/reaper/reaper.c")])
-    return {"program": reaper} | {str(n): path for n, path in cache.files_under(folder).items()}
+        with self.kernel.source_tree() as tree:
+            # All of a collection's scripts share one build.
+            if program and (tree / _TESTS / self.name / program).is_file():
+                program = None
+        key = cache.digest(_origin(self.kernel), tool_version(architecture.cc), self.name, program)
+        return Built(cache.artefact("selftests", cache.digest(key, wrappers), build))
+
+    def _make_one(self, make: list[str], folder: Path, program: str) -> Path:
+        try:
+            step([*make, folder / program], cwd=folder, title=f"Building {program}")
+        except SetupError as error:
+            if f"No rule to make target '{folder / program}'" in str(error):
+                known = sorted(p.name.removesuffix(".c") for p in folder.glob("*.[cs]*"))
+                raise InputError(unknown(f"selftest in {self.name}", program, known)) from None
+            cause = _CAUSE.search(str(error).partition("\n")[2])
+            said = cause[0] if cause else str(error).splitlines()[-1]
+            raise NotCompiledError(f"{program} does not compile: {said}") from None
+        return folder / program

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from pinfold import conformance, console, file_kinds, outputs, show, sources
+from pinfold import console, file_kinds, outputs, show, sources
 from pinfold.backends import debug
 from pinfold.backends.dispatch import check_traceable, run_guest
 from pinfold.build import libsmv, mvee
@@ -24,6 +24,8 @@ from pinfold.cli.run_outputs import check_run, check_tests
 from pinfold.errors import InputError, SetupError
 from pinfold.record import Verdict
 from pinfold.spec.point import Point
+from pinfold.testing import plan
+from pinfold.testing.results import Result, exit_status, label
 
 commands = typer.Typer()
 
@@ -88,8 +90,15 @@ def check(
     context: typer.Context,
     *,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")] = None,
-    only: Annotated[
-        list[str] | None, Option("--case", metavar="NAME", help="Only this case or selftest.")
+    case: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this one of the usual tests.")
+    ] = None,
+    selftest: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Any of the kernel's selftests, such as mm:cow or timers."),
+    ] = None,
+    kunit: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A KUnit suite, or a pattern with *.")
     ] = None,
     whole_matrix: Annotated[
         bool, Option("--all", help="Sweep the machine, policy, cores and domains, unless given.")
@@ -99,32 +108,32 @@ def check(
     shell: Shell = False,
     options: dict[str, object],
 ) -> None:
-    """Run the conformance cases and the kernel's selftests on a debug kernel."""
-    from pinfold.junit import write_junit
+    """Run the conformance cases, or the kernel's own tests, on a debug kernel."""
+    from pinfold.testing.junit import write_junit
 
-    points = conformance.points(options, whole_matrix=whole_matrix)
-    names = conformance.chosen_names(only or ())
+    points = plan.points(options, whole_matrix=whole_matrix)
+    selection = plan.Selection.parse(case or (), selftest or (), kunit or ())
     if how := debug.chosen(gdb=gdb, shell=shell):
         if junit:
             raise InputError(f"--{how} and --junit cannot be combined")
         debug.check_debuggable(points[0], how)
         check_run(points[0], logs, None, None)
-        guest = conformance.single_guest(points, names)
+        guest = plan.single_guest(points, selection)
         raise typer.Exit(debug.debug(guest, how, logs=logs and log_folder(logs)))
     check_tests(points, logs, junit)
     folder = log_folder(logs)
-    results = conformance.run_tests(points, names, folder)
+    results = plan.run_tests(points, selection, folder)
 
-    def again(result: conformance.Result) -> str:
-        point = next(each for each in points if conformance.label(each) == result.point)
+    def again(result: Result) -> str:
+        point = next(each for each in points if label(each) == result.point)
         swept = point.model_dump(include={"machine", "policy", "cores", "domains"})
-        given = {**(swept if whole_matrix else {}), **options, "only": result.selection}
+        given = {**(swept if whole_matrix else {}), **options, **dict([result.selection])}
         return command_line(context, given)
 
     show.show_tests(results, again)
     if junit:
         write_junit(results, junit)
-    status = conformance.exit_status(results)
+    status = exit_status(results)
     if status == 0 and not logs:
         shutil.rmtree(folder)
     raise typer.Exit(status)
@@ -144,7 +153,7 @@ def build(*, options: dict[str, object]) -> None:
         "qemu": guest.qemu and guest.qemu.binary(guest.kernel.architecture),
         "plugin": guest.plugin,
         "kernel": guest.kernel.folder / "image",
-        "driver": guest.modules[DRIVER],
+        "driver": guest.modules.get(DRIVER),
         "libshred": Userland(guest.kernel.architecture).libshred,
         "libsmv": shlex.join(map(str, libsmv.link_arguments(guest.kernel.architecture))),
         "automatic views": libsmv.folder(guest.kernel.architecture) / libsmv.AUTOMATIC,

@@ -4,13 +4,14 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pinfold import conformance, file_kinds, outputs
+from pinfold import file_kinds, outputs
 from pinfold.build.brought import users_sources
 from pinfold.build.project import Project
 from pinfold.build.userland import Userland
 from pinfold.manifest import LOGS, SIMULATOR_LOG
 from pinfold.spec.paths import is_project
 from pinfold.spec.point import Point
+from pinfold.testing.plan import logs_of
 
 
 def _is_output(path: Path) -> bool:
@@ -45,7 +46,7 @@ def check_tests(points: Sequence[Point], logs: Path | None, junit: Path | None) 
     if logs:
         outputs.check_place(logs)
         for point in points:
-            folder = logs / conformance.label(point).replace(" ", "_")
+            folder = logs_of(point, logs)
             for boot in [folder, *filter(Path.is_dir, folder.glob("*"))]:
                 outputs.check_logs(boot, _inputs(point))
     if junit:

@@ -96,7 +96,8 @@ def bench(
     cold: Annotated[bool, Option("--cold", help="Also time a build from nothing.")] = False,
     machine: Annotated[str, Option(metavar="NAME", help="The machine to measure.")] = "cortex-a7",
     only: Annotated[
-        list[str] | None, Option(metavar="PART", help="simulator, commands, replay or results.")
+        list[str] | None,
+        Option(metavar="PART", help="simulator, checker, commands, replay or results."),
     ] = None,
 ) -> None:
     """Measure pinfold's own speed and memory, beside stock QEMU."""

@@ -17,8 +17,12 @@ class Architecture:
     elf_machine: str
     free_domains: int
     kernel_image: str
+    # An offset in such a file, and the bytes that its boot protocol has there.
+    image_magic: tuple[int, bytes]
     qemu_target: str
     qemu_board: tuple[str, ...]
+    # One that any kernel boots on, for a boot that measures nothing.
+    plain_cpu: str
     kernel_arguments: tuple[str, ...]
     # Every profile of this architecture has the constants that this one has.
     reference_machine: str = "cortex-a7"
@@ -46,9 +50,11 @@ ARM = Architecture(
     elf_machine="EM_ARM",
     free_domains=11,
     kernel_image="arch/arm/boot/zImage",
+    image_magic=(0x24, (0x016F2818).to_bytes(4, "little")),
     qemu_target="arm",
     # GICv2 stops at 8 cores.
     qemu_board=("-machine", "virt,highmem=off,gic-version=3,its=off"),
+    plain_cpu="cortex-a7",
     kernel_arguments=("console=ttyAMA0",),
     integer_flags=("-mfloat-abi=soft",),
     clang_flags=("-mcpu=cortex-a7",),
@@ -61,11 +67,13 @@ X86 = Architecture(
     # Of 16 keys, key 0 is everyone's and one locks pools.
     free_domains=14,
     kernel_image="arch/x86/boot/bzImage",
+    image_magic=(0x202, b"HdrS"),
     qemu_target="x86_64",
     qemu_board=(
         *("-machine", "microvm,acpi=off,x-option-roms=off,auto-kernel-cmdline=off,isa-serial=off"),
         *("-device", "isa-serial,chardev=serial0", "-device", "isa-serial,chardev=serial1"),
     ),
+    plain_cpu="Nehalem",
     # QEMU's APIC timer counts nanoseconds. A triple fault ends a machine that has no ACPI.
     kernel_arguments=(
         "console=ttyS0,115200",

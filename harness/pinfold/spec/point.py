@@ -46,6 +46,7 @@ PATH_OPTIONS = (
     "machine",
     "policy",
     "kernel_tree",
+    "kernel_image",
     "kernel_config",
     "module",
     "rootfs",
@@ -141,6 +142,7 @@ class Point(BaseModel):
     timeout: float = Field(default=120, gt=0, le=1e6)
     quantum: Annotated[int, _between(10, 1_000_000)] = 1000
     kernel_tree: str | None = None
+    kernel_image: str | None = None
     kernel_config: str | None = None
     # None is as the profile says.
     mitigations: str | None = None
@@ -282,12 +284,17 @@ class Point(BaseModel):
             return None
         return _finder(info).name_or_file("fragment", given, sources.kernel_fragments())
 
-    @field_validator("kernel_tree", "module", "rootfs", "access_profile")
+    @field_validator("kernel_tree", "kernel_image", "module", "rootfs", "access_profile")
     @classmethod
     def _path(cls, given: str | None, info: ValidationInfo) -> str | None:
         return None if given is None else _finder(info).path(given)
 
-    @field_validator("checker", "thread_views", "shadow", "patching")
+    @field_validator("checker")
+    @classmethod
+    def _checker(cls, given: str) -> str:
+        return _choose("setting", given, ("on", "off", "hunt"))
+
+    @field_validator("thread_views", "shadow", "patching")
     @classmethod
     def _on_or_off(cls, given: str) -> str:
         return _choose("setting", given, ("on", "off"))
@@ -411,6 +418,16 @@ class Point(BaseModel):
                 f"target: picks one of a Makefile project's executables, and {self.workload} is "
                 "not a project"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _an_image_is_not_built(self) -> Self:
+        for name in ("kernel_tree", "kernel_config", "module") if self.kernel_image else ():
+            if getattr(self, name):
+                raise ValueError(
+                    f"{name}: needs a kernel that is built here, and kernel_image names one that "
+                    "is built already. Give its sources as kernel_tree instead"
+                )
         return self
 
     @model_validator(mode="after")

@@ -6,6 +6,7 @@
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/pgalloc.h>
 #include <linux/vmalloc.h>
 
 /* An ioctl's request is one of these, in the order of sloppy.c among the programs. */
@@ -29,7 +30,6 @@ static pte_t *pte_of(unsigned long addr)
 }
 
 #ifdef CONFIG_ARM
-#include <asm/pgalloc.h>
 #include <asm/tlbflush.h>
 
 static void write_pte(pte_t *at, pte_t pte)

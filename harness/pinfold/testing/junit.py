@@ -7,8 +7,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from pinfold import file_kinds, outputs
-from pinfold.conformance import Outcome, Result
 from pinfold.console import printable
+from pinfold.testing.results import Outcome, Result
 
 _ELEMENTS = {Outcome.FAILED: "failure", Outcome.ERROR: "error", Outcome.SKIPPED: "skipped"}
 
@@ -30,10 +30,11 @@ def write_junit(results: Sequence[Result], path: Path) -> None:
         own = [result for result in results if result.point == point]
         suite = SubElement(root, "testsuite", _totals(own), name=printable(point))
         for result in own:
-            name = f"{result.name}: {result.title}"
+            name = printable(f"{result.name}: {result.title}")
             case = SubElement(suite, "testcase", classname=printable(point), name=name)
             if kind := _ELEMENTS.get(result.outcome):
-                SubElement(case, kind, message=printable(result.detail))
+                element = SubElement(case, kind, message=printable(result.detail))
+                element.text = "\n".join(map(printable, result.report))
     indent(root)
     with outputs.writing(path, file_kinds.JUNIT) as opened:
         ElementTree(root).write(opened, encoding="utf-8", xml_declaration=True)

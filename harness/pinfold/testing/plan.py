@@ -63,8 +63,9 @@ class Selection:
         if self.suites and (points[0].kernel_image or points[0].backend == "gem5"):
             raise InputError("kunit: needs QEMU and a kernel that is built here, not an image")
         # Before the kernel, which takes minutes to build.
+        kernel = kernels_of(points)[0]
         for typed in self.selftests:
-            Collection.named(kernels_of(points)[0], typed.partition(":")[0].strip())
+            Collection.named(kernel, typed.partition(":")[0].strip())
         return build_guests(points, beneath=("debug", *[kunit.FRAGMENT] * bool(self.suites)))
 
 

@@ -31,10 +31,11 @@ static int add_note(struct shred_object *object, u32 type, const u32 *words, siz
 		    unsigned long addr)
 {
 	size_t path_bytes = type == SHREDS_NOTE_LOAN ? bytes - sizeof(u32) : 0;
+	bool is_range = type == SHREDS_NOTE_RANGE;
 	struct shred_note *note;
 
-	if (type < SHREDS_NOTE_SITE || type > SHREDS_NOTE_LOAN || bytes < 2 * sizeof(u32) ||
-	    words[0] > INT_MAX)
+	if (type < SHREDS_NOTE_SITE || type > SHREDS_NOTE_RANGE ||
+	    bytes < (is_range ? 3 : 2) * sizeof(u32) || words[0] > INT_MAX)
 		return -ENOEXEC;
 	note = kzalloc(struct_size(note, path, path_bytes + 1), GFP_KERNEL_ACCOUNT);
 	if (!note)
@@ -42,6 +43,7 @@ static int add_note(struct shred_object *object, u32 type, const u32 *words, siz
 
 	note->type = type;
 	note->number = words[0];
+	note->count = is_range ? words[2] : 1;
 	note->site = addr + sizeof(u32) + (s32)words[1];
 	memcpy(note->path, &words[1], path_bytes);
 	list_add(&note->node, &object->notes);

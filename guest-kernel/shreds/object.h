@@ -11,6 +11,7 @@
  * @node: In object->notes.
  * @type: SHREDS_NOTE_*.
  * @number: The pool's, in the source code.
+ * @count: How many pools it stands for, from @number on.
  * @site: Its link-time address, unless this is a loan.
  * @borrower: The file that @path named at the first shred, which cannot be written; or NULL.
  * @path: Empty, unless this is a loan.
@@ -19,6 +20,7 @@ struct shred_note {
 	struct list_head node;
 	u32 type;
 	u32 number;
+	u32 count;
 	unsigned long site;
 	struct file *borrower;
 	char path[];

@@ -9,6 +9,18 @@
 #include "site.h"
 #include "space.h"
 
+/**
+ * struct shred_site - a place that has entered a pool, and whose code is sealed
+ * @object: The program or library that it is in.
+ * @note: Says which pools it may enter.
+ * @first_pool: The one that it entered first. Most sites have no other.
+ */
+struct shred_site {
+	struct shred_object *object;
+	struct shred_note *note;
+	struct shred_pool *first_pool;
+};
+
 /* The file that is mapped at @pc, with a reference, and the place in it. */
 static struct file *file_at(unsigned long pc, u64 *offset)
 {
@@ -64,15 +76,28 @@ static bool is_lent(struct shred_space *space, u32 number, struct shred_object *
 }
 
 static struct shred_pool *pool_of(struct shred_space *space, struct shred_object *object,
-				  struct shred_note *note)
+				  struct shred_note *note, u64 number)
 {
+	if (number < note->number || number - note->number >= note->count)
+		return ERR_PTR(-EACCES);
 	if (object == space->bound_program)
-		return shred_space_pool(space, note->number);
-	if (note->type == SHREDS_NOTE_SITE)
-		return shred_space_library_pool(space, object, note->number);
-	if (is_lent(space, note->number, object))
-		return shred_space_pool(space, note->number);
+		return shred_space_pool(space, number);
+	if (note->type != SHREDS_NOTE_BORROWER)
+		return shred_space_library_pool(space, object, number);
+	if (is_lent(space, number, object))
+		return shred_space_pool(space, number);
 	return ERR_PTR(-EACCES);
+}
+
+static int remember(struct shred_space *space, unsigned long pc, const struct shred_site *found)
+{
+	struct shred_site *site = kmemdup(found, sizeof(*site), GFP_KERNEL_ACCOUNT);
+	int err = site ? xa_insert(&space->sites, pc, site, GFP_KERNEL_ACCOUNT) : -ENOMEM;
+
+	if (err)
+		kfree(site);
+	/* Another thread has come by the same site meanwhile. */
+	return err == -EBUSY ? 0 : err;
 }
 
 /* The mapping may change until it is sealed, and sealing looks at it again. */
@@ -95,30 +120,40 @@ static struct shred_pool *bind_site(struct shred_space *space, unsigned long pc,
 	if (IS_ERR(object))
 		return ERR_CAST(object);
 	note = shred_object_code_at(object, offset, &site) ? note_at(object, site) : NULL;
-	if (!note || note->number != number)
+	if (!note)
 		return ERR_PTR(-EACCES);
 
-	pool = pool_of(space, object, note);
+	pool = pool_of(space, object, note, number);
 	if (IS_ERR(pool))
 		return pool;
 	err = shred_object_seal(object, pc - site) ?:
-	      xa_err(xa_store(&space->sites, pc, pool, GFP_KERNEL_ACCOUNT));
+	      remember(space, pc, &(struct shred_site){ object, note, pool });
 	return err ? ERR_PTR(err) : pool;
 }
 
 struct shred_pool *shred_site_pool(struct shred_space *space, unsigned long pc, u64 number)
 {
-	struct shred_pool *pool = xa_load(&space->sites, pc);
+	struct shred_site *site = xa_load(&space->sites, pc);
 
-	if (!pool)
+	if (!site)
 		return bind_site(space, pc, number);
-	return pool->name == number ? pool : ERR_PTR(-EACCES);
+	if (site->first_pool->name == number)
+		return site->first_pool;
+	if (site->object == space->bound_program)
+		return pool_of(space, site->object, site->note, number);
+
+	guard(mutex)(&space->binding);
+	return pool_of(space, site->object, site->note, number);
 }
 
 void shred_site_destroy_all(struct shred_space *space)
 {
 	struct shred_object *object, *next;
+	struct shred_site *site;
+	unsigned long pc;
 
+	xa_for_each(&space->sites, pc, site)
+		kfree(site);
 	xa_destroy(&space->sites);
 	list_for_each_entry_safe(object, next, &space->objects, node)
 		shred_object_free(object);

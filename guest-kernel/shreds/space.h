@@ -59,7 +59,7 @@ struct shred_domain {
  * @bound_program: The executable, if it binds its sites. Then no other site may enter.
  * @binding: For @objects, and for adding to @sites.
  * @objects: Those that have asked for a pool, and @bound_program.
- * @sites: The pool of each site that has entered one, by address. Its code is sealed.
+ * @sites: Each struct shred_site, by its address.
  * @turnstile: Threads that must wait for a domain queue on this.
  * @waiter: The holder of @turnstile, which alone writes this and @starving.
  * @starving: @waiter has waited too long, and nobody else may open a domain.

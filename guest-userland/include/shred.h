@@ -34,6 +34,11 @@ void *spool_alloc(size_t size);
 /* Wipe and free. Anything but NULL or a block of the current pool only sets errno. */
 void spool_free(void *ptr);
 
+/* An index that does not fit an int must not wrap around into the range. */
+static __inline__ int shred_index_(unsigned long long index) {
+  return index > __INT_MAX__ ? -1 : (int)index;
+}
+
 /* The rest speaks to the S-compiler, `pinfold cc`. With another compiler it protects nothing. */
 #ifdef __SHRED_CC__
 
@@ -41,6 +46,13 @@ void spool_free(void *ptr);
 #define SHRED_SENSITIVE(pool) __attribute__((annotate("shred.sensitive", (int)(pool))))
 /* Before a function that a shred calls through a pointer which the compiler cannot follow. */
 #define SHRED_CALLABLE __attribute__((annotate("shred.callable")))
+
+/*
+ * A pool's number that is chosen as the program runs: first + index. `first` and `count` are
+ * constants, and the entry is bound to those pools. With an index outside them it gives EINVAL.
+ */
+#define SHRED_ONE_OF(first, count, index) shred_one_of(first, count, shred_index_(index))
+int shred_one_of(int first, int count, int index);
 
 /* At file scope in a program: the plug-in at this absolute path may borrow the pool. */
 #define SHRED_LEND(pool, path) SHRED_DECLARE_(__COUNTER__, "shred.lend", (int)(pool), path)
@@ -61,6 +73,10 @@ void *shred_wiped(const void *ptr);
 
 #define SHRED_SENSITIVE(pool) _Pragma("GCC error \"SHRED_SENSITIVE needs pinfold cc\"")
 #define SHRED_CALLABLE
+#define SHRED_ONE_OF(first, count, index) shred_one_of(first, count, shred_index_(index))
+static __inline__ int shred_one_of(int first, int count, int index) {
+  return index >= 0 && index < count ? first + index : -1;
+}
 #define SHRED_LEND(pool, path) struct shred_declaration_
 #define SHRED_BORROW(pool) struct shred_declaration_
 #define shred_export __builtin_memcpy

@@ -57,21 +57,25 @@ static void return_stack(char *top) {
   munmap(top - STACK_BYTES - PAGE, STACK_BYTES + PAGE);
 }
 
-static int64_t run_unprotected(gate *pass, void *frame, int error) {
+static int64_t run_unprotected(gate *pass, void *frame, int error, int pool) {
   char *top = take_stack();
 
   if (!top) return -ENOMEM;
-  int64_t result = pass(frame, error, top);
+  int64_t result = pass(frame, error, top, pool);
   return_stack(top);
   return result;
 }
 
 // What shred_enter() would have returned, once the whole shred has run.
-int __shred_pass(gate *pass, void *frame) {
-  int error = errno;
-  int64_t result = unprotected ? run_unprotected(pass, frame, error) : pass(frame, error, NULL);
+int __shred_pass(gate *pass, void *frame, int pool) {
+  if (pool < 0) return -(errno = EINVAL);
 
-  if (result == -EOPNOTSUPP && note_unprotected()) result = run_unprotected(pass, frame, error);
+  int error = errno;
+  int64_t result =
+      unprotected ? run_unprotected(pass, frame, error, pool) : pass(frame, error, NULL, pool);
+  if (result == -EOPNOTSUPP && note_unprotected()) {
+    result = run_unprotected(pass, frame, error, pool);
+  }
 
   int value = (int)result;
   switch ((enum ending)(result >> 32)) {

@@ -137,13 +137,14 @@ static void copy_by_format(bool bad) {
   shred_exit();
 }
 
-__attribute__((noinline)) static void dig(size_t bytes) {
-  *(volatile char *)opaque(__builtin_alloca(bytes)) = 1;
+static int dig(int depth) {
+  volatile char room[400] = {0};
+  return depth ? dig(depth - 1) + room[depth % 400] : 0;
 }
 
 static void overflow_the_stack(bool bad) {
   shred_enter(1);
-  dig(bad ? SHREDS_STACK_BYTES : SHREDS_STACK_BYTES / 2);
+  dig(bad ? SHREDS_STACK_BYTES / 400 : 100);
   shred_exit();
 }
 
@@ -244,7 +245,7 @@ int main(int argc, char **argv) {
   EXPECT_STOP(return_from_a_caller, SIGILL, "follows no call");
   EXPECT_STOP(return_from_a_caller_to_ordinary_code, SIGILL, "follows no call");
   EXPECT_STOP(return_by_a_forged_frame, SIGILL, "follows no call");
-  EXPECT_STOP(overflow_the_stack, SIGSEGV, "");
+  EXPECT_STOP(overflow_the_stack, SIGILL, "too deep for the secure stack");
   EXPECT_STOP(copy_block, SIGILL, "attacks.c:");
   EXPECT_STOP(copy_from_a_later_slot, SIGILL, "pool data is copied");
   EXPECT_STOP(copy_through_registers, SIGILL, "pool data is copied");

@@ -11,6 +11,13 @@ static bool is_protected;
 
 #define EXPECT_IN_POOL(address) EXPECT(is_hidden(address) == is_protected)
 
+// The compiler would leave a local in ordinary memory if it saw its address leave the shred.
+static void *smuggled(const void *address) {
+  char text[32];
+  snprintf(text, sizeof text, "%p", address);
+  return (void *)strtoul(text, NULL, 16);
+}
+
 __attribute__((noinline)) static const char *callers_code(void) {
   return __builtin_return_address(0);
 }
@@ -24,8 +31,8 @@ static void outlines_onto_the_secure_stack(int given) {
   char shared[8] = "outside";
   shred_enter(1);
   char own[8] = "inside";
-  void *address = opaque(own);
-  int sum = given + strlen(address);
+  void *address = smuggled(own);
+  int sum = given + strlen(own);
   shared[0] = 'O';
   shred_exit();
   EXPECT_IN_POOL(address);
@@ -49,7 +56,7 @@ static void carries_a_local_between_shreds(void) {
   void *address = NULL;
   for (int round = 1; round <= 3; round++) {
     shred_enter(2);
-    address = opaque(counts);
+    address = smuggled(counts);
     total = counts[1] += round;
     shred_exit();
     EXPECT_IN_POOL(address);

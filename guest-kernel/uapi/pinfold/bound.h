@@ -40,5 +40,7 @@
 #define SHREDS_NOTE_BORROWER	2
 /* In a program. Then the path of a library that may borrow the pool, and a NUL. */
 #define SHREDS_NOTE_LOAN	3
+/* As SHREDS_NOTE_SITE, and then how many pools, from that one on, the site may enter. */
+#define SHREDS_NOTE_RANGE	4
 
 #endif /* _UAPI_PINFOLD_BOUND_H */

@@ -58,14 +58,51 @@ int unlink(const char *path) { return CALL(unlink, path); }
 int access(const char *path, int mode) { return CALL(access, path, mode); }
 int poll(struct pollfd *fds, nfds_t count, int wait_ms) { return CALL(poll, fds, count, wait_ms); }
 
-ssize_t read(int fd, void *to, size_t size) { return CALL(read, fd, to, size); }
+ssize_t read(int fd, void *to, size_t size) {
+  shred_receive(to, size);
+  return CALL(read, fd, to, size);
+}
+
 ssize_t write(int fd, const void *from, size_t size) { return CALL(write, fd, from, size); }
-ssize_t readv(int fd, const struct iovec *to, int count) { return CALL(readv, fd, to, count); }
+
+/* The list may be in ordinary memory, so the kernel gets a copy that cannot change any more. */
+static void vet(struct iovec *copy, const struct iovec *parts, size_t count) {
+  shred_export(copy, parts, count * sizeof *parts);
+  for (size_t i = 0; i < count; i++) shred_receive(copy[i].iov_base, copy[i].iov_len);
+}
+
+ssize_t readv(int fd, const struct iovec *to, int count) {
+  if ((unsigned)count > UIO_MAXIOV) return fail(EINVAL);
+  struct iovec parts[count + 1];
+  vet(parts, to, count);
+  return CALL(readv, fd, parts, count);
+}
+
+ssize_t recvmsg(int fd, struct msghdr *message, int flags) {
+  struct msghdr own;
+  shred_export(&own, message, sizeof own);
+  if (own.msg_iovlen > UIO_MAXIOV) return fail(EMSGSIZE);
+  struct iovec parts[own.msg_iovlen + 1];
+  vet(parts, own.msg_iov, own.msg_iovlen);
+  own.msg_iov = parts;
+
+  ssize_t got = CALL(recvmsg, fd, &own, flags);
+  message->msg_namelen = own.msg_namelen;
+  message->msg_controllen = own.msg_controllen;
+  message->msg_flags = own.msg_flags;
+  return got;
+}
+
+ssize_t sendmsg(int fd, const struct msghdr *message, int flags) {
+  return CALL(sendmsg, fd, message, flags);
+}
+
 ssize_t writev(int fd, const struct iovec *from, int count) {
   return CALL(writev, fd, from, count);
 }
 
 ssize_t recv(int fd, void *to, size_t size, int flags) {
+  shred_receive(to, size);
   return CALL(recvfrom, fd, to, size, flags);
 }
 
@@ -74,6 +111,7 @@ ssize_t send(int fd, const void *from, size_t size, int flags) {
 }
 
 ssize_t recvfrom(int fd, void *to, size_t size, int flags, __SOCKADDR_ARG peer, socklen_t *length) {
+  shred_receive(to, size);
   return CALL(recvfrom, fd, to, size, flags, peer.__sockaddr__, length);
 }
 

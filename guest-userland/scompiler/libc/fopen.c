@@ -116,7 +116,7 @@ void rewind(FILE *stream) {
 }
 
 int fileno(FILE *stream) {
-  int fd = stream->_flags & STREAM_IS_FILE ? (int)disclosed(stream->_fileno) : -1;
+  int fd = stream->_flags & STREAM_IS_FILE ? (int)shred_disclose(stream->_fileno) : -1;
   return fd < 0 ? fail(EBADF) : fd;
 }
 

@@ -43,12 +43,16 @@ static void put_word(struct sink *sink, const struct spec *spec, const char *sig
   repeat(sink, ' ', after);
 }
 
+static void put_text(struct sink *sink, const struct spec *spec, const char *text, size_t size) {
+  size_t after = open_field(sink, spec, "", "", size, false);
+  shred_sink_copy(sink, text, size);
+  repeat(sink, ' ', after);
+}
+
 static void put_string(struct sink *sink, const struct spec *spec, const char *text) {
   size_t limit = spec->precision < 0 ? SIZE_MAX : (size_t)spec->precision;
   if (!text) text = limit < strlen("(null)") ? "" : "(null)";
-  size_t size = strnlen(text, limit), after = open_field(sink, spec, "", "", size, false);
-  shred_sink_copy(sink, text, size);
-  repeat(sink, ' ', after);
+  put_text(sink, spec, text, strnlen(text, limit));
 }
 
 static const char *sign_of(const struct spec *spec, bool negative) {
@@ -171,7 +175,7 @@ static bool convert(struct sink *sink, struct spec *spec, const char *at, va_lis
       if (strchr("Lq", at[-1]) || (at[-1] == 'l' && at[-2] == 'l')) return false;
       put_double(sink, spec, *at, va_arg(*arguments, double));
       return true;
-    case 'c': put_word(sink, spec, "", &(char){va_arg(*arguments, int)}, 1); return true;
+    case 'c': put_text(sink, spec, &(char){va_arg(*arguments, int)}, 1); return true;
     case 's': put_string(sink, spec, va_arg(*arguments, const char *)); return true;
     case 'm':
       if (spec->flags & ALTERNATE) return false;

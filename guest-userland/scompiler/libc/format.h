@@ -23,7 +23,7 @@ struct sink {
   bool failed;
 };
 
-/* The program's own bytes: the format and %s. Their way into a string is checked. */
+/* The program's own bytes: the format, %s and %c. Their way into a string is checked. */
 void shred_sink_copy(struct sink *sink, const char *text, size_t size);
 /* Bytes that the formatter made, which may go anywhere. */
 void shred_sink_export(struct sink *sink, const char *text, size_t size);

@@ -57,12 +57,6 @@ static inline long with_errno(long result) {
   return result < 0 && result > -4096 ? fail((int)-result) : result;
 }
 
-/* For a result that passed through the secure stack but is no pool data, such as the time. */
-static inline int64_t disclosed(int64_t value) {
-  __asm__("" : "+r"(value));
-  return value;
-}
-
 static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 #endif

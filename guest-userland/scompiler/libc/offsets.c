@@ -14,7 +14,7 @@
 
 off64_t lseek64(int fd, off64_t offset, int whence) {
   off64_t result;
-  return CALL(_llseek, fd, offset >> 32, offset, &result, whence) ? -1 : disclosed(result);
+  return CALL(_llseek, fd, offset >> 32, offset, &result, whence) ? -1 : shred_disclose(result);
 }
 
 void *mmap64(void *at, size_t size, int protection, int flags, int fd, off64_t offset) {
@@ -84,6 +84,7 @@ off_t lseek(int fd, off_t offset, int whence) {
 }
 
 ssize_t pread64(int fd, void *to, size_t size, off64_t at) {
+  shred_receive(to, size);
   return POSITIONED(pread64, fd, to, size, at);
 }
 

@@ -48,7 +48,7 @@ void shred_sink_export(struct sink *sink, const char *text, size_t size) {
 
 static int result_of(const struct sink *sink) {
   if (sink->failed) return -1;
-  return sink->total > INT_MAX ? fail(EOVERFLOW) : (int)disclosed(sink->total);
+  return sink->total > INT_MAX ? fail(EOVERFLOW) : (int)shred_disclose(sink->total);
 }
 
 static int print(FILE *stream, int fd, const char *format, va_list arguments) {

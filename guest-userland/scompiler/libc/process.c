@@ -37,18 +37,20 @@ int sched_yield(void) { return CALL(sched_yield); }
 
 int sched_getcpu(void) {
   unsigned cpu;
-  return CALL(getcpu, &cpu) ? -1 : (int)disclosed(cpu);
+  return CALL(getcpu, &cpu) ? -1 : (int)shred_disclose(cpu);
 }
 
 int munmap(void *at, size_t size) { return CALL(munmap, at, size); }
 int mprotect(void *at, size_t size, int protection) { return CALL(mprotect, at, size, protection); }
 
 ssize_t getrandom(void *to, size_t size, unsigned flags) {
+  shred_receive(to, size);
   return CALL(getrandom, to, size, flags);
 }
 
 int getentropy(void *to, size_t size) {
   if (size > 256) return fail(EIO);
+  shred_receive(to, size);
   for (size_t done = 0; done < size;) {
     long got = RAW(getrandom, (char *)to + done, size - done);
     if (got > 0)
@@ -66,7 +68,7 @@ time_t time(time_t *to) {
   struct timespec now;
   if (clock_gettime(CLOCK_REALTIME_COARSE, &now)) return -1;
   if (to) shred_export(to, &now.tv_sec, sizeof *to);
-  return (time_t)disclosed(now.tv_sec);
+  return (time_t)shred_disclose(now.tv_sec);
 }
 
 int nanosleep(const struct timespec *span, struct timespec *left) {
@@ -80,5 +82,5 @@ int usleep(useconds_t span_us) {
 
 unsigned sleep(unsigned seconds) {
   struct timespec span = {seconds, 0};
-  return nanosleep(&span, &span) ? (unsigned)disclosed(span.tv_sec) : 0;
+  return nanosleep(&span, &span) ? (unsigned)shred_disclose(span.tv_sec) : 0;
 }

@@ -33,12 +33,12 @@ int fputs(const char *text, FILE *stream) {
 
 int fgetc(FILE *stream) {
   unsigned char byte;
-  return shred_stream_read(stream, &byte, 1) ? (int)disclosed(byte) : EOF;
+  return shred_stream_read(stream, &byte, 1) ? byte : EOF;
 }
 
 int fputc(int c, FILE *stream) {
   unsigned char byte = c;
-  return shred_stream_write(stream, &byte, 1) ? (int)disclosed(c & 0xff) : EOF;
+  return shred_stream_write(stream, &byte, 1) ? (int)shred_disclose(c & 0xff) : EOF;
 }
 
 /* The shred's own stream holds one byte. One of glibc's can only step back over the same byte. */

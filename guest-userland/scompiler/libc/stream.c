@@ -111,7 +111,7 @@ static size_t through_newline(const char *text, size_t size) {
   return newline ? (size_t)(newline + 1 - text) : size;
 }
 
-/* Some pending input, or 0 if there is none. Input is not pool data, wherever it waited. */
+/* Some pending input, or 0 if there is none. */
 static size_t take_pending(FILE *stream, char *to, size_t size, bool line) {
   if (stream->_flags & STREAM_IN_BACKUP && stream->_IO_read_ptr >= stream->_IO_read_end)
     leave_backup(stream);
@@ -147,6 +147,7 @@ static inline size_t take(FILE *stream, char *to, size_t size, bool line) {
     flag_error(stream, EBADF);
     return 0;
   }
+  shred_receive(to, size);
   bool ahead = line && is_regular(stream->_fileno);
   size_t done = 0;
   while (done < size && !(line && done && to[done - 1] == '\n')) {

@@ -29,7 +29,7 @@ time_t time(time_t *to) {
   struct timespec now;
   if (clock_gettime(CLOCK_REALTIME_COARSE, &now)) return -1;
   if (to) shred_export(to, &now.tv_sec, sizeof *to);
-  return disclosed(now.tv_sec);
+  return shred_disclose(now.tv_sec);
 }
 
 int nanosleep(const struct timespec *span, struct timespec *left) {

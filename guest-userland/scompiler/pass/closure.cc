@@ -105,6 +105,7 @@ class Closure {
       copy->setName(source->getName() + ".inside");
     }
     confine(*copy);
+    copy_parameters(*copy);
     first_caller_[copy] = caller;
     members_.push_back(copy);
     return copy;
@@ -121,6 +122,7 @@ class Closure {
   }
 
   void redirect(CallBase &call, Function &callee) {
+    pass_by_address(call);
     if (Function *copy = inside(callee, &call)) return call.setCalledOperand(copy);
     bool allocates = is_contained(kAllocators, callee.getName());
     report_.error(&call,
@@ -240,7 +242,7 @@ class Closure {
         if (!callee || !is_inside(*callee) || callee->hasFnAttribute(kRuntime)) continue;
         reached.insert({callee, cast<CallBase>(&each)});
         if (!callee->hasFnAttribute(kRegion) ||
-            (pool_of(*callee) == pool_of(outer) &&
+            (pools_of(*callee) == pools_of(outer) && pools_of(outer).count == 1 &&
              (callee->hasFnAttribute(kAutomatic) || outer.hasFnAttribute(kAutomatic)))) {
           continue;
         }

@@ -12,58 +12,92 @@ constexpr std::pair<StringLiteral, unsigned> kReaders[] = {
     {"fread", 0}, {"fgets", 0}, {"getrandom", 0}, {"getentropy", 0}};
 constexpr StringLiteral kByteReaders[] = {"fgetc", "getc", "getchar"};
 
-// __fread_unlocked_chk is fread.
-StringRef family_of(const Value *call) {
-  StringRef name = library_name(callee_of(call));
-  name.consume_front("__");
-  for (StringRef suffix : {"_chk", "_unlocked", "64"}) name.consume_back(suffix);
-  return name;
-}
-
-void add_strings(CallBase &call, std::vector<Copy> &copies) {
+// For a call of the printf family with a constant format: each argument's index, and its letter.
+std::optional<std::vector<std::pair<unsigned, char>>> conversions_of(CallBase &call) {
   unsigned next = call.getFunctionType()->getNumParams();
   StringRef format;
-  if (!getConstantStringInfo(call.getArgOperand(next - 1), format)) return;
+  if (!family_of(&call).ends_with("printf") || !call.getFunctionType()->isVarArg() ||
+      !getConstantStringInfo(call.getArgOperand(next - 1), format)) {
+    return std::nullopt;
+  }
+  std::vector<std::pair<unsigned, char>> found;
   while (!(format = format.split('%').second).empty()) {
-    StringRef flags = format.take_while([](char c) { return strchr("-+ #'.*0123456789hljzt", c); });
+    StringRef flags = format.take_while([](char c) { return strchr("-+ #'.*0123456789hljztLq", c); });
     format = format.drop_front(flags.size());
     next += flags.count('*');
-    if (format.starts_with("s") && next < call.arg_size()) {
-      copies.push_back({Copy::kText, &call, call.getArgOperand(0), call.getArgOperand(next)});
+    if (!format.empty() && !strchr("%m", format[0]) && next < call.arg_size()) {
+      found.push_back({next++, format[0]});
     }
-    next += !format.starts_with("%") && !format.starts_with("m");
     format = format.substr(1);
   }
+  return found;
+}
+
+void add_formatted(CallBase &call, std::vector<Copy> &copies) {
+  auto conversions = conversions_of(call);
+  if (!conversions) return;
+  for (auto [index, letter] : *conversions) {
+    if (letter != 's' && letter != 'c') continue;
+    Copy::Kind kind = letter == 's' ? Copy::kText : Copy::kCharacter;
+    copies.push_back({kind, &call, call.getArgOperand(0), call.getArgOperand(index)});
+  }
+}
+
+bool computes(AtomicRMWInst::BinOp operation) {
+  using enum AtomicRMWInst::BinOp;
+  return is_contained({Add, Sub, Xor, FAdd, FSub}, operation);
 }
 
 // The address of an intrinsic that moves vectors, such as _mm256_maskstore_epi32() or vld1q_u8().
 Value *vector_address(Value *value) {
   auto *call = dyn_cast<IntrinsicInst>(value);
-  if (!call || !call->getCalledFunction()->isTargetIntrinsic() || call->doesNotAccessMemory()) {
+  if (!call || call->doesNotAccessMemory()) return nullptr;
+  const Function &intrinsic = *call->getCalledFunction();
+  if (!intrinsic.isTargetIntrinsic() && !intrinsic.getName().starts_with("llvm.masked.")) {
     return nullptr;
   }
   auto *pointer = find_if(call->args(), [](Value *each) { return each->getType()->isPointerTy(); });
   return pointer == call->arg_end() ? nullptr : pointer->get();
 }
 
-bool is_stored_vector(const CallBase &call, const Use &argument) {
-  // Each of x86's masked stores has the mask second.
-  bool is_mask = argument.getOperandNo() == 1 && callee_of(&call)->getName().contains("mask");
-  return argument->getType()->isVectorTy() && !is_mask && !call.onlyReadsMemory();
+bool is_stored(const CallBase &call, const Use &argument) {
+  // Each of x86's own masked stores has the mask second.
+  bool is_mask = argument.getOperandNo() == 1 && callee_of(&call)->getName().contains("x86") &&
+                 callee_of(&call)->getName().contains("mask");
+  return !argument->getType()->isPointerTy() && !is_mask && !call.onlyReadsMemory();
 }
 
 }  // namespace
 
 Value *address_read_by(Value *value) {
   if (auto *load = dyn_cast<LoadInst>(value)) return load->getPointerOperand();
+  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(value)) return cast<User>(value)->getOperand(0);
   Value *address = vector_address(value);
-  return address && cast<CallBase>(value)->onlyReadsMemory() ? address : nullptr;
+  return address && !value->getType()->isVoidTy() ? address : nullptr;
 }
 
-std::vector<Copy> copies_in(Function &function) {
+uint64_t bytes_read_by(Value *value) {
+  auto *step = cast<Instruction>(value);
+  Type *type = isa<AtomicCmpXchgInst>(step) ? step->getOperand(1)->getType() : step->getType();
+  return step->getDataLayout().getTypeStoreSize(type);
+}
+
+std::vector<unsigned> copied_arguments(CallBase &call) {
+  std::vector<unsigned> found;
+  if (auto conversions = conversions_of(call)) {
+    for (auto [index, letter] : *conversions) {
+      if (letter == 'c') found.push_back(index);
+    }
+  } else {
+    append_range(found, seq<unsigned>(callee_of(&call)->arg_size(), call.arg_size()));
+  }
+  return found;
+}
+
+std::vector<Copy> copies_in(Function &function, Pointers pointers) {
   std::vector<Copy> copies;
   auto add_value = [&](Instruction &at, Value *to, Value *value) {
-    SmallVector<Value *, 2> sources = carried_by(value);
+    SmallVector<Value *, 2> sources = carried_by(value, pointers);
     if (!sources.empty()) copies.push_back({Copy::kValue, &at, to, value});
     if (any_of(sources, [](Value *each) { return is_contained(kByteReaders, family_of(each)); })) {
       copies.push_back({Copy::kInput, &at, to});
@@ -74,7 +108,7 @@ std::vector<Copy> copies_in(Function &function) {
     auto *swap = dyn_cast<AtomicRMWInst>(&each);
     if (auto *store = dyn_cast<StoreInst>(&each)) {
       add_value(each, store->getPointerOperand(), store->getValueOperand());
-    } else if (swap && swap->getOperation() == AtomicRMWInst::Xchg) {
+    } else if (swap && !computes(swap->getOperation())) {
       add_value(each, swap->getPointerOperand(), swap->getValOperand());
     } else if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(&each)) {
       add_value(each, exchange->getPointerOperand(), exchange->getNewValOperand());
@@ -85,11 +119,11 @@ std::vector<Copy> copies_in(Function &function) {
       copies.push_back({Copy::kBlock, &each, copy->getRawDest(), copy->getRawSource()});
     } else if (Value *to = vector_address(&each)) {
       for (Use &argument : cast<CallBase>(each).args()) {
-        if (is_stored_vector(cast<CallBase>(each), argument)) add_value(each, to, argument);
+        if (is_stored(cast<CallBase>(each), argument)) add_value(each, to, argument);
       }
     } else if (auto *call = dyn_cast<CallBase>(&each); call && !is_library(function)) {
       StringRef name = family_of(call);
-      if (name == "sprintf" || name == "snprintf") add_strings(*call, copies);
+      if (name == "sprintf" || name == "snprintf") add_formatted(*call, copies);
       for (auto [reader, index] : kReaders) {
         if (name == reader) copies.push_back({Copy::kInput, call, call->getArgOperand(index)});
       }
@@ -106,12 +140,12 @@ SmallVector<Value *, 2> conserved_operands(Instruction &instruction) {
   return found;
 }
 
-SmallVector<Value *, 2> carried_by(Value *value) {
+SmallVector<Value *, 2> carried_by(Value *value, Pointers pointers) {
   SmallVector<Value *, 2> sources;
   SmallSetVector<Value *, 8> seen;
   seen.insert(value);
   for (size_t i = 0; i < seen.size(); i++) {
-    if (seen[i]->getType()->isPointerTy()) continue;
+    if (pointers == Pointers::kNot && seen[i]->getType()->isPointerTy()) continue;
     if (address_read_by(seen[i]) || isa<Argument>(seen[i]) || checked_callee(seen[i])) {
       sources.push_back(seen[i]);
     } else if (auto *step = dyn_cast<Instruction>(seen[i])) {

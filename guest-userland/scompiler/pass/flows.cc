@@ -24,13 +24,13 @@ struct Flow {
 bool is_address(const Value *end) { return end && end->getType()->isPointerTy(); }
 
 bool is_local(const Value *object) {
-  auto *local = dyn_cast<AllocaInst>(object);
-  return local && is_inside(*local->getFunction());
+  return (isa<AllocaInst>(object) || is_call_of(object, kPlainBlock)) &&
+         is_inside(*cast<Instruction>(object)->getFunction());
 }
 
 bool is_in_pool(const Value *object) {
   return allocates_in_pool(object) ||
-         (is_local(object) && cast<AllocaInst>(object)->hasMetadata(kSensitive));
+         (is_local(object) && cast<Instruction>(object)->hasMetadata(kSensitive));
 }
 
 bool is_ordinary(const Value *object) { return !is_local(object) && !allocates_in_pool(object); }
@@ -51,6 +51,11 @@ class Flows {
             flow.at,
             "pool data is copied to ordinary memory. If it may be seen, use shred_export()",
             path_of(flow, secret_));
+      } else if (!flow.from && only(flow.to, is_ordinary)) {
+        report_.error(flow.at,
+                      "input is read into ordinary memory. If it may be seen, read it into a local "
+                      "of the shred, and copy it from there with shred_export()",
+                      path_of(flow, secret_));
       } else if (only(flow.to, is_in_pool) && is_exposed(flow, true)) {
         report_.warning(flow.at,
                         "this data was in ordinary memory before the pool. If the program wipes it "
@@ -159,7 +164,7 @@ class Flows {
       flow.from = root_of(value, &flow.is_wiped);
       return found.push_back(flow);
     }
-    for (Value *source : carried_by(value)) {
+    for (Value *source : carried_by(value, Pointers::kNot)) {
       Flow next = flow;
       if (Value *address = address_read_by(source)) {
         next.is_byte = source->getType()->isIntegerTy(8);
@@ -219,8 +224,9 @@ class Flows {
     if (!is_new) return known->second;
 
     std::vector<Flow> found;
-    for (const Copy &copy : copies_in(function)) {
-      trace({copy.at, root_of(copy.to), nullptr, copy.kind != Copy::kValue}, copy.from, found);
+    for (const Copy &copy : copies_in(function, Pointers::kNot)) {
+      bool is_block = copy.kind != Copy::kValue && copy.kind != Copy::kCharacter;
+      trace({copy.at, root_of(copy.to), nullptr, is_block}, copy.from, found);
     }
     for (Instruction &each : instructions(function)) {
       Function *callee = checked_callee(&each);

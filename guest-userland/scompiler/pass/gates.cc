@@ -9,13 +9,13 @@ namespace {
 Function *wrap(Function &region) {
   LLVMContext &context = region.getContext();
   IRBuilder<> at(context);
-  auto *type = FunctionType::get(at.getVoidTy(), {at.getPtrTy(), at.getInt32Ty()}, false);
+  auto *type = FunctionType::get(at.getVoidTy(), {at.getPtrTy(), at.getInt32Ty(), at.getInt32Ty()}, false);
   Function *start = Function::Create(type, GlobalValue::InternalLinkage,
                                      region.getName() + ".start", region.getParent());
   start->setSection(kSection);
   start->addFnAttrs(AttrBuilder(context, region.getAttributes().getFnAttrs()));
   at.SetInsertPoint(BasicBlock::Create(context, "", start));
-  call_runtime(at, "__shred_begin", {start->getArg(1), at.getInt32(pool_of(region))});
+  call_runtime(at, "__shred_begin", {start->getArg(1), start->getArg(2)});
   at.CreateCall(&region, start->getArg(0));
   call_runtime(at, "__shred_end");
   at.CreateUnreachable();
@@ -40,7 +40,7 @@ void wrap_regions(Module &module) {
   }
 }
 
-void make_gates(Module &module) {
+void make_gates(Module &module, Report &report) {
   std::string text;
   raw_string_ostream assembly(text);
   for (MDNode *loan : declarations(module, kLend)) {
@@ -61,10 +61,13 @@ void make_gates(Module &module) {
                               start->getName().drop_back(strlen("start")) + "gate", module);
       gate->setVisibility(GlobalValue::HiddenVisibility);
       appendToCompilerUsed(module, start);
-      bool borrowed = any_of(declarations(module, kBorrow),
-                             [&](MDNode *each) { return pool_of(each) == pool_of(*start); });
-      assembly << "shred_gate " << gate->getName() << ", " << start->getName() << ", "
-               << pool_of(*start) << ", " << borrowed << "\n";
+      auto [first, count] = pools_of(*start);
+      bool borrowed = any_of(declarations(module, kBorrow), [&](MDNode *each) {
+        return pool_of(each) >= first && pool_of(each) - first < count;
+      });
+      if (borrowed && count > 1) report.error(run, "SHRED_ONE_OF cannot include a borrowed pool");
+      assembly << "shred_gate " << gate->getName() << ", " << start->getName() << ", " << first
+               << ", " << count << ", " << borrowed << "\n";
     }
     run->setArgOperand(0, gate);
     run->setCalledFunction(module.getOrInsertFunction("__shred_pass", run->getFunctionType()));

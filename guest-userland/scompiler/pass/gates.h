@@ -9,6 +9,6 @@ namespace shreds {
 // Each __shred_run() then names a function that starts the shred, runs its region and ends it.
 void wrap_regions(Module &module);
 // After optimisation, for the shreds that are left.
-void make_gates(Module &module);
+void make_gates(Module &module, Report &report);
 
 }  // namespace shreds

@@ -1,27 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "guards.h"
 
+#include "bounds.h"
+#include "clean_locals.h"
 #include "copies.h"
 #include "library.h"
 #include "points_to.h"
 #include "report.h"
-#include "shape.h"
 
 namespace shreds {
 namespace {
 
-// Of `origins` in runtime/top.h. Those before it are for parameters.
-constexpr unsigned kResultSlot = 15;
-// Of its struct clean.
-constexpr unsigned kRecordWords = 3;
-
-bool all_roots(Value *pointer, function_ref<bool(const Value *)> test) {
+SmallVector<const Value *, 2> roots_of(const Value *pointer) {
   SmallVector<const Value *, 2> roots;
   getUnderlyingObjects(pointer, roots, nullptr, 0);
-  return all_of(roots, test);
+  return roots;
 }
-
-bool is_errno(const Value *root) { return is_call_of(root, "__errno_location"); }
 
 // Any other variable could be mapped over, or be reached through a forged entry of the GOT. A
 // thread's copy of a constant is writable too.
@@ -32,44 +26,78 @@ bool is_sealed(const Value *root) {
          !variable->getInitializer()->needsRelocation();
 }
 
-// Whether anything but its function's own loads, constants and computed values reaches it.
+// The largest number stands for a size that is not known.
+uint64_t length_of(const MemTransferInst &copy) {
+  auto *size = dyn_cast<ConstantInt>(copy.getLength());
+  return size ? size->getZExtValue() : UINT64_MAX;
+}
+
+bool reads_a_constant(const MemTransferInst &copy) {
+  const Value *source = variable_around(copy.getRawSource(), length_of(copy), copy.getDataLayout());
+  return source && is_sealed(source);
+}
+
+// Whether anything but constants and its function's computed values can reach it.
 bool may_receive_a_copy(const Value &pointer) {
   return any_of(pointer.uses(), [](const Use &use) {
     auto *user = cast<Instruction>(use.getUser());
     if (isa<GetElementPtrInst>(user)) return may_receive_a_copy(*user);
     if (isa<StoreInst>(user)) {
-      return use.getOperandNo() == 0 || !carried_by(user->getOperand(0)).empty();
+      return use.getOperandNo() == 0 || !carried_by(user->getOperand(0), Pointers::kToo).empty();
     }
     if (auto *fill = dyn_cast<MemSetInst>(user)) return !isa<Constant>(fill->getValue());
     if (auto *copy = dyn_cast<MemTransferInst>(user)) {
-      return use.getOperandNo() == 0 && !all_roots(copy->getRawSource(), is_sealed);
+      return use.getOperandNo() == 0 && !reads_a_constant(*copy);
     }
     return !isa<LoadInst, ICmpInst>(user) && !user->isLifetimeStartOrEnd();
   });
 }
 
+// A variable that was never set would otherwise be whatever a register last held.
+void define_values(Function &function) {
+  for (Instruction &each : instructions(function)) {
+    for (Use &operand : each.operands()) {
+      if (isa<UndefValue>(operand)) operand.set(Constant::getNullValue(operand->getType()));
+    }
+  }
+}
+
+// Whether a check in it, or in what it calls, may stop the shred.
+bool may_stop(Function &function, DenseMap<Function *, bool> &known) {
+  if (auto [entry, is_new] = known.try_emplace(&function, false); !is_new) return entry->second;
+  bool stops = library_name(&function) == "__shred_stop_at" ||
+               any_of(instructions(function), [&](Instruction &each) {
+                 Function *callee = callee_of(&each);
+                 return callee && may_stop(*callee, known);
+               });
+  return known[&function] = stops;
+}
+
 class Guards {
  public:
-  explicit Guards(const DenseSet<Value *> &secret) : secret_(secret) {}
+  Guards(const DataLayout &layout, const DenseSet<Value *> &secret)
+      : layout_(layout), secret_(secret) {}
 
   void run(ArrayRef<Function *> functions) {
     // All is read before anything is added.
     std::vector<Copy> copies;
-    MapVector<Function *, std::vector<AllocaInst *>> watched;
+    std::vector<CallBase *> variadic;
     for (Function *function : functions) {
-      append_range(copies, copies_in(*function));
+      define_values(*function);
+      append_range(copies, copies_in(*function, Pointers::kToo));
       for (Instruction &each : instructions(*function)) {
-        auto *local = dyn_cast<AllocaInst>(&each);
-        if (!local || is_secret(local)) continue;
-        if (may_receive_a_copy(*local)) {
-          watched[function].push_back(local);
-        } else {
-          untouched_.insert(local);
-        }
+        note_local(each);
+        Function *callee = checked_callee(&each);
+        if (callee && callee->isVarArg()) variadic.push_back(cast<CallBase>(&each));
       }
     }
     for (const Copy &copy : copies) guard(copy);
-    for (auto &[function, locals] : watched) watch(*function, locals);
+    for (CallBase *call : variadic) describe_arguments(*call);
+
+    for (AllocaInst *local : trusted_) {
+      if (!listed_[local->getFunction()].count(local)) clear_stale_bytes(*local);
+    }
+    for (Function *function : functions) list_as_clean(*function, listed_[function].getArrayRef());
   }
 
  private:
@@ -78,169 +106,111 @@ class Guards {
     return local && (secret_.count(local) || local->hasMetadata(kSensitive));
   }
 
-  bool is_harmless(Value *source) const {
-    return all_roots(source, [&](const Value *root) {
-      return is_sealed(root) || is_errno(root) || untouched_.count(root);
-    });
-  }
-
-  void guard(const Copy &copy) {
-    if (copy.kind == Copy::kText || all_roots(copy.to, [&](const Value *root) {
-          return allocates_in_pool(root) || is_errno(root) || is_secret(root);
-        })) {
-      return;
+  void note_local(Instruction &local) {
+    if (isa<AllocaInst>(local) ? is_secret(&local) : !is_call_of(&local, kPlainBlock)) return;
+    if (isa<AllocaInst>(local) && !may_receive_a_copy(local)) {
+      untouched_.insert(&local);
+    } else {
+      listed_[local.getFunction()].insert(&local);
     }
-    IRBuilder<> at(copy.at);
-    if (copy.kind == Copy::kInput) return void(call_runtime(at, "__shred_soil", copy.to));
-
-    bool is_block = copy.kind == Copy::kBlock;
-    if (is_block ? is_harmless(copy.from) : !may_be_loaded(copy.from)) return;
-    Value *from = is_block ? copy.from : origin(copy.from);
-    Value *size = is_block ? cast<MemTransferInst>(copy.at)->getLength() : at.getInt32(1);
-    call_runtime(at, "__shred_check_copy",
-                 {copy.to, from, at.CreateZExtOrTrunc(size, size_type(*copy.at->getModule())),
-                  place_text(at, *copy.at)});
   }
 
-  static std::vector<CallBase *> callers_of(Function &function) {
-    std::vector<CallBase *> calls;
-    for (User *user : function.users()) {
-      if (checked_callee(user) == &function) calls.push_back(cast<CallBase>(user));
-    }
-    return calls;
-  }
+  // A local that gets no copy is listed only if some read of it has to be checked.
+  bool is_harmless(Value *address, uint64_t bytes) {
+    auto *variable = const_cast<Value *>(variable_around(address, bytes, layout_));
+    if (variable && untouched_.count(variable)) trusted_.insert(cast<AllocaInst>(variable));
+    if (variable && (is_sealed(variable) || untouched_.count(variable))) return true;
+    if (is_call_of(address, "__errno_location") && bytes <= sizeof(int)) return true;
 
-  // From memory that may be the pool's, by this function or another.
-  bool may_be_loaded(Value *value) {
-    SetVector<Value *> seen;
-    seen.insert(value);
-    for (size_t i = 0; i < seen.size(); i++) {
-      for (Value *source : carried_by(seen[i])) {
-        if (Value *address = address_read_by(source)) {
-          if (!is_harmless(address)) return true;
-        } else if (auto *parameter = dyn_cast<Argument>(source)) {
-          for (CallBase *call : callers_of(*parameter->getParent())) {
-            seen.insert(call->getArgOperand(parameter->getArgNo()));
-          }
-        } else {
-          for (ReturnInst *end : returns_of(*callee_of(source))) {
-            if (end->getReturnValue()) seen.insert(end->getReturnValue());
-          }
-        }
-      }
+    for (const Value *root : roots_of(address)) {
+      if (!untouched_.count(root)) continue;
+      auto *local = const_cast<AllocaInst *>(cast<AllocaInst>(root));
+      listed_[local->getFunction()].insert(local);
     }
     return false;
   }
 
-  static Value *slot(IRBuilder<> &at, unsigned index) {
-    return call_runtime(at, "__shred_origin", at.getInt32(index));
+  // The library checks its own input and formatting, so only plain copies are left.
+  void guard(const Copy &copy) {
+    if (copy.kind != Copy::kValue && copy.kind != Copy::kBlock) return;
+    if (all_of(roots_of(copy.to),
+               [&](const Value *root) { return allocates_in_pool(root) || is_secret(root); })) {
+      return;
+    }
+    auto *block = copy.kind == Copy::kBlock ? cast<MemTransferInst>(copy.at) : nullptr;
+    if (block ? is_harmless(copy.from, length_of(*block)) : !origins_.may_be_loaded(copy.from)) return;
+
+    Value *from = block ? copy.from : origins_.of(copy.from);
+    IRBuilder<> at(copy.at);
+    Value *where = place_text(at, *copy.at);
+    if (block) {
+      Value *size = at.CreateZExtOrTrunc(block->getLength(), size_type(*block->getModule()));
+      call_runtime(at, "__shred_check_copy", {copy.to, from, size, where});
+    } else if (copy.from->getType()->isPointerTy()) {
+      call_runtime(at, "__shred_check_pointer", {copy.to, from, copy.from, where});
+    } else {
+      call_runtime(at, "__shred_check_value", {copy.to, from, where});
+    }
   }
 
-  // The address that the value was loaded from, or null if it was computed.
-  Value *origin(Value *value) {
-    PointerType *pointer = PointerType::get(value->getContext(), 0);
-    if (Value *known = origins_.lookup(value)) return known;
-    if (!may_be_loaded(value)) return ConstantPointerNull::get(pointer);
-    if (Value *address = address_read_by(value)) return address;
-    if (auto *parameter = dyn_cast<Argument>(value)) return origin_of(*parameter);
-
-    auto *step = cast<Instruction>(value);
-    if (auto *phi = dyn_cast<PHINode>(step)) {
-      PHINode *made = PHINode::Create(pointer, phi->getNumIncomingValues(), "", phi);
-      origins_[value] = made;
-      for (Use &use : phi->incoming_values())
-        made->addIncoming(origin(use), phi->getIncomingBlock(use));
-      return made;
-    }
-
-    // A loop may lead back here while the operands' origins are made.
-    IRBuilder<> at(step->getNextNode());
-    auto *made = at.Insert(new FreezeInst(ConstantPointerNull::get(pointer)));
-    origins_[value] = made;
-    at.SetInsertPoint(made);
-    made->setOperand(0, origin_of(*step, at));
-    return made;
-  }
-
-  Value *origin_of(Instruction &step, IRBuilder<> &at) {
-    if (Function *callee = checked_callee(&step)) {
-      Value *returned = at.CreateLoad(at.getPtrTy(), slot(at, kResultSlot));
-      if (!returning_.insert(callee).second) return returned;
-      for (ReturnInst *end : returns_of(*callee)) {
-        IRBuilder<> before(end);
-        Value *settled = call_runtime(before, "__shred_settle", origin(end->getReturnValue()));
-        before.CreateStore(settled, slot(before, kResultSlot));
-      }
-      return returned;
-    }
-    SmallVector<Value *, 2> parts = conserved_operands(step);
-    Value *first = origin(parts.front()), *last = origin(parts.back());
-    if (first == last) return first;
-    Value *is_first = isa<SelectInst>(step) ? step.getOperand(0) : nullptr;
-    if (!is_first || is_first->getType()->isVectorTy()) {
-      is_first = call_runtime(at, "__shred_is_pool_data", first);
-    }
-    return at.CreateSelect(is_first, first, last);
-  }
-
-  Value *origin_of(Argument &parameter) {
-    IRBuilder<> at(&*parameter.getParent()->getEntryBlock().begin());
-    unsigned index = parameter.getArgNo();
-    // A slot is on the secure stack itself, so one that there is no room for counts as pool data.
-    if (index >= kResultSlot) return origins_[&parameter] = slot(at, 0);
-    Value *passed = origins_[&parameter] = at.CreateLoad(at.getPtrTy(), slot(at, index));
-    for (CallBase *call : callers_of(*parameter.getParent())) {
-      Value *given = origin(call->getArgOperand(index));
-      IRBuilder<> before(call);
-      before.CreateStore(given, slot(before, index));
-    }
-    return passed;
-  }
-
-  // The runtime takes all of the secure stack for pool data, but for the variables on its list.
-  static void watch(Function &function, ArrayRef<AllocaInst *> locals) {
-    const DataLayout &layout = function.getParent()->getDataLayout();
-    IntegerType *word = size_type(*function.getParent());
-    for (AllocaInst *local : locals) {
-      // Or two variables could share their place.
-      for (User *user : to_vector(local->users())) {
-        if (cast<Instruction>(user)->isLifetimeStartOrEnd())
-          cast<Instruction>(user)->eraseFromParent();
+  // One origin stands for all of a call's variable arguments.
+  void describe_arguments(CallBase &call) {
+    std::vector<Value *> origins;
+    IRBuilder<> at(&call);
+    for (unsigned index : copied_arguments(call)) {
+      Value *argument = call.getArgOperand(index);
+      if (Type *record = call.getParamByValType(index)) {
+        uint64_t bytes = layout_.getTypeAllocSize(record);
+        if (is_harmless(argument, bytes)) continue;
+        Value *size = ConstantInt::get(size_type(*call.getModule()), bytes);
+        origins.push_back(call_runtime(at, "__shred_settle", {argument, size}));
+      } else if (!argument->getType()->isPointerTy()) {
+        origins.push_back(origins_.of(argument));
       }
     }
-    IRBuilder<> entry(&*function.getEntryBlock().begin());
-    Value *first = nullptr;
-    for (AllocaInst *local : locals) {
-      Value *record = entry.CreateAlloca(ArrayType::get(word, kRecordWords));
-      call_runtime(entry, "__shred_push_clean", record);
-      if (!first) first = record;
+    // No less than they take on either architecture, with the gaps that align them.
+    uint64_t bytes = 0, word = layout_.getPointerSize();
+    for (Use &argument : drop_begin(call.args(), callee_of(&call)->arg_size())) {
+      Type *type = call.getParamByValType(argument.getOperandNo()) ?: argument->getType();
+      bytes += alignTo(layout_.getTypeAllocSize(type), word) +
+               std::max(layout_.getABITypeAlign(type).value(), word) - word;
+    }
 
-      IRBuilder<> at(local->getNextNode());
-      Value *each = ConstantInt::get(word, layout.getTypeAllocSize(local->getAllocatedType()));
-      Value *size = at.CreateMul(each, at.CreateZExtOrTrunc(local->getArraySize(), word));
-      call_runtime(at, "__shred_set_clean", {record, local, size});
-      if (local->isStaticAlloca()) continue;
-      for (CallBase *restore : calls_in(function, kStackRestore)) {
-        at.SetInsertPoint(restore);
-        call_runtime(at, "__shred_set_clean", {record, record, ConstantInt::get(word, 0)});
-      }
-    }
-    for (ReturnInst *end : returns_of(function)) {
-      IRBuilder<> at(end);
-      call_runtime(at, "__shred_pop_clean", first);
-    }
+    at.SetInsertPoint(&call);
+    Value *origin = ConstantPointerNull::get(at.getPtrTy());
+    for (Value *each : origins) origin = Origins::either(at, origin, each);
+    at.CreateStore(origin, Origins::arguments_slot(at));
+    at.CreateStore(at.getIntN(8 * word, bytes), Origins::arguments_size_slot(at));
   }
 
+  const DataLayout &layout_;
   const DenseSet<Value *> &secret_;
+  // The locals that get no copy, and those of them that a check is spared for.
   DenseSet<const Value *> untouched_;
-  DenseMap<Value *, Value *> origins_;
-  DenseSet<Function *> returning_;
+  SetVector<AllocaInst *> trusted_;
+  std::map<Function *, SetVector<Instruction *>> listed_;
+  Origins origins_{[this](Value *address, uint64_t bytes) { return is_harmless(address, bytes); }};
 };
 
 }  // namespace
 
 void guard_copies(ArrayRef<Function *> functions, const DenseSet<Value *> &secret) {
-  Guards(secret).run(functions);
+  if (!functions.empty()) Guards(functions.front()->getDataLayout(), secret).run(functions);
+}
+
+void note_places(ArrayRef<Function *> functions) {
+  DenseMap<Function *, bool> stops;
+  for (Function *function : functions) {
+    if (is_library(*function)) continue;
+    for (Instruction &each : instructions(*function)) {
+      Function *callee = callee_of(&each);
+      bool lacks_lines = callee && (callee->hasFnAttribute(kLibc) || is_call_of(&each, kPlainBlock) ||
+                                   is_call_of(&each, kSensitiveBlock));
+      if (!lacks_lines || !may_stop(*callee, stops)) continue;
+      IRBuilder<> at(&each);
+      call_runtime(at, "__shred_note_place", place_text(at, each));
+    }
+  }
 }
 
 }  // namespace shreds

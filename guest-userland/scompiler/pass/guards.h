@@ -10,4 +10,7 @@ namespace shreds {
 // memory may have been changed there. `secret` is from check_flows().
 void guard_copies(ArrayRef<Function *> functions, const DenseSet<Value *> &secret);
 
+// The library has no lines of its own, so each call of it first notes its place for a stop.
+void note_places(ArrayRef<Function *> functions);
+
 }  // namespace shreds

@@ -7,7 +7,7 @@
 namespace shreds {
 namespace {
 
-constexpr StringLiteral kLateCallees[] = {"__shred_copy", "__shred_fill", "__shred_check_return",
+constexpr StringLiteral kLateCallees[] = {"__shred_copy", "__shred_fill", "__shred_returns_rightly",
                                           "__shred_bad_return"};
 // Longer copies and fills are calls.
 constexpr uint64_t kMaxInlineBytes = 64;
@@ -74,6 +74,11 @@ bool spares_vector_registers(Function &function) {
          });
 }
 
+void stop_if(Value *is_wrong, ReturnInst &end) {
+  IRBuilder<> at(SplitBlockAndInsertIfThen(is_wrong, &end, true));
+  call_runtime(at, "__shred_bad_return", place_text(at, end));
+}
+
 // Exact, and a quarter of the cost: the frame record must be what it was at the start.
 void compare_records(Function &function) {
   IRBuilder<> at(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
@@ -91,8 +96,7 @@ void compare_records(Function &function) {
     at.SetInsertPoint(end);
     Value *before = at.CreateBitCast(at.CreateCall(hold, kept), at.getIntNTy(bits));
     Value *changed = at.CreateICmpNE(before, record(before->getType()));
-    at.SetInsertPoint(SplitBlockAndInsertIfThen(changed, end, true));
-    call_runtime(at, "__shred_bad_return");
+    stop_if(changed, *end);
   }
 }
 
@@ -112,7 +116,8 @@ void check_returns(Function &function) {
     at.CreateCall(use, at.CreateAlloca(at.getInt8Ty(), at.getInt32(0)));
 
     Value *record = at.CreateIntrinsic(Intrinsic::frameaddress, at.getPtrTy(), at.getInt32(0));
-    call_runtime(at, "__shred_check_return", {record, &function});
+    Value *is_right = call_runtime(at, "__shred_returns_rightly", {record, &function});
+    stop_if(at.CreateNot(is_right), *end);
   }
 }
 
@@ -123,7 +128,7 @@ void keep_runtime(Module &module) {
 }
 
 void harden(Module &module, Report &report) {
-  Function *check = library_function(module, "__shred_check_return");
+  Function *check = library_function(module, "__shred_returns_rightly");
   for (Function &function : module) {
     if (!is_inside(function) || &function == check) continue;
     for (Instruction &each : instructions(function)) {

@@ -1,99 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "locals.h"
 
-#include "shape.h"
+#include "escape.h"
+#include "usage.h"
 
 namespace shreds {
 namespace {
-
-// `char *p = buffer;` ahead of a shred does not touch the buffer.
-void sink_constant_offsets(Instruction &pointer) {
-  for (User *user : to_vector(pointer.users())) {
-    auto *offset = dyn_cast<GetElementPtrInst>(user);
-    if (!offset || !offset->hasAllConstantIndices()) continue;
-    sink_constant_offsets(*offset);
-    for (Use &use : make_early_inc_range(offset->uses())) {
-      if (isa<PHINode>(use.getUser())) continue;
-      Instruction *copy = offset->clone();
-      copy->insertBefore(cast<Instruction>(use.getUser()));
-      use.set(copy);
-    }
-    if (offset->use_empty()) offset->eraseFromParent();
-  }
-}
-
-bool writes_zeros(const Instruction &user) {
-  const Value *written = nullptr;
-  if (auto *fill = dyn_cast<MemSetInst>(&user)) written = fill->getValue();
-  if (auto *store = dyn_cast<StoreInst>(&user)) written = store->getValueOperand();
-  return isa_and_nonnull<Constant>(written) && cast<Constant>(written)->isNullValue();
-}
-
-struct Uses {
-  SmallSetVector<const Region *, 2> regions;
-  std::vector<Instruction *> lifetime;
-  // Outside any region, and harmless.
-  std::vector<Instruction *> zeroing;
-  bool ordinary = false;
-};
-
-Uses uses_of(AllocaInst &local, ArrayRef<Region> regions) {
-  Uses uses;
-  SetVector<Value *> pointers;
-  pointers.insert(&local);
-  for (size_t i = 0; i < pointers.size(); i++) {
-    for (Use &use : pointers[i]->uses()) {
-      auto *user = cast<Instruction>(use.getUser());
-      auto *region = find_if(regions, [&](const Region &each) { return each.holds(user); });
-      if (derives(*user, use.getOperandNo())) pointers.insert(user);
-      if (user->isLifetimeStartOrEnd()) {
-        uses.lifetime.push_back(user);
-      } else if (region != regions.end()) {
-        uses.regions.insert(region);
-      } else if (writes_zeros(*user)) {
-        uses.zeroing.push_back(user);
-      } else if (auto *offset = dyn_cast<GEPOperator>(user)) {
-        uses.ordinary |= !offset->hasAllConstantIndices();
-      } else {
-        uses.ordinary = true;
-      }
-    }
-  }
-  return uses;
-}
-
-bool leads_to(const Region &region, BasicBlock *target,
-              const SmallPtrSetImpl<BasicBlock *> &stops) {
-  SetVector<BasicBlock *> reached;
-  reached.insert(region.blocks.front());
-  for (size_t i = 0; i < reached.size(); i++) {
-    if (stops.count(reached[i])) continue;
-    for (BasicBlock *next : successors(reached[i])) reached.insert(next);
-  }
-  return reached.count(target);
-}
-
-// Whether the one region that uses it can run again before its life ends.
-bool outlasts(const Region &region, const Uses &uses) {
-  SmallPtrSet<BasicBlock *, 4> ends;
-  for (Instruction *mark : uses.lifetime) ends.insert(mark->getParent());
-  return leads_to(region, region.enter->getParent(), ends);
-}
-
-void erase_all(ArrayRef<Instruction *> instructions) {
-  for (Instruction *each : instructions) {
-    SmallVector<WeakTrackingVH> operands(each->operand_values());
-    each->eraseFromParent();
-    erase_if(operands, [](Value *operand) { return !isa<GetElementPtrInst>(operand); });
-    RecursivelyDeleteTriviallyDeadInstructionsPermissive(operands);
-  }
-}
-
-void move_to_stack(AllocaInst &local, const Region &region, bool zeroed) {
-  local.moveBefore(&region.blocks.front()->front());
-  IRBuilder<> after(local.getNextNode());
-  if (zeroed) after.CreateMemSet(&local, after.getInt8(0), bytes_of(local), local.getAlign());
-}
 
 // void release(void **home) { if (*home) { a shred that frees the block } }
 Function *make_release(Function &parent, int pool) {
@@ -113,71 +25,157 @@ Function *make_release(Function &parent, int pool) {
   return release;
 }
 
-Function *move_to_block(AllocaInst &local, ArrayRef<const Region *> regions) {
-  Function &function = *local.getFunction();
-  AllocaInst *home = new_local(function, local.getType());
-  IRBuilder<>(function.getEntryBlock().getTerminator())
-      .CreateStore(ConstantPointerNull::get(local.getType()), home);
-  for (const Region *region : regions) {
-    IRBuilder<> at(&region->blocks.front()->front());
-    at.SetCurrentDebugLocation(region->enter->getDebugLoc());
-    Value *address = pool_variable(at, home, bytes_of(local), local.getAlign(), nullptr);
-    local.replaceUsesWithIf(address, [&](Use &use) { return region->holds(use.getUser()); });
-  }
-  local.eraseFromParent();
-
-  Function *release = make_release(function, regions.front()->pool);
-  for (BasicBlock &block : function) {
-    if (!isa<ReturnInst>(block.getTerminator())) continue;
-    IRBuilder<>(block.getTerminator()).CreateCall(release, home);
-  }
-  return release;
+// The same place in another copy of a variable.
+Value *rebased(IRBuilder<> &at, Value *pointer, Value *from, Value *to) {
+  if (pointer == from) return to;
+  return at.CreateGEP(at.getInt8Ty(), to, at.CreatePtrDiff(at.getInt8Ty(), pointer, from));
 }
+
+// The old variable remains for the code outside, which only writes to it and computes addresses.
+class Move {
+ public:
+  Move(AllocaInst &local, Usage usage) : local_(local), usage_(std::move(usage)) {}
+
+  // Asks all that it needs of the function's shape, before any move changes that.
+  bool plan(Report &report) {
+    if (usage_.regions.empty() || usage_.is_read_outside) return false;
+    const Region &first = *usage_.regions.front();
+    MDNode *mark = local_.getMetadata(kSensitive);
+    if (mark ? first.pools != Pools{pool_of(mark)} : usage_.is_reached_outside) return false;
+    if (any_of(usage_.regions, [&](auto *each) { return each->pools != first.pools; })) return false;
+
+    on_stack_ = usage_.is_fleeting() && (!usage_.escape || usage_.is_left_alone());
+    if (!on_stack_ && usage_.escape && !mark) {
+      report.warning(usage_.escape,
+                     "a local's address escapes here, so that local stays in ordinary memory. If "
+                     "it holds a secret, end its scope in the shred or mark it SHRED_SENSITIVE",
+                     {{first.enter, "in the shred that starts here"}});
+      return false;
+    }
+    // The next entry may be to another pool.
+    return (on_stack_ || first.pools.count == 1) && plan_writes();
+  }
+
+  // Returns the function that frees its block, if it gets one.
+  Function *run() {
+    Function &function = *local_.getFunction();
+    AllocaInst *home = on_stack_ ? nullptr : new_local(function, local_.getType());
+    for (const Region *region : usage_.regions) {
+      IRBuilder<> at(&region->blocks.front()->front());
+      at.SetCurrentDebugLocation(region->enter->getDebugLoc());
+      redirect(*region, at, on_stack_ ? make_on_stack(at) : make_in_block(at, home));
+    }
+    local_.setMetadata(kSensitive, nullptr);
+    if (on_stack_) return nullptr;
+
+    IRBuilder<>(home->getNextNode()).CreateStore(ConstantPointerNull::get(local_.getType()), home);
+    Function *release = make_release(function, usage_.regions.front()->pools.first);
+    for (Instruction *write : restarts_) IRBuilder<>(write).CreateCall(release, home);
+    for (BasicBlock &block : function) {
+      if (!isa<ReturnInst>(block.getTerminator())) continue;
+      IRBuilder<>(block.getTerminator()).CreateCall(release, home);
+    }
+    return release;
+  }
+
+  const Usage &usage() const { return usage_; }
+
+ private:
+  // What is written outside before the first shred is copied in. Between two shreds, only a wipe
+  // of the whole can be followed: it frees the block.
+  bool plan_writes() {
+    for (Instruction *write : usage_.writes) {
+      if (!usage_.precedes_a_shred(*write)) continue;
+      uint64_t zeros = zeros_written_by(*write);
+      (zeros ? is_zeroed_ : is_initialised_) = true;
+      if (on_stack_ || !usage_.follows_a_shred(*write)) continue;
+      if (zeros != bytes_of(local_)) return false;
+      restarts_.push_back(write);
+    }
+    for (Instruction *mark : usage_.lifetime) {
+      // In a loop, each turn has an initialiser of its own.
+      bool starts = cast<IntrinsicInst>(mark)->getIntrinsicID() == Intrinsic::lifetime_start;
+      if (starts && (is_zeroed_ || is_initialised_)) restarts_.push_back(mark);
+    }
+    return true;
+  }
+
+  Value *make_on_stack(IRBuilder<> &at) {
+    auto *copy = cast<AllocaInst>(at.Insert(local_.clone()));
+    if (is_initialised_) {
+      at.CreateMemCpy(copy, copy->getAlign(), &local_, copy->getAlign(), bytes_of(local_));
+    } else if (is_zeroed_) {
+      at.CreateMemSet(copy, at.getInt8(0), bytes_of(local_), copy->getAlign());
+    }
+    return copy;
+  }
+
+  Value *make_in_block(IRBuilder<> &at, Value *home) {
+    return pool_variable(at, local_.hasMetadata(kSensitive) ? kSensitiveBlock : kPlainBlock, home,
+                         bytes_of(local_), local_.getAlign(), is_initialised_ ? &local_ : nullptr);
+  }
+
+  // Within the region, pointers are to `copy`. Those that come or go are to the old variable.
+  void redirect(const Region &region, IRBuilder<> &start, Value *copy) {
+    // So far only the making of the copy precedes this.
+    Instruction *first = &*start.GetInsertPoint();
+    auto is_inside = [&](const Use &use) {
+      auto *user = cast<Instruction>(use.getUser());
+      return region.holds(user) &&
+             (user->getParent() != first->getParent() || !user->comesBefore(first));
+    };
+    for (Instruction *pointer : to_vector(usage_.pointers)) {
+      bool is_made_inside = region.holds(pointer);
+      std::vector<Use *> crossing;
+      for (Use &use : pointer->uses()) {
+        if (is_made_inside ? !region.holds(use.getUser()) : is_inside(use)) crossing.push_back(&use);
+      }
+      if (crossing.empty()) continue;
+
+      Value *other;
+      if (is_made_inside) {
+        IRBuilder<> after(&**pointer->getInsertionPointAfterDef());
+        other = rebased(after, pointer, copy, &local_);
+        usage_.pointers.insert(cast<Instruction>(other));
+      } else {
+        other = rebased(start, pointer, &local_, copy);
+      }
+      for (Use *use : crossing) use->set(other);
+    }
+  }
+
+  AllocaInst &local_;
+  Usage usage_;
+  bool on_stack_ = false, is_zeroed_ = false, is_initialised_ = false;
+  // Where a block is freed, so that the next shred makes it anew.
+  std::vector<Instruction *> restarts_;
+};
 
 }  // namespace
 
-std::vector<Function *> move_locals(Function &function, ArrayRef<Region> regions) {
-  std::vector<AllocaInst *> locals;
+std::vector<Function *> move_locals(Function &function, ArrayRef<Region> regions, Report &report) {
+  std::vector<Move> moves;
+  std::vector<Instruction *> marks;
   for (Instruction &each : function.getEntryBlock()) {
-    if (auto *local = dyn_cast<AllocaInst>(&each); local && local->isStaticAlloca()) {
-      locals.push_back(local);
-    }
+    auto *local = dyn_cast<AllocaInst>(&each);
+    if (!local || !local->isStaticAlloca() || regions.empty()) continue;
+    Move move(*local, Usage(*local, regions));
+    // Copies of blocks have left the marks in no order that the optimiser could rely on.
+    append_range(marks, move.usage().lifetime);
+    if (move.plan(report)) moves.push_back(std::move(move));
   }
 
   std::vector<Function *> releases;
-  for (AllocaInst *local : locals) {
-    sink_constant_offsets(*local);
-    Uses uses = uses_of(*local, regions);
-    if (uses.regions.empty()) continue;
-
-    const Region &first = *uses.regions.front();
-    bool fleeting = uses.regions.size() == 1 && !outlasts(first, uses);
-    MDNode *mark = local->getMetadata(kSensitive);
-    bool stays =
-        uses.ordinary || (mark && pool_of(mark) != first.pool) ||
-        any_of(uses.regions, [&](const Region *region) {
-          // A block is zero when it is made, but nothing outside can clear it again.
-          return region->pool != first.pool ||
-                 (!fleeting && any_of(uses.zeroing, [&](Instruction *each) {
-                   return leads_to(*region, each->getParent(), SmallPtrSet<BasicBlock *, 1>());
-                 }));
-        });
-    erase_all(uses.lifetime);
-    if (stays) continue;
-
-    erase_all(uses.zeroing);
-    if (fleeting) {
-      move_to_stack(*local, first, !uses.zeroing.empty());
-    } else {
-      releases.push_back(move_to_block(*local, uses.regions.getArrayRef()));
-    }
+  for (Move &move : moves) {
+    if (Function *release = move.run()) releases.push_back(release);
   }
+  for (Instruction *mark : marks) mark->eraseFromParent();
   return releases;
 }
 
-Value *pool_variable(IRBuilder<> &at, Value *home, uint64_t size, Align alignment, Value *initial) {
+Value *pool_variable(IRBuilder<> &at, StringRef maker, Value *home, uint64_t size, Align alignment, Value *initial) {
   IntegerType *number = size_type(*at.GetInsertBlock()->getModule());
-  return call(at, "__shred_variable",
+  return call(at, maker,
               {home, ConstantInt::get(number, size), ConstantInt::get(number, alignment.value()),
                initial ? initial : ConstantPointerNull::get(at.getPtrTy())},
               at.getPtrTy());

@@ -7,12 +7,14 @@
 namespace shreds {
 
 // One that is dead between shreds goes into its region, and so onto the secure stack. One that may
-// carry a value from shred to shred gets a block. Returns new functions that have shreds of their
-// own, which free those blocks.
-std::vector<Function *> move_locals(Function &function, ArrayRef<Region> regions);
+// carry a value from shred to shred gets a block. One that other code may read stays where it is.
+// Returns new functions that have shreds of their own, which free those blocks.
+std::vector<Function *> move_locals(Function &function, ArrayRef<Region> regions, Report &report);
 
-// The address of a variable that lives in a block. `home` is the ordinary pointer to it.
-Value *pool_variable(IRBuilder<> &at, Value *home, uint64_t size, Align alignment, Value *initial);
+// The address of a variable that lives in a block. `home` is the ordinary pointer to it, and
+// `maker` is kSensitiveBlock or kPlainBlock.
+Value *pool_variable(IRBuilder<> &at, StringRef maker, Value *home, uint64_t size, Align alignment,
+                     Value *initial);
 
 // As a shred_enter() that the compiler makes.
 void enter_automatically(IRBuilder<> &at, int pool);

@@ -9,7 +9,7 @@ namespace shreds {
 // Turns annotations into the attributes and metadata of names.h, which outlast linking.
 void read_annotations(Module &module, Report &report);
 
-// Gives shred_inside() its value. shred_export() becomes a marked copy.
+// Gives shred_inside() and SHRED_ONE_OF their values. shred_export() becomes a marked copy.
 void resolve_builtins(Function &function, bool inside);
 // For when the flows have been checked.
 void drop_wiped_marks(Module &module);

@@ -6,15 +6,21 @@ namespace shreds {
 
 using namespace llvm;
 
-// `int __shred_run(region, frame)` stands for a whole shred until it is given a gate.
+// `int __shred_run(region, frame, pool)` stands for a whole shred until it is given a gate.
 inline constexpr StringLiteral kRun = "__shred_run";
 // Holds all code that runs in shreds, and nothing else.
 inline constexpr StringLiteral kSection = "shred_text";
 // The intrinsic that ends the life of variable-length arrays.
 inline constexpr StringLiteral kStackRestore = "llvm.stackrestore.p0";
 
-// Attributes of a function. A region's has its pool as the value.
+// The runtime's functions that give a variable its block: one that is marked sensitive, and a local
+// that only lasts from one shred to the next.
+inline constexpr StringLiteral kSensitiveBlock = "__shred_variable";
+inline constexpr StringLiteral kPlainBlock = "__shred_local";
+
+// Attributes of a function. A region's have its first pool and the number of pools as their values.
 inline constexpr StringLiteral kRegion = "shred-region";
+inline constexpr StringLiteral kPoolCount = "shred-pool-count";
 inline constexpr StringLiteral kCallable = "shred-callable";
 // Its name in the in-shred libc or the runtime. The runtime is trusted, and not analysed.
 inline constexpr StringLiteral kLibc = "shred-libc";
@@ -41,6 +47,15 @@ inline StringRef library_name(const Function *function) {
     if (function->hasFnAttribute(part)) return function->getFnAttribute(part).getValueAsString();
   }
   return function->isDeclarationForLinker() ? function->getName() : "";
+}
+
+// The same without the marks of a variant: __fread_unlocked_chk is fread.
+inline StringRef family_of(const Value *call) {
+  StringRef name = library_name(callee_of(call));
+  name.consume_front("__");
+  for (StringRef prefix : {"isoc23_", "isoc99_"}) name.consume_front(prefix);
+  for (StringRef suffix : {"_chk", "_unlocked", "64"}) name.consume_back(suffix);
+  return name;
 }
 
 inline bool is_call_of(const Value *value, StringRef name) {
@@ -77,7 +92,17 @@ inline int pool_of(const MDNode *mark) {
   return mdconst::extract<ConstantInt>(mark->getOperand(0))->getSExtValue();
 }
 
-inline int pool_of(const Function &region) { return region.getFnAttributeAsParsedInteger(kRegion); }
+// Those that a shred may enter. There are several only with SHRED_ONE_OF.
+struct Pools {
+  int first = 0, count = 1;
+
+  bool operator==(const Pools &) const = default;
+};
+
+inline Pools pools_of(const Function &region) {
+  return {int(region.getFnAttributeAsParsedInteger(kRegion)),
+          int(region.getFnAttributeAsParsedInteger(kPoolCount))};
+}
 
 // Declares the function if the module lacks it.
 inline CallInst *call(IRBuilder<> &at, StringRef name, ArrayRef<Value *> arguments,
@@ -94,6 +119,13 @@ inline IntegerType *size_type(const Module &module) {
 
 inline uint64_t bytes_of(const AllocaInst &local) {
   return *local.getAllocationSize(local.getModule()->getDataLayout());
+}
+
+// Also for an array of variable length.
+inline Value *size_of(IRBuilder<> &at, AllocaInst &local) {
+  IntegerType *word = size_type(*local.getModule());
+  uint64_t each = local.getDataLayout().getTypeAllocSize(local.getAllocatedType());
+  return at.CreateMul(at.CreateZExtOrTrunc(local.getArraySize(), word), ConstantInt::get(word, each));
 }
 
 inline AllocaInst *new_local(Function &function, Type *type) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "outline.h"
 
+#include "cleanups.h"
 #include "locals.h"
 
 namespace shreds {
@@ -151,12 +152,14 @@ class Outliner {
     made->removeFnAttr(Attribute::AlwaysInline);
     made->removeFnAttr(kCallable);
     made->addFnAttr(Attribute::NoInline);
-    made->addFnAttr(kRegion, std::to_string(region_.pool));
+    made->addFnAttr(kRegion, std::to_string(region_.pools.first));
+    made->addFnAttr(kPoolCount, std::to_string(region_.pools.count));
     if (region_.enter->hasFnAttr(kAutomatic)) made->addFnAttr(kAutomatic);
     cast<Instruction>(made->user_back())->eraseFromParent();
 
     IRBuilder<> at(region_.enter);
-    region_.enter->replaceAllUsesWith(call(at, kRun, {made, frame_}, at.getInt32Ty()));
+    Value *pool = region_.enter->getArgOperand(0);
+    region_.enter->replaceAllUsesWith(call(at, kRun, {made, frame_, pool}, at.getInt32Ty()));
     region_.enter->eraseFromParent();
   }
 
@@ -170,9 +173,9 @@ class Outliner {
   AllocaInst *frame_ = nullptr;
 };
 
-}  // namespace
+std::string hidden_name(StringRef border) { return (border + ".bound").str(); }
 
-void outline_shreds(Module &module, Report &report) {
+SetVector<Function *> functions_with_shreds(Module &module, Report &report) {
   SetVector<Function *> functions;
   for (StringRef name : kBorders) {
     Function *border = module.getFunction(name);
@@ -192,13 +195,38 @@ void outline_shreds(Module &module, Report &report) {
       functions.insert(&function);
     }
   }
+  return functions;
+}
 
+}  // namespace
+
+void check_pairs(Module &module, Report &report) {
+  SetVector<Function *> functions = functions_with_shreds(module, report);
+  if (functions.empty()) return;
+  for (Function *function : functions) separate_cleanups(*function);
+  std::unique_ptr<Module> copy = CloneModule(module);
+  for (Function *function : functions_with_shreds(*copy, report)) {
+    separate_regions(*function, report);
+  }
+  for (StringRef name : kBorders) {
+    Function *border = module.getFunction(name);
+    if (border && border->isDeclaration()) border->setName(hidden_name(name));
+  }
+}
+
+void outline_shreds(Module &module, Report &report) {
+  for (StringRef name : kBorders) {
+    Function *hidden = module.getFunction(hidden_name(name));
+    if (!hidden) continue;
+    hidden->replaceAllUsesWith(module.getOrInsertFunction(name, hidden->getFunctionType()).getCallee());
+    hidden->eraseFromParent();
+  }
+  SetVector<Function *> functions = functions_with_shreds(module, report);
   for (size_t i = 0; i < functions.size(); i++) {
     std::vector<Region> regions = separate_regions(*functions[i], report);
-    for (Function *release : move_locals(*functions[i], regions)) functions.insert(release);
+    for (Function *release : move_locals(*functions[i], regions, report)) functions.insert(release);
     for (Region &region : regions) Outliner(region, report).run();
   }
-  // Or the linker would bring in the library that has them.
   for (StringRef name : kBorders) {
     if (Function *border = module.getFunction(name); border && border->use_empty()) {
       if (border->isDeclaration()) border->eraseFromParent();

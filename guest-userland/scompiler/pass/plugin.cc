@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-// The order of the stages. Clang only outlines each file's shreds. LLD, which sees the whole
+// The order of the stages. Clang only checks that each file's shreds pair. LLD, which sees the whole
 // program, runs shred-check, then the optimiser, then shred-harden.
 #include "closure.h"
 #include "flows.h"
 #include "gates.h"
 #include "guards.h"
 #include "harden.h"
+#include "large_locals.h"
 #include "library.h"
 #include "marks.h"
 #include "outline.h"
@@ -21,7 +22,7 @@ auto definitions(Module &module) {
 
 void compile(Module &module, Report &report) {
   read_annotations(module, report);
-  outline_shreds(module, report);
+  check_pairs(module, report);
   for (Function &function : definitions(module)) promote(function);
 }
 
@@ -33,12 +34,15 @@ void confine_shreds(Module &module, Report &report) {
   DenseSet<Value *> secret = check_flows(functions, points_to, report);
   drop_wiped_marks(module);
   if (!is_baseline()) guard_copies(functions, secret);
+  fit_stack(functions);
+  note_places(functions);
   wrap_regions(module);
   keep_runtime(module);
 }
 
 void check(Module &module, Report &report) {
-  make_automatic_shreds(module, report);
+  outline_shreds(module, report);
+  if (!report.failed()) make_automatic_shreds(module, report);
   if (!report.failed()) outline_shreds(module, report);
   if (!report.failed()) check_sensitive_locals(module, report);
   if (!report.failed() && !calls_in(module, kRun).empty()) confine_shreds(module, report);
@@ -48,13 +52,13 @@ void check(Module &module, Report &report) {
   for (Function &function : definitions(module)) {
     if (!is_inside(function)) resolve_builtins(function, false);
   }
-  // Without -g, lines were kept only for the messages.
-  if (module.debug_compile_units().empty()) StripDebugInfo(module);
 }
 
 void finish(Module &module, Report &report) {
-  make_gates(module);
+  make_gates(module, report);
   harden(module, report);
+  // Without -g, lines were kept only for the messages.
+  if (module.debug_compile_units().empty()) StripDebugInfo(module);
 }
 
 struct Stage : PassInfoMixin<Stage> {
@@ -65,8 +69,7 @@ struct Stage : PassInfoMixin<Stage> {
     work(module, report);
     report.conclude(module);
     // Debian's LLVM does not look, and would make wrong code of a mistake of ours.
-    if (work != compile && verifyModule(module, &errs()))
-      report_fatal_error("shred-cc is at fault");
+    if (verifyModule(module, &errs())) report_fatal_error("shred-cc is at fault");
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }

@@ -23,7 +23,7 @@ bool may_hold_pointer(const Value *value) {
 }  // namespace
 
 bool allocates_in_pool(const Value *value) {
-  return (is_call_of(value, "spool_alloc") || is_call_of(value, "__shred_variable")) &&
+  return (is_call_of(value, "spool_alloc") || is_call_of(value, kSensitiveBlock)) &&
          is_inside(*cast<Instruction>(value)->getFunction());
 }
 
@@ -153,7 +153,8 @@ void PointsTo::add_call(CallBase &call) {
   Function *callee = callee_of(&call);
   if (auto *copy = dyn_cast<MemTransferInst>(&call)) {
     add_transfer(node(copy->getRawDest()), node(copy->getRawSource()), copy->getLength());
-  } else if (allocates_in_pool(&call) || is_contained(kOrdinaryAllocators, library_name(callee))) {
+  } else if (allocates_in_pool(&call) || is_call_of(&call, kPlainBlock) ||
+ is_contained(kOrdinaryAllocators, library_name(callee))) {
     merge({{{&call, 0}}}, node(&call));
   } else if (callee && !callee->isDeclarationForLinker() && !callee->hasFnAttribute(kRuntime)) {
     for (auto [given, parameter] : zip(call.args(), callee->args())) {

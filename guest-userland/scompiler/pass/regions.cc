@@ -161,18 +161,43 @@ Remarks path_to(BasicBlock *last, const DenseMap<BasicBlock *, BasicBlock *> &ca
   return notes;
 }
 
+// Null unless the number is a constant, or comes from SHRED_ONE_OF with the same range on each path.
+std::optional<Pools> pools_in(Value *number) {
+  std::optional<Pools> found;
+  SetVector<Value *> pending;
+  pending.insert(number);
+  if (auto *fixed = dyn_cast<ConstantInt>(number)) return Pools{int(fixed->getSExtValue())};
+  for (size_t i = 0; i < pending.size(); i++) {
+    if (auto *phi = dyn_cast<PHINode>(pending[i])) {
+      pending.insert(phi->value_op_begin(), phi->value_op_end());
+      continue;
+    }
+    if (!is_call_of(pending[i], "shred_one_of")) return std::nullopt;
+    auto *first = dyn_cast<ConstantInt>(cast<CallBase>(pending[i])->getArgOperand(0));
+    auto *count = dyn_cast<ConstantInt>(cast<CallBase>(pending[i])->getArgOperand(1));
+    if (!first || !count) return std::nullopt;
+    Pools pools{int(first->getSExtValue()), int(count->getSExtValue())};
+    if (std::exchange(found, pools).value_or(pools) != pools) return std::nullopt;
+  }
+  return found;
+}
+
 Region gather(CallBase &enter, Report &report) {
-  auto *pool = dyn_cast<ConstantInt>(enter.getArgOperand(0));
-  if (!pool) {
-    report.error(&enter, "the pool's number is not a constant",
+  std::optional<Pools> pools = pools_in(enter.getArgOperand(0));
+  if (!pools) {
+    report.error(&enter,
+                 "the pool's number is not a constant. To choose among pools, use SHRED_ONE_OF "
+                 "with a constant first pool and count",
                  {{dyn_cast<Instruction>(enter.getArgOperand(0)), "it comes from here"}});
-  } else if (pool->isNegative()) {
-    report.error(&enter, "a pool's number is from 0 up, and not " + Twine(pool->getSExtValue()));
+  } else if (pools->first < 0) {
+    report.error(&enter, "a pool's number is from 0 up, and not " + Twine(pools->first));
+  } else if (pools->count < 1 || pools->count - 1 > INT_MAX - pools->first) {
+    report.error(&enter, "SHRED_ONE_OF cannot have " + Twine(pools->count) + " pools from " +
+                             Twine(pools->first) + " on");
   }
 
   DenseMap<BasicBlock *, BasicBlock *> came_from;
-  Region region{
-      &enter, pool ? int(pool->getSExtValue()) : 0, stretch(branch_of(enter, 0), &came_from), {}};
+  Region region{&enter, pools.value_or(Pools{}), stretch(branch_of(enter, 0), &came_from), {}};
   for (BasicBlock *block : region.blocks) {
     for (Instruction &each : *block) {
       if (is_call_of(&each, "shred_exit")) {

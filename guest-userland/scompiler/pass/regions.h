@@ -9,7 +9,7 @@ namespace shreds {
 struct Region {
   // Outside the region, before a branch to its first block if the result is 0.
   CallBase *enter;
-  int pool;
+  Pools pools;
   // They belong to no other region, and only the first is reached from outside.
   SetVector<BasicBlock *> blocks;
   // Each is followed by a branch out.

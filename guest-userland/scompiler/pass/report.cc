@@ -80,7 +80,11 @@ void Report::conclude(Module &module) const {
 std::string quoted(const Value &value) { return "'" + source_name(value).str() + "'"; }
 
 Value *place_text(IRBuilder<> &builder, const Instruction &at) {
+  if (is_library(*at.getFunction())) return ConstantPointerNull::get(builder.getPtrTy());
   const DILocation *found = place(&at);
+  if (DISubprogram *scope = at.getFunction()->getSubprogram(); scope && !found) {
+    found = DILocation::get(at.getContext(), scope->getLine(), 0, scope);
+  }
   return builder.CreateGlobalStringPtr(
       found ? (sys::path::filename(found->getFilename()) + ":" + Twine(found->getLine())).str()
             : source_name(*at.getFunction()).str());

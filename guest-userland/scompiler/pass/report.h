@@ -33,7 +33,7 @@ class Report {
 
 // As the source has it, in quotes.
 std::string quoted(const Value &function_or_global);
-// A constant "file:line", for a message at run time.
+// A constant "file:line", for a message at run time. It is null in the library: see note_places().
 Value *place_text(IRBuilder<> &builder, const Instruction &at);
 
 }  // namespace shreds

@@ -14,7 +14,7 @@ using Instructions = SetVector<Instruction *>;
 
 // What a shred can call, though the library has no such function.
 constexpr StringLiteral kBuiltIn[] = {"memcpy",     "memmove",      "memset",      "shred_enter",
-                                      "shred_exit", "shred_export", "shred_wiped", "shred_inside"};
+                                      "shred_exit", "shred_export", "shred_wiped", "shred_inside", "shred_one_of"};
 
 // Replaces each use of `constant` in code by a value that `make` inserts ahead of that use.
 void replace_in_code(Constant &constant, function_ref<Value *(IRBuilder<> &)> make) {
@@ -75,7 +75,7 @@ void move_static(GlobalVariable &variable, Variables &variables, Report &report)
                                                         " is in ordinary memory");
   }
   replace_in_code(variable, [&](IRBuilder<> &at) {
-    Value *address = pool_variable(at, home, layout.getTypeAllocSize(variable.getValueType()),
+    Value *address = pool_variable(at, kSensitiveBlock, home, layout.getTypeAllocSize(variable.getValueType()),
                                    layout.getPreferredAlign(&variable), zero ? nullptr : &variable);
     variables[{at.GetInsertBlock()->getParent(), pool}].push_back(cast<Instruction>(address));
     return address;
@@ -144,7 +144,7 @@ bool must_run_outside(Instruction &start, int pool) {
   for (size_t i = 0; i < calls.size(); i++) {
     Function *callee = callee_of(calls[i]);
     if (is_call_of(calls[i], kRun)) {
-      if (pool_of(*cast<Function>(calls[i]->getOperand(0))) != pool) return true;
+      if (pools_of(*cast<Function>(calls[i]->getOperand(0))) != Pools{pool}) return true;
     } else if (!callee || callee->isIntrinsic() || !seen.insert(callee).second) {
       continue;
     } else if (!callee->isDeclaration()) {
@@ -227,7 +227,7 @@ void make_automatic_shreds(Module &module, Report &report) {
   if (!variables.empty()) link_library(module);
   for (auto &[place, found] : variables) {
     auto [function, pool] = place;
-    if (function->hasFnAttribute(kRegion) && pool_of(*function) == pool) continue;
+    if (function->hasFnAttribute(kRegion) && pools_of(*function) == Pools{pool}) continue;
     promote(*function);
     Instructions work = work_on(found);
     DominatorTree dominators(*function);

@@ -7,6 +7,21 @@
 #include "report.h"
 
 namespace shreds {
+namespace {
+
+// An intrinsic with one of these in its name does arithmetic, compares or counts.
+constexpr StringLiteral kComputing[] = {
+    "add",  "sub",  "mul",  "div",  "fma",    "mad",   "mla",      "dot",      "sad",
+    "abd",  "avg",  "aes",  "sha1", "sha256", "sha512", "crc",      "sqrt",     "rcp",
+    "recp", "cmp",  "test", "ctlz", "cttz",   "ctpop", "fpclass",  "xor",      "objectsize",
+    "llvm.is.constant"};
+
+bool computes(const Function &intrinsic) {
+  StringRef name = Intrinsic::getBaseName(intrinsic.getIntrinsicID());
+  return any_of(kComputing, [&](StringRef word) { return name.contains(word); });
+}
+
+}  // namespace
 
 void promote(Function &function) {
   DominatorTree dominators(function);
@@ -93,18 +108,90 @@ void confine_jumps(Function &function) {
   }
 }
 
-bool conserves(const Instruction &user, unsigned operand) {
-  if (user.getType()->isPointerTy()) return false;
-  if (auto *intrinsic = dyn_cast<IntrinsicInst>(&user)) {
-    return operand == 0 &&
-           is_contained({Intrinsic::bswap, Intrinsic::expect},
-                        Intrinsic::IndependentIntrinsics(intrinsic->getIntrinsicID()));
+void at_scopes(Function &function, function_ref<Value *(IRBuilder<> &)> save,
+               function_ref<void(IRBuilder<> &, Value *)> restore, Value *unknown) {
+  DenseMap<Value *, Value *> saved;
+  std::function<Value *(Value *)> saved_with = [&](Value *stack) -> Value * {
+    if (Value *known = saved.lookup(stack)) return known;
+    if (auto *phi = dyn_cast<PHINode>(stack)) {
+      PHINode *made = PHINode::Create(phi->getType(), phi->getNumIncomingValues(), "", phi);
+      saved[stack] = made;
+      for (Use &use : phi->incoming_values()) {
+        made->addIncoming(saved_with(use), phi->getIncomingBlock(use));
+      }
+      return made;
+    }
+    if (!is_call_of(stack, "llvm.stacksave.p0")) return unknown;
+    IRBuilder<> at(cast<Instruction>(stack));
+    return saved[stack] = save(at);
+  };
+  for (CallBase *end : calls_in(function, kStackRestore)) {
+    Value *value = saved_with(end->getArgOperand(0));
+    IRBuilder<> at(end);
+    restore(at, value);
   }
-  if (isa<SelectInst>(user)) return operand > 0;
-  if (isa<ExtractElementInst>(user)) return operand == 0;
-  if (isa<InsertElementInst>(user)) return operand < 2;
-  if (isa<CastInst>(user)) return !isa<PtrToIntInst>(user);
-  return isa<PHINode, FreezeInst, ExtractValueInst, InsertValueInst, ShuffleVectorInst>(user);
+}
+
+void copy_parameters(Function &function) {
+  for (Argument &parameter : function.args()) {
+    Type *type = parameter.getParamByValType();
+    if (!type) continue;
+    AllocaInst *own = new_local(function, type);
+    own->setAlignment(std::max(own->getAlign(), parameter.getParamAlign().valueOrOne()));
+    parameter.replaceAllUsesWith(own);
+    IRBuilder<>(own->getNextNode()).CreateMemCpy(own, own->getAlign(), &parameter, {}, bytes_of(*own));
+    parameter.removeAttr(Attribute::ByVal);
+    parameter.removeAttr(Attribute::Alignment);
+  }
+}
+
+void pass_by_address(CallBase &call) {
+  for (unsigned index = 0; index < call.getFunctionType()->getNumParams(); index++) {
+    if (!call.getAttributes().hasParamAttr(index, Attribute::ByVal)) continue;
+    call.removeParamAttr(index, Attribute::ByVal);
+    call.removeParamAttr(index, Attribute::Alignment);
+  }
+}
+
+bool conserves(const Instruction &user, unsigned operand) {
+  if (auto *call = dyn_cast<CallBase>(&user)) {
+    if (!call->isArgOperand(&user.getOperandUse(operand))) return false;
+    if (auto *assembly = dyn_cast<InlineAsm>(call->getCalledOperand())) {
+      return StringRef(assembly->getAsmString()).trim().empty();
+    }
+    return isa<IntrinsicInst>(call) && !user.getOperand(operand)->getType()->isPointerTy() &&
+           !computes(*callee_of(call));
+  }
+  switch (user.getOpcode()) {
+    case Instruction::Add:
+    case Instruction::Sub:
+    case Instruction::Mul:
+    case Instruction::UDiv:
+    case Instruction::SDiv:
+    case Instruction::URem:
+    case Instruction::SRem:
+    case Instruction::Xor:
+    case Instruction::FAdd:
+    case Instruction::FSub:
+    case Instruction::FMul:
+    case Instruction::FDiv:
+    case Instruction::FRem:
+    case Instruction::ICmp:
+    case Instruction::FCmp:
+    case Instruction::GetElementPtr:
+    case Instruction::Alloca:
+    // These give what is in memory.
+    case Instruction::Load:
+    case Instruction::AtomicRMW:
+    case Instruction::AtomicCmpXchg: return false;
+    case Instruction::Select: return operand > 0;
+    case Instruction::Shl:
+    case Instruction::LShr:
+    case Instruction::AShr:
+    case Instruction::ExtractElement: return operand == 0;
+    case Instruction::InsertElement: return operand < 2;
+    default: return !user.getType()->isVoidTy();
+  }
 }
 
 bool derives(const Instruction &user, unsigned operand) {

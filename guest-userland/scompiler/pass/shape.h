@@ -17,7 +17,17 @@ void fold(Function &function);
 // Any other value goes to a call of __shred_bad_jump().
 void confine_jumps(Function &function);
 
-// Whether the result carries an operand's bits unchanged. All else is a transformation.
+// Has `save` make a value where the scope of an array of variable length begins, and gives that to
+// `restore` where the scope ends. It gives `unknown` if the beginning cannot be found.
+void at_scopes(Function &function, function_ref<Value *(IRBuilder<> &)> save,
+               function_ref<void(IRBuilder<> &, Value *)> restore, Value *unknown);
+
+// A structure that is passed in memory becomes a local of the callee, and a copy like any other.
+void copy_parameters(Function &function);
+void pass_by_address(CallBase &call);
+
+// Whether the result may carry an operand's bits unchanged, if perhaps in another place. Only what
+// is known to compute is a transformation.
 bool conserves(const Instruction &user, unsigned operand);
 // Whether the result is a pointer into what the operand points at.
 bool derives(const Instruction &user, unsigned operand);

@@ -19,16 +19,19 @@ __attribute__((always_inline)) void __shred_begin(int error, int pool) {
   if (!is_protected()) top()->heap = NULL;
   top()->asked = 0;
   top()->clean = NULL;
+  top()->has_clean_blocks = false;
 }
+
+__attribute__((always_inline)) void __shred_note_place(const char *where) { top()->place = where; }
 
 _Noreturn void __shred_end(void) { leave(RETURNED, top()->error); }
 
 int *__errno_location(void) { return &top()->error; }
 
 // The gate's caller does these, once the pool is closed.
-_Noreturn void exit(int status) { leave(CALLED_EXIT, status); }
-_Noreturn void _exit(int status) { leave(CALLED_EXIT_AT_ONCE, status); }
-_Noreturn void _Exit(int status) { leave(CALLED_EXIT_AT_ONCE, status); }
+_Noreturn void exit(int status) { leave(CALLED_EXIT, status & 0xff); }
+_Noreturn void _exit(int status) { leave(CALLED_EXIT_AT_ONCE, status & 0xff); }
+_Noreturn void _Exit(int status) { leave(CALLED_EXIT_AT_ONCE, status & 0xff); }
 _Noreturn void abort(void) { leave(CALLED_ABORT, 0); }
 
 static void say(const char *text) {
@@ -40,14 +43,14 @@ static void say(const char *text) {
 
 // A trap needs nothing of a stack that may be corrupt. The driver scrubs the registers.
 __attribute__((cold, noinline)) _Noreturn void __shred_stop_at(const char *where, const char *why) {
-  say(where);
+  say(where ?: top()->place);
   say(": shred stopped: ");
   say(why);
   say("\n");
   __builtin_trap();
 }
 
-_Noreturn void shred_stop(const char *why) { __shred_stop_at("libc", why); }
+_Noreturn void shred_stop(const char *why) { __shred_stop_at(NULL, why); }
 
 __attribute__((cold, noinline)) _Noreturn void __shred_bad_call(const char *where) {
   __shred_stop_at(where,
@@ -59,8 +62,8 @@ __attribute__((cold, noinline)) _Noreturn void __shred_bad_jump(const char *wher
   __shred_stop_at(where, "a jump through a pointer to no label of this function");
 }
 
-__attribute__((cold, noinline)) _Noreturn void __shred_bad_return(void) {
-  __shred_stop_at("return", "the address follows no call of this function in a shred");
+__attribute__((cold, noinline)) _Noreturn void __shred_bad_return(const char *where) {
+  __shred_stop_at(where ?: "libc", "the return address follows no call of this function in a shred");
 }
 
 // Every call in a shred is direct, so a true return address follows one that names the function.
@@ -80,13 +83,11 @@ static INLINE bool follows_call(uintptr_t address, uintptr_t function) {
 }
 
 // `record` is the frame pointer, which the epilogue is about to take the stack pointer from.
-void __shred_check_return(const volatile uintptr_t *record, const void *function) {
-  if (!on_stack((const void *)record) || !on_stack((const void *)record[0])) __shred_bad_return();
+bool __shred_returns_rightly(const volatile uintptr_t *record, const void *function) {
+  if (!on_stack((const void *)record) || !on_stack((const void *)record[0])) return false;
 
   // The section starts with a gate, so nothing returns to its first bytes.
   uintptr_t address = record[1], first = (uintptr_t)__start_shred_text + 8;
-  if (address - first >= (uintptr_t)__stop_shred_text - first ||
-      !follows_call(address, (uintptr_t)function)) {
-    __shred_bad_return();
-  }
+  return address - first < (uintptr_t)__stop_shred_text - first &&
+         follows_call(address, (uintptr_t)function);
 }

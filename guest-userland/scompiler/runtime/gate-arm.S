@@ -14,7 +14,7 @@
 	movt	\reg, #(\value) >> 16
 .endm
 
-.macro shred_gate name, start, pool, borrowed
+.macro shred_gate name, start, pool, count, borrowed
 	.pushsection shred_text, "ax", %progbits
 	.arm
 	.balign	4
@@ -27,18 +27,18 @@
 	mov	r4, r0
 	mov	r5, r1
 	movs	r0, r2
+	mov	r2, r3
 	bne	.L\name\().site
 	mov	r7, #__NR_prctl
 	shred_constant r0, SHREDS_PRCTL_BOUND
 	mov	r1, #SHREDS_BOUND_ENTER
-	shred_constant r2, \pool
 	svc	0
 .L\name\().site:
 	bl	__shred_switch
 	b	\start
 	.size	\name, . - \name
 	.popsection
-	shred_site_note .L\name\().site, \pool, \borrowed
+	shred_site_note .L\name\().site, \pool, \count, \borrowed
 .endm
 
 	.pushsection shred_text, "ax", %progbits

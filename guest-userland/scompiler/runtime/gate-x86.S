@@ -9,7 +9,7 @@
 #include "layout.h"
 #include "note.inc"
 
-.macro shred_gate name, start, pool, borrowed
+.macro shred_gate name, start, pool, count, borrowed
 	.pushsection shred_text, "ax", @progbits
 	.globl	\name
 	.hidden	\name
@@ -21,19 +21,19 @@
 	mov	%rdi, %rbx
 	mov	%esi, %r12d
 	mov	%rdx, %rax
+	mov	%ecx, %edx
 	test	%rax, %rax
 	jnz	.L\name\().site
 	mov	$__NR_prctl, %eax
 	mov	$SHREDS_PRCTL_BOUND, %edi
 	mov	$SHREDS_BOUND_ENTER, %esi
-	mov	$\pool, %edx
 	syscall
 .L\name\().site:
 	lea	\start(%rip), %rcx
 	jmp	__shred_switch
 	.size	\name, . - \name
 	.popsection
-	shred_site_note .L\name\().site, \pool, \borrowed
+	shred_site_note .L\name\().site, \pool, \count, \borrowed
 .endm
 
 	.pushsection shred_text, "ax", @progbits

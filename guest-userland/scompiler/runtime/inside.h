@@ -4,9 +4,17 @@
 #define SCOMPILER_INSIDE_H
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 // Whether it is protected memory of the current pool. Under the policy "none", nothing is.
 bool shred_owns(const void *address);
+
+// Input is about to be written there. This stops the shred unless that is in the pool.
+void shred_receive(const void *to, size_t size);
+
+// Returns a value that may have been loaded from pool data, as one that was computed.
+int64_t shred_disclose(int64_t value);
 
 // Prints the reason, and ends the shred with SIGILL.
 _Noreturn void shred_stop(const char *why);

@@ -8,7 +8,7 @@
 // write, says where the stack's ends are and whether the pool is protected.
 #define STACK_BYTES 0x40000
 // Above the first frame: struct top.
-#define TOP_BYTES 256
+#define TOP_BYTES 320
 #define PRCTL_EXIT 0x49534f4c
 
 #ifndef __ASSEMBLER__
@@ -22,7 +22,7 @@ _Static_assert(STACK_BYTES == SHREDS_STACK_BYTES && PRCTL_EXIT == SHREDS_PRCTL_E
 enum ending { REFUSED = -1, RETURNED, CALLED_EXIT, CALLED_EXIT_AT_ONCE, CALLED_ABORT };
 
 // `plain_top` is NULL, except under "none".
-typedef int64_t gate(void *frame, int error, void *plain_top);
+typedef int64_t gate(void *frame, int error, void *plain_top, int pool);
 
 // Under "none", the directory of heaps. A shred that has a secure stack never reads this.
 extern const struct shreds_listing *__shred_directory __attribute__((visibility("hidden")));

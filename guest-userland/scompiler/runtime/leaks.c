@@ -2,7 +2,12 @@
 // The check of a copy whose ends the compiler could not place.
 #include "top.h"
 
-_Noreturn void __shred_stop_at(const char *where, const char *why);
+#define PAGE_BYTES 4096
+// Small numbers, and those just below zero, are often kept in pointers.
+#define SMALL_NUMBERS 0x10000
+
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _end[] __attribute__((visibility("hidden")));
 
 static INLINE bool in_own_slot(const void *address) {
   return slot_of((uintptr_t)address) == slot_of(stack_pointer());
@@ -25,7 +30,7 @@ bool shred_owns(const void *address) {
 }
 
 static INLINE struct clean *clean_at(const void *address) {
-  struct clean *local = on_stack(address) ? top()->clean : NULL;
+  struct clean *local = on_stack(address) || top()->has_clean_blocks ? top()->clean : NULL;
 
   while (local && (uintptr_t)address - local->start >= local->size) local = local->next;
   return local;
@@ -38,51 +43,96 @@ static INLINE bool is_pool_data(const char *from, size_t size) {
   return shred_owns(from) || shred_owns(from + size - 1);
 }
 
-bool __shred_is_pool_data(const void *from) { return from && is_pool_data(from, 1); }
+bool __shred_is_pool_data(const void *from) { return is_pool_data(from, 1); }
 
-// Pool data is about to be written there.
-void __shred_soil(const void *to) {
+// Pool data is about to be written there. errno is in the pool, but only until the exit.
+static INLINE void receive(const char *to, size_t size, const char *where, const char *why) {
+  if (!shred_owns(to) || (size > 1 && !shred_owns(to + size - 1)) ||
+      (uintptr_t)to - (uintptr_t)top() < TOP_BYTES) {
+    __shred_stop_at(where, why);
+  }
   struct clean *local = clean_at(to);
-
-  if (local) local->size = 0;
+  if (!local) return;
+  local->size = 0;
+  if (!on_stack(to)) ((struct label *)local->start)[-1].soiled = true;
 }
 
-// An origin that says the same after the function that it points into has returned.
-const void *__shred_settle(const void *from) {
-  return !from || !on_stack(from) ? from : clean_at(from) ? NULL : top();
+void shred_receive(const void *to, size_t size) {
+  if (to && size && is_protected()) receive(to, size, NULL, "input is read into ordinary memory");
 }
+
+int64_t shred_disclose(int64_t value) { return value; }
 
 static __attribute__((noinline)) void check(const char *to, const char *from, size_t size,
                                             const char *where) {
-  if (!size || !is_pool_data(from, size)) return;
-  if (!shred_owns(to) || !shred_owns(to + size - 1)) {
-    __shred_stop_at(where, "pool data is copied to ordinary memory");
+  if (size && is_pool_data(from, size)) {
+    receive(to, size, where, "pool data is copied to ordinary memory");
   }
-  __shred_soil(to);
 }
 
-// `from` is NULL for a value that was computed. Most copies go to a block in the stack's own slot.
+// Most copies go to a block in the stack's own slot.
+static INLINE bool stays_in_pool(const void *to) {
+  return in_own_slot(to) && !on_stack(to) && !top()->has_clean_blocks;
+}
+
 __attribute__((always_inline)) void __shred_check_copy(const char *to, const char *from,
                                                        size_t size, const char *where) {
-  bool stays = in_own_slot(to) && in_own_slot(to + size - 1) && !on_stack(to);
-
-  if (from && !stays && is_protected()) check(to, from, size, where);
+  if (!(stays_in_pool(to) && in_own_slot(to + size - 1)) && is_protected()) {
+    check(to, from, size, where);
+  }
 }
 
-__attribute__((always_inline)) void __shred_push_clean(struct clean *local) {
-  *local = (struct clean){.next = top()->clean};
-  top()->clean = local;
+// `from` is NULL for a value that was computed.
+__attribute__((always_inline)) void __shred_check_value(const char *to, const char *from,
+                                                        const char *where) {
+  if (from && !stays_in_pool(to) && is_protected()) check(to, from, 1, where);
 }
 
-__attribute__((always_inline)) void __shred_set_clean(struct clean *local, void *start,
-                                                      size_t size) {
-  local->start = (uintptr_t)start;
-  local->size = size;
+static bool is_mapped(uintptr_t address) {
+  unsigned char resident;
+
+  return !shred_syscall(SYS_mincore, address & -PAGE_BYTES, 1, (long)&resident, 0, 0, 0);
 }
 
-// With all that were pushed after it.
-__attribute__((always_inline)) void __shred_pop_clean(struct clean *local) {
-  top()->clean = local->next;
+// Whether it can be taken for a pointer without asking the kernel.
+static INLINE bool is_address(const void *value) {
+  uintptr_t number = (uintptr_t)value;
+
+  return in_own_slot(value) || number + SMALL_NUMBERS < 2 * SMALL_NUMBERS ||
+         number - (uintptr_t)__ehdr_start <= (uintptr_t)(_end - __ehdr_start);
+}
+
+// A pointer may be to the end of an array.
+static __attribute__((noinline)) bool is_disguised_data(const void *from, const void *value) {
+  return is_pool_data(from, 1) && !shred_owns(value) && !is_mapped((uintptr_t)value) &&
+         !is_mapped((uintptr_t)value - 1);
+}
+
+// An origin that is null unless the pointer is pool data in disguise, as a union can make it.
+__attribute__((always_inline)) const void *__shred_unless_address(const void *from,
+                                                                  const void *value) {
+  return from && is_protected() && !is_address(value) && is_disguised_data(from, value) ? from
+                                                                                        : NULL;
+}
+
+static __attribute__((noinline)) void check_pointer(const char *to, const char *from,
+                                                    const void *value, const char *where) {
+  if (__shred_unless_address(from, value)) check(to, from, 1, where);
+}
+
+__attribute__((always_inline)) void __shred_check_pointer(const char *to, const char *from,
+                                                          const void *value, const char *where) {
+  if (from && !in_own_slot(value) && !stays_in_pool(to)) check_pointer(to, from, value, where);
+}
+
+const void *__shred_either(const void *first, const void *second) {
+  return first && is_pool_data(first, 1) ? first : second;
+}
+
+// An origin that says the same after the local that it points into has gone.
+const void *__shred_settle(const void *from, size_t size) {
+  if (!from || !(on_stack(from) || top()->has_clean_blocks)) return from;
+  return is_pool_data(from, size) ? top() : NULL;
 }
 
 __attribute__((always_inline)) const void **__shred_origin(int index) {

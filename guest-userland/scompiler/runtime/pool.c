@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Blocks in the pool, and the variables that live in them.
+// Blocks in the pool.
 #include <errno.h>
 #include <shred.h>
 
@@ -69,48 +69,9 @@ __attribute__((noinline)) void spool_free(void *block) {
 }
 
 // Under "none" the heap's slot stands in for the secure stack's, which needs no question.
-static bool in_pool(const void *address) {
+bool shred_in_pool(const void *address) {
   if (is_protected()) return shred_owns(address);
 
   struct heap *heap = known_heap() ?: ask_for_heap();
   return slot_of((uintptr_t)address) == slot_of((uintptr_t)heap) || shred_slot_in_pool(address);
-}
-
-// Just below a variable. Its address is kept at `home`, in ordinary memory, where anyone can change
-// it and a child of fork() inherits it without the pool. This tells a true one.
-struct label {
-  void **home;
-  void *block;
-};
-
-static struct label *label_of(void **home, void *variable) {
-  struct label *label = (struct label *)variable - 1;
-
-  return variable && in_pool(label) && label->home == home ? label : NULL;
-}
-
-// Makes it at its first use. `initial` is NULL for zeros.
-void *__shred_variable(void **home, size_t size, size_t alignment, const void *initial) {
-  void *known = __atomic_load_n(home, __ATOMIC_ACQUIRE);
-
-  while (!label_of(home, known)) {
-    char *block = spool_alloc(SHREDS_ALIGN + alignment + size);
-    if (!block) shred_stop("the pool has no room for a variable");
-
-    char *made = __builtin_align_up(block + SHREDS_ALIGN, alignment);
-    ((struct label *)made)[-1] = (struct label){home, block};
-    if (initial) __builtin_memcpy(made, initial, size);
-    if (__atomic_compare_exchange_n(home, &known, made, false, __ATOMIC_ACQ_REL,
-                                    __ATOMIC_ACQUIRE)) {
-      return made;
-    }
-    spool_free(block);
-  }
-  return known;
-}
-
-void __shred_release(void **home) {
-  struct label *label = label_of(home, *home);
-
-  if (label) spool_free(label->block);
 }

@@ -12,11 +12,25 @@
 #define INLINE inline __attribute__((always_inline))
 #define KNOWN_SLOTS 8
 #define ORIGINS 16
+// As kPaddingBytes in pass/clean_locals.h.
+#define PADDING_BYTES 16
 
-// A local variable that holds no pool data, though it is on the secure stack.
+// A local variable that holds no pool data, though it is in the pool.
 struct clean {
   struct clean *next;
   uintptr_t start, size;
+};
+
+// Just below a variable that lives in a block.
+struct label {
+  // The ordinary pointer to the variable, if it lasts from shred to shred. Anyone can change that
+  // one, and a child of fork() inherits it without the pool. This tells a true one.
+  void **home;
+  // For a large local instead, the label of its function's previous one.
+  struct label *previous;
+  void *block;
+  // Pool data has been copied into it, in this shred or an earlier one.
+  bool soiled;
 };
 
 struct top {
@@ -31,6 +45,10 @@ struct top {
   unsigned asked;
   uintptr_t known[KNOWN_SLOTS];
   struct clean *clean;
+  // Some clean local may be in a block, and not on the stack.
+  bool has_clean_blocks;
+  // The file and line of the latest call of the library.
+  const char *place;
   // Where the values were loaded from that a call is passing, and the last one has returned.
   const void *origins[ORIGINS];
 };
@@ -63,6 +81,14 @@ static INLINE long ask_driver(long request, uintptr_t argument) {
 }
 
 static INLINE uintptr_t slot_of(uintptr_t address) { return address / SHREDS_BOUND_SLOT_BYTES; }
+
+bool __shred_is_pool_data(const void *from);
+
+// A null `where` stands for top()->place.
+_Noreturn void __shred_stop_at(const char *where, const char *why);
+
+// Unlike shred_owns(), this answers under "none" too.
+bool shred_in_pool(const void *address);
 
 // Whether the driver counts this address to the pool. It answers under "none" too.
 bool shred_slot_in_pool(const void *address);

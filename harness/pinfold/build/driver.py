@@ -58,6 +58,8 @@ def _link(command: list[str], folder: str, libshred: str, views: list[str]) -> i
             # A function that was compiled at -O0 says so itself.
             "--lto-O2",
             f"--lto-obj-path={machine_code}",
+            # The runtime names these only once it is linked in, which is too late for LLD.
+            *("--undefined=__ehdr_start", "--undefined=_end"),
             # The driver keeps a library's sites and seals for as long as the process lives.
             *(["-znodelete"] if "-shared" in command else []),
             *libraries,

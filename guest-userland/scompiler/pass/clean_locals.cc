@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+#include "clean_locals.h"
+
+#include "copies.h"
+#include "library.h"
+#include "shape.h"
+
+namespace shreds {
+namespace {
+
+// Of struct clean in runtime/top.h.
+constexpr unsigned kRecordWords = 3;
+
+std::vector<IntrinsicInst *> lifetime_marks(AllocaInst &local) {
+  std::vector<IntrinsicInst *> marks;
+  for (User *user : local.users()) {
+    if (cast<Instruction>(user)->isLifetimeStartOrEnd()) marks.push_back(cast<IntrinsicInst>(user));
+  }
+  return marks;
+}
+
+Value *new_record(IRBuilder<> &at, unsigned count = 1) {
+  Type *word = size_type(*at.GetInsertBlock()->getModule());
+  return at.CreateAlloca(ArrayType::get(word, count * kRecordWords));
+}
+
+void list_local(AllocaInst &local) {
+  // Or two variables could share their place.
+  for (Instruction *mark : lifetime_marks(local)) mark->eraseFromParent();
+
+  IRBuilder<> at(&local);
+  Value *size = size_of(at, local);
+  Value *padded = at.CreateAdd(size, ConstantInt::get(size->getType(), kPaddingBytes));
+  auto *fixed = dyn_cast<ConstantInt>(padded);
+  auto *larger = fixed ? at.CreateAlloca(ArrayType::get(at.getInt8Ty(), fixed->getZExtValue()))
+                       : at.CreateAlloca(at.getInt8Ty(), padded);
+  larger->setAlignment(local.getAlign());
+  at.CreateMemSet(larger, at.getInt8(0), padded, larger->getAlign());
+  call_runtime(at, "__shred_push_clean", {new_record(at), larger, size});
+  local.replaceAllUsesWith(larger);
+  local.eraseFromParent();
+}
+
+void list_block(CallBase &block) {
+  IRBuilder<> entry(&block.getFunction()->getEntryBlock().front()), at(block.getNextNode());
+  call_runtime(at, "__shred_push_block", {new_record(entry), &block, block.getArgOperand(1)});
+}
+
+// The area stays where it is for the whole call, so one look at the start is enough.
+void list_arguments(Function &function, IRBuilder<> &at) {
+  Value *origin = at.CreateLoad(at.getPtrTy(), Origins::arguments_slot(at));
+  Value *size = at.CreateLoad(size_type(*function.getParent()), Origins::arguments_size_slot(at));
+  // As large as a va_list on either architecture.
+  Value *list = new_record(at);
+  at.CreateIntrinsic(Intrinsic::vastart, at.getPtrTy(), list);
+  call_runtime(at, "__shred_push_arguments", {new_record(at, 2), list, origin, size});
+  at.CreateIntrinsic(Intrinsic::vaend, at.getPtrTy(), list);
+}
+
+}  // namespace
+
+void clear_stale_bytes(AllocaInst &local) {
+  std::vector<Instruction *> starts;
+  for (IntrinsicInst *mark : lifetime_marks(local)) {
+    if (mark->getIntrinsicID() == Intrinsic::lifetime_start) starts.push_back(mark);
+  }
+  if (starts.empty()) starts.push_back(&local);
+  for (Instruction *start : starts) {
+    IRBuilder<> at(start->getNextNode());
+    at.CreateMemSet(&local, at.getInt8(0), size_of(at, local), local.getAlign());
+  }
+}
+
+void list_as_clean(Function &function, ArrayRef<Instruction *> locals) {
+  if (locals.empty() && !function.isVarArg()) return;
+  for (Instruction *each : locals) {
+    isa<AllocaInst>(each) ? list_local(*cast<AllocaInst>(each)) : list_block(*cast<CallBase>(each));
+  }
+  IRBuilder<> entry(&function.getEntryBlock().front());
+  Value *before = call_runtime(entry, "__shred_clean_list");
+  if (function.isVarArg()) list_arguments(function, entry);
+
+  auto restore = [](IRBuilder<> &at, Value *list) {
+    call_runtime(at, "__shred_restore_clean_list", list);
+  };
+  at_scopes(
+      function, [](IRBuilder<> &at) { return call_runtime(at, "__shred_clean_list"); }, restore,
+      before);
+  for (ReturnInst *end : returns_of(function)) {
+    IRBuilder<> at(end);
+    restore(at, before);
+  }
+}
+
+}  // namespace shreds

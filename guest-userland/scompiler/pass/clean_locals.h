@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: MIT
+// The runtime takes all of a pool for pool data, the secure stack included, except for the locals
+// on its list. Such a local is *clean* from its start until pool data is copied into it.
+#pragma once
+
+#include "origins.h"
+
+namespace shreds {
+
+// Zeros follow each clean local, so that a load which starts inside it reads nothing else.
+inline constexpr uint64_t kPaddingBytes = 16;
+
+// Fills the local with zeros whenever its life begins, over what earlier calls have left there.
+void clear_stale_bytes(AllocaInst &local);
+
+// Puts the function's locals on the list while they live. Each is an alloca or a call of
+// kPlainBlock. Its variable arguments count as one more, unless the caller passes pool data.
+void list_as_clean(Function &function, ArrayRef<Instruction *> locals);
+
+}  // namespace shreds

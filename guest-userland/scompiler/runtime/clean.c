@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: MIT
+// Keeps the list of clean locals: see pass/clean_locals.h.
+#include "top.h"
+
+#define ALWAYS_INLINE __attribute__((always_inline))
+
+ALWAYS_INLINE struct clean *__shred_clean_list(void) { return top()->clean; }
+ALWAYS_INLINE void __shred_restore_clean_list(struct clean *list) { top()->clean = list; }
+
+ALWAYS_INLINE void __shred_push_clean(struct clean *record, const void *start, size_t size) {
+  *record = (struct clean){top()->clean, (uintptr_t)start, size};
+  top()->clean = record;
+}
+
+void __shred_push_block(struct clean *record, const void *variable, size_t size) {
+  if (((const struct label *)variable)[-1].soiled) return;
+  __shred_push_clean(record, variable, size);
+  top()->has_clean_blocks = true;
+}
+
+// `list` is a va_list that has just been started, as the architecture's ABI lays it out.
+void __shred_push_arguments(struct clean records[2], void *const *list, const void *origin,
+                            size_t size) {
+  if (origin && __shred_is_pool_data(origin)) return;
+#ifdef __arm__
+  __shred_push_clean(&records[0], list[0], size);
+#else
+  // Those on the stack, and the six general and eight vector registers.
+  __shred_push_clean(&records[0], list[1], size);
+  __shred_push_clean(&records[1], list[2], 6 * 8 + 8 * 16);
+#endif
+}

@@ -77,6 +77,18 @@ def test_transformed_programs_run(build, run, machine, level):
     assert run(f"{program} unprotected", machine=machine, policy="none").stdout == "done\n"
 
 
+@pytest.mark.parametrize(("machine", "level"), BUILDS)
+def test_locals_keep_their_storage_and_their_values(build, run, machine, level):
+    program = build(machine, level, "storage.c")
+    assert run(program, machine=machine, cores=1).stdout == "done\n"
+    assert run(f"{program} unprotected", machine=machine, cores=1, policy="none").stdout == "done\n"
+
+
+@pytest.mark.parametrize(("machine", "level"), BUILDS)
+def test_each_kind_of_copy_is_stopped_at_its_line(build, run, machine, level):
+    assert run(build(machine, level, "leaks.c"), machine=machine, cores=1).stdout == "done\n"
+
+
 @pytest.mark.parametrize("machine", MACHINES)
 def test_a_baseline_has_no_checks_and_runs_only_without_protection(build, run, cli, machine):
     program = build(machine, "-O2", "transformations.c", "-pthread", "-fshred-baseline")

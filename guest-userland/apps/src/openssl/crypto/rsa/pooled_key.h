@@ -81,10 +81,21 @@ int ossl_rsa_pooled_check(const RSA *twin) {
   return verdict;
 }
 
+static int export_signature(int length, const unsigned char *from, unsigned char *to, RSA *twin,
+                            int padding) {
+  unsigned char signature[NUMBER_BYTES];
+  int written = RSA_size(twin) > NUMBER_BYTES
+                    ? -1
+                    : rsa_ossl_private_encrypt(length, from, signature, twin, padding);
+
+  if (written > 0) shred_export(to, signature, written);
+  return written;
+}
+
 int ossl_rsa_pooled_sign(int length, const unsigned char *from, unsigned char *to, RSA *twin,
                          int padding) {
   shred_enter(KEY_POOL);
-  int written = rsa_ossl_private_encrypt(length, from, to, twin, padding);
+  int written = export_signature(length, from, to, twin, padding);
   shred_exit();
   return written;
 }

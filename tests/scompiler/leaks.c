@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+// Copies that only the runtime can judge. Each stops at its own line, and its twin finishes.
+#include <stdarg.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+#include "expect.h"
+
+static _Alignas(8) char ordinary[256];
+static int input;
+
+// Pool data, or the same bytes in ordinary memory. The compiler cannot tell which.
+static void *source(bool bad) {
+  static _Alignas(8) char public[32];
+  char *bytes = opaque(bad ? spool_alloc(32) : public);
+  for (int i = 0; i < 32; i++) bytes[i] = 0xd1 + i;
+  return bytes;
+}
+
+#define LEAK(name, ...)        \
+  static void name(bool bad) { \
+    shred_enter(1);            \
+    __VA_ARGS__;               \
+    shred_exit();              \
+  }
+
+struct fields {
+  unsigned low : 3, middle : 20;
+};
+
+union pun {
+  char bytes[sizeof(void *)];
+  void *pointer;
+};
+
+struct wide {
+  char bytes[80];
+};
+
+static void store_wide(struct wide wide) { ordinary[0] = wide.bytes[70]; }
+
+static void store_variadic(int count, ...) {
+  va_list rest;
+  va_start(rest, count);
+  while (count--) ordinary[count] = va_arg(rest, int);
+  va_end(rest);
+}
+
+static void format(const char *text, ...) {
+  va_list rest;
+  va_start(rest, text);
+  vsprintf(ordinary, text, rest);
+  va_end(rest);
+}
+
+__attribute__((noinline)) static void reply(size_t size) {
+  char text[8] = "pong";
+  memcpy(ordinary, text, size);
+}
+
+static void *target(bool bad) { return opaque(bad ? ordinary : spool_alloc(16)); }
+
+LEAK(bit_field, *(int *)ordinary = ((struct fields *)source(bad))->middle)
+LEAK(shifted, ordinary[0] = *(unsigned *)source(bad) >> 8)
+LEAK(pointer_member, *(void **)ordinary = ((union pun *)source(bad))->pointer)
+LEAK(atomic_result, *(int *)ordinary = __atomic_fetch_add((int *)source(bad), 0, __ATOMIC_RELAXED))
+LEAK(atomic_or, __atomic_fetch_or((int *)ordinary, *(int *)source(bad), __ATOMIC_RELAXED))
+LEAK(through_errno, errno = *(int *)source(bad))
+LEAK(by_value, struct wide wide; memcpy(wide.bytes + 60, source(bad), 20); store_wide(wide))
+LEAK(variadic, store_variadic(2, 1, *(char *)source(bad)))
+LEAK(by_character, sprintf(opaque(ordinary), "%d%c", 1, *(char *)source(bad)))
+LEAK(by_character_in_a_wrapper, format("%c", *(char *)source(bad)))
+LEAK(over_read, reply(bad ? 64 : 8))
+LEAK(by_read, read(input, target(bad), 4))
+LEAK(by_readv, readv(input, &(struct iovec){target(bad), 4}, 1))
+LEAK(by_recvmsg,
+     recvmsg(input, &(struct msghdr){.msg_iov = &(struct iovec){target(bad), 4}, .msg_iovlen = 1}, 0))
+LEAK(by_fgets, fgets(target(bad), 4, fdopen(input, "r")))
+LEAK(by_getc, *(char *)target(bad) = getc(fdopen(input, "r")))
+
+static void through_a_later_shred(bool bad) {
+  char kept[16];
+  shred_enter(1);
+  memcpy(kept, source(bad), sizeof kept);
+  shred_exit();
+  shred_enter(1);
+  memcpy(ordinary, kept, sizeof kept);
+  shred_exit();
+}
+
+__attribute__((noinline)) static void leave_behind(const char *key) {
+  char copies[256];
+  for (int i = 0; i < 256; i += 32) memcpy(copies + i, key, 32);
+  opaque(copies);
+  write(-1, copies, sizeof copies);
+}
+
+__attribute__((noinline)) static void answer(void) {
+  struct {
+    char status;
+    long long when;
+    char text[200];
+  } partly;
+  partly.status = 1;
+  partly.when = 2;
+  memcpy(ordinary, &partly, sizeof partly);
+}
+
+static void stale_bytes_are_zeros(void) {
+  shred_enter(1);
+  leave_behind(source(true));
+  answer();
+  shred_exit();
+  for (size_t i = 9; i < sizeof ordinary; i++) EXPECT(!ordinary[i]);
+}
+
+int main(void) {
+  void (*const leaks[])(bool) = {
+      bit_field, shifted, pointer_member, atomic_result, atomic_or, through_errno, by_value,
+      variadic, by_character, by_character_in_a_wrapper, over_read, by_read, by_readv, by_recvmsg,
+      by_fgets, by_getc, through_a_later_shred};
+  int ends[2];
+
+  EXPECT(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) && write(ends[1], ordinary, 200) == 200);
+  input = ends[0];
+  for (size_t i = 0; i < sizeof leaks / sizeof *leaks; i++) {
+    char name[16];
+    sprintf(name, "leak %zu", i);
+    expect_stop(leaks[i], name, SIGILL, "leaks.c:");
+  }
+  stale_bytes_are_zeros();
+  puts("done");
+}

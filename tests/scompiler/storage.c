@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: MIT
+// Valid programs whose locals, jumps and frames could be spoilt by moving code to another stack.
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include "expect.h"
+
+static bool is_protected;
+static char shown[64];
+static int *published;
+
+static void fill(char *bytes, size_t count) {
+  for (size_t i = 0; i < count; i++) bytes[i] = 'a' + i % 26;
+}
+
+// Tells whether a local is in the pool, without letting its address leave the shred.
+static void note_place(const void *address) { snprintf(shown, sizeof shown, "%p", address); }
+static bool was_in_pool(void) { return is_hidden((void *)strtoul(shown, NULL, 16)); }
+
+static void scribble(void) {
+  volatile char room[512];
+  for (size_t i = 0; i < sizeof room; i++) room[i] = 0x55;
+}
+
+struct cursor {
+  const char *at;
+  size_t left;
+};
+
+static void start(struct cursor *cursor, const char *text) { *cursor = (struct cursor){text, 4}; }
+
+static void keeps_a_local_that_another_points_to(void) {
+  char text[8];
+  struct cursor cursor;
+  shred_enter(1);
+  fill(text, sizeof text);
+  start(&cursor, text);
+  note_place(text);
+  shred_exit();
+  shred_enter(1);
+  scribble();
+  bool kept = !memcmp(cursor.at, "abcd", cursor.left);
+  shred_exit();
+  EXPECT(kept && was_in_pool() == is_protected);
+}
+
+static int read_published(void) { return *published; }
+
+static void leaves_a_published_local_outside(void) {
+  int number;
+  shred_enter(1);
+  number = 7;
+  published = &number;
+  shred_exit();
+  EXPECT(read_published() == 7);
+}
+
+static void leaves_a_local_outside_that_a_result_points_into(void) {
+  char text[8];
+  shred_enter(1);
+  strcpy(text, "key=1");
+  const char *value = strchr(text, '=');
+  shred_exit();
+  EXPECT(!strcmp(value, "=1"));
+}
+
+static void follows_pointers_across_the_border(int length) {
+  char text[16], *at = text + 2, *end = text + length;
+  while (at < end) {
+    shred_enter(1);
+    *at = 'a' + (at - text);
+    at++;
+    shred_exit();
+  }
+  shred_enter(1);
+  bool whole = at == end && end[-1] == 'p' && text[2] == 'c';
+  note_place(text);
+  shred_exit();
+  EXPECT(whole && end - text == 16 && was_in_pool() == is_protected);
+}
+
+static void wipe(volatile char *bytes, size_t count) {
+  while (count--) *bytes++ = 0;
+}
+
+static void moves_a_local_that_is_wiped_afterwards(void) {
+  char first[16] = "start", second[16];
+  shred_enter(1);
+  fill(second, sizeof second);
+  bool copied_in = !strcmp(first, "start");
+  note_place(first);
+  shred_exit();
+  EXPECT(copied_in && was_in_pool() == is_protected);
+  explicit_bzero(first, sizeof first);
+  wipe(second, sizeof second);
+}
+
+static void sees_a_wipe_between_two_shreds(void) {
+  int counts[4] = {0}, total = 0;
+  for (int round = 0; round < 4; round++) {
+    shred_enter(1);
+    total += ++counts[1];
+    shred_exit();
+    if (round == 1) memset(counts, 0, sizeof counts);
+  }
+  EXPECT(total == 1 + 2 + 1 + 2);
+}
+
+static void starts_each_lifetime_anew(void) {
+  int total = 0;
+  for (int round = 0; round < 3; round++) {
+    int pair[2] = {5, round};
+    shred_enter(1);
+    pair[0] += pair[1];
+    shred_exit();
+    shred_enter(1);
+    total += pair[0];
+    shred_exit();
+  }
+  EXPECT(total == 5 + 6 + 7);
+}
+
+static void keeps_a_volatile_across_longjmp(void) {
+  static jmp_buf again;
+  volatile int turns = 10;
+  setjmp(again);
+  shred_enter(1);
+  int now = turns++;
+  shred_exit();
+  if (now < 13) longjmp(again, 1);
+  EXPECT(now == 13);
+}
+
+static int scan(const char *text) {
+  int count = 0;
+  shred_enter(1);
+  for (int i = 0; text[i]; i++) {
+    char letter = text[i];
+    for (int turn = 0; turn < 2; turn++) {
+      char inner[2] = {letter};
+      if (inner[0] == ' ') continue;
+      if (inner[0] == '.') goto done;
+      if (inner[0] == '-') break;
+      if (inner[0] == '!') {
+        shred_exit();
+        return -1;
+      }
+      count++;
+    }
+  }
+done:
+  shred_exit();
+  return count;
+}
+
+__attribute__((noinline)) static int sum_of_large(int levels) {
+  char large[100 << 10];
+  large[sizeof large - 1] = levels;
+  int below = levels ? sum_of_large(levels - 1) : 0;
+  memcpy(shown, opaque(&large[sizeof large - 1]), 1);
+  return below + shown[0];
+}
+
+static void has_room_for_large_frames(int one) {
+  char whole[300 << 10];
+  shred_enter(1);
+  fill(whole, sizeof whole);
+  int total = sum_of_large(3 * one);
+  for (int turn = 0; turn < 3; turn++) {
+    char variable[one << 19], small[one + 3];
+    variable[sizeof variable - 1] = 'v';
+    strcpy(small, "ok");
+    { volatile int inner[one]; inner[0] = 0; }
+    strcpy(shown, small);
+    shown[2] = variable[sizeof variable - 1];
+  }
+  shown[3] = whole[26];
+  shred_exit();
+  EXPECT(total == 6 && !memcmp(shown, "okva", 4));
+}
+
+struct wide {
+  char text[96];
+};
+
+static void show_by_value(struct wide wide) {
+  wide.text[0] = 'V';
+  strcpy(shown, wide.text);
+}
+
+static void show_formatted(const char *format, ...) {
+  va_list rest;
+  va_start(rest, format);
+  vsnprintf(shown + 5, sizeof shown - 5, format, rest);
+  va_end(rest);
+}
+
+static void passes_public_data_in_memory(char letter) {
+  struct wide wide = {"value"};
+  shred_enter(1);
+  show_by_value(wide);
+  show_formatted("%c%d%c%c%c%c%c", letter, 1, 'a', 'b', 'c', 'd', wide.text[1]);
+  shred_exit();
+  EXPECT(!strcmp(shown, "Valuex1abcda") && wide.text[0] == 'v');
+}
+
+static int serve(long long tenant) {
+  static int *counters[3];
+  int error = shred_enter(SHRED_ONE_OF(10, 3, tenant));
+  if (error) return error;
+  if (!counters[tenant]) counters[tenant] = spool_alloc(sizeof(int));
+  int *other = counters[(tenant + 1) % 3];
+  int turns = ++*counters[tenant], is_apart = !other || is_hidden(other) == is_protected;
+  shred_exit();
+  return is_apart ? turns : 0;
+}
+
+int main(int argc, char **argv) {
+  is_protected = argc == 1;
+  keeps_a_local_that_another_points_to();
+  leaves_a_published_local_outside();
+  leaves_a_local_outside_that_a_result_points_into();
+  follows_pointers_across_the_border(15 + (argc > 0));
+  moves_a_local_that_is_wiped_afterwards();
+  sees_a_wipe_between_two_shreds();
+  starts_each_lifetime_anew();
+  keeps_a_volatile_across_longjmp();
+  EXPECT(scan("a b-") == 4 && scan("a.b") == 2 && scan("a!") == -1);
+  has_room_for_large_frames(argc > 0);
+  passes_public_data_in_memory('x');
+  EXPECT(serve(0) == 1 && serve(2) == 1 && serve(1) == 1 && serve(2) == 2);
+  EXPECT(serve(3) == -EINVAL && serve(-1) == -EINVAL && serve(1LL << 32) == -EINVAL);
+  puts("done");
+}

@@ -148,10 +148,10 @@ def test_usual_flags_change_nothing(build, run, flags):
 
 
 def test_a_helper_of_the_code_generator_is_refused(shred_cc, program, tmp_path):
-    body = "shred_enter(1); int n = (argc + (%s)1e9) * 1.5; shred_exit(); return n;"
-    shred_cc("cortex-a7", program(body % "long"), "-o", "fine")
-    said = shred_cc("cortex-a7", program(body % "long long"), "-orefused", passes=False)
-    assert "a shred needs __aeabi_l2d()" in said
+    body = "shred_enter(1); int n = (%s)argc / 3; shred_exit(); return n;"
+    shred_cc("cascadelake", program(body % "double"), "-o", "fine")
+    said = shred_cc("cascadelake", program(body % "__float128"), "-orefused", passes=False)
+    assert "a shred needs __divtf3()" in said
     assert not (tmp_path / "refused").exists()
 
 

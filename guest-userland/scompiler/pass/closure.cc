@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "closure.h"
 
+#include "floating.h"
 #include "library.h"
 #include "marks.h"
 #include "shape.h"
@@ -150,6 +151,7 @@ class Closure {
       for (CallBase *run : calls_in(function, kRun)) flatten(*run);
       resolve_builtins(function, true);
       fold(function);
+      lower_floating_point(function);
     }
 
     for (Instruction &each : make_early_inc_range(instructions(function))) {

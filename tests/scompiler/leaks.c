@@ -58,6 +58,8 @@ __attribute__((noinline)) static void reply(size_t size) {
   memcpy(ordinary, text, size);
 }
 
+__attribute__((const, noinline)) static int same(int value) { return value; }
+
 static void *target(bool bad) { return opaque(bad ? ordinary : spool_alloc(16)); }
 
 LEAK(bit_field, *(int *)ordinary = ((struct fields *)source(bad))->middle)
@@ -65,6 +67,7 @@ LEAK(shifted, ordinary[0] = *(unsigned *)source(bad) >> 8)
 LEAK(pointer_member, *(void **)ordinary = ((union pun *)source(bad))->pointer)
 LEAK(atomic_result, *(int *)ordinary = __atomic_fetch_add((int *)source(bad), 0, __ATOMIC_RELAXED))
 LEAK(atomic_or, __atomic_fetch_or((int *)ordinary, *(int *)source(bad), __ATOMIC_RELAXED))
+LEAK(through_a_const_function, *(int *)ordinary = same(*(int *)source(bad)))
 LEAK(through_errno, errno = *(int *)source(bad))
 LEAK(by_value, struct wide wide; memcpy(wide.bytes + 60, source(bad), 20); store_wide(wide))
 LEAK(variadic, store_variadic(2, 1, *(char *)source(bad)))
@@ -74,7 +77,8 @@ LEAK(over_read, reply(bad ? 64 : 8))
 LEAK(by_read, read(input, target(bad), 4))
 LEAK(by_readv, readv(input, &(struct iovec){target(bad), 4}, 1))
 LEAK(by_recvmsg,
-     recvmsg(input, &(struct msghdr){.msg_iov = &(struct iovec){target(bad), 4}, .msg_iovlen = 1}, 0))
+     recvmsg(input, &(struct msghdr){.msg_iov = &(struct iovec){target(bad), 4}, .msg_iovlen = 1},
+             0))
 LEAK(by_fgets, fgets(target(bad), 4, fdopen(input, "r")))
 LEAK(by_getc, *(char *)target(bad) = getc(fdopen(input, "r")))
 
@@ -115,10 +119,24 @@ static void stale_bytes_are_zeros(void) {
 }
 
 int main(void) {
-  void (*const leaks[])(bool) = {
-      bit_field, shifted, pointer_member, atomic_result, atomic_or, through_errno, by_value,
-      variadic, by_character, by_character_in_a_wrapper, over_read, by_read, by_readv, by_recvmsg,
-      by_fgets, by_getc, through_a_later_shred};
+  void (*const leaks[])(bool) = {bit_field,
+                                 shifted,
+                                 pointer_member,
+                                 atomic_result,
+                                 atomic_or,
+                                 through_errno,
+                                 by_value,
+                                 variadic,
+                                 by_character,
+                                 by_character_in_a_wrapper,
+                                 over_read,
+                                 by_read,
+                                 by_readv,
+                                 by_recvmsg,
+                                 by_fgets,
+                                 by_getc,
+                                 through_a_later_shred,
+                                 through_a_const_function};
   int ends[2];
 
   EXPECT(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) && write(ends[1], ordinary, 200) == 200);

@@ -120,6 +120,19 @@ static void starts_each_lifetime_anew(void) {
   EXPECT(total == 5 + 6 + 7);
 }
 
+static void uses_a_local_that_an_earlier_shred_declared(int turns) {
+  shred_enter(1);
+  int pair[2], last = 0;
+  shred_exit();
+  pair[0] = 5;
+  while (turns--) {
+    shred_enter(2);
+    last = ++pair[0];
+    shred_exit();
+  }
+  EXPECT(last == 7);
+}
+
 static void keeps_a_volatile_across_longjmp(void) {
   static jmp_buf again;
   volatile int turns = 10;
@@ -170,7 +183,10 @@ static void has_room_for_large_frames(int one) {
     char variable[one << 19], small[one + 3];
     variable[sizeof variable - 1] = 'v';
     strcpy(small, "ok");
-    { volatile int inner[one]; inner[0] = 0; }
+    {
+      volatile int inner[one];
+      inner[0] = 0;
+    }
     strcpy(shown, small);
     shown[2] = variable[sizeof variable - 1];
   }
@@ -224,6 +240,7 @@ int main(int argc, char **argv) {
   moves_a_local_that_is_wiped_afterwards();
   sees_a_wipe_between_two_shreds();
   starts_each_lifetime_anew();
+  uses_a_local_that_an_earlier_shred_declared(1 + (argc > 0));
   keeps_a_volatile_across_longjmp();
   EXPECT(scan("a b-") == 4 && scan("a.b") == 2 && scan("a!") == -1);
   has_room_for_large_frames(argc > 0);

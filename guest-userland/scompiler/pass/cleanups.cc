@@ -47,9 +47,10 @@ class Separator {
 
   static bool can_be_copied(BasicBlock *block) {
     return isa<BranchInst, SwitchInst>(block->getTerminator()) &&
-           none_of(*block, [&](Instruction &each) {
-             return isa<PHINode>(each) || each.isUsedOutsideOfBlock(block);
-           }) &&
+           none_of(*block,
+                   [&](Instruction &each) {
+                     return isa<PHINode>(each) || each.isUsedOutsideOfBlock(block);
+                   }) &&
            none_of(successors(block), [](BasicBlock *next) { return isa<PHINode>(next->front()); });
   }
 

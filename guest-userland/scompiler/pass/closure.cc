@@ -21,6 +21,10 @@ void confine(Function &function) {
     function.removeFnAttr(kind);
   }
   function.removeFnAttr(kCallable);
+  // The checks use memory even in a function that is declared const or pure.
+  function.removeFnAttr(Attribute::Memory);
+  // With this, a shift of 64 bits would be a call on ARM.
+  function.removeFnAttr(Attribute::MinSize);
   function.addFnAttr("no-builtins");
   function.addFnAttr("nooutline");
   function.addFnAttr("no-jump-tables", "true");
@@ -124,6 +128,7 @@ class Closure {
 
   void redirect(CallBase &call, Function &callee) {
     pass_by_address(call);
+    call.removeFnAttr(Attribute::Memory);
     if (Function *copy = inside(callee, &call)) return call.setCalledOperand(copy);
     bool allocates = is_contained(kAllocators, callee.getName());
     report_.error(&call,

@@ -22,7 +22,8 @@ std::optional<std::vector<std::pair<unsigned, char>>> conversions_of(CallBase &c
   }
   std::vector<std::pair<unsigned, char>> found;
   while (!(format = format.split('%').second).empty()) {
-    StringRef flags = format.take_while([](char c) { return strchr("-+ #'.*0123456789hljztLq", c); });
+    StringRef flags =
+        format.take_while([](char c) { return strchr("-+ #'.*0123456789hljztLq", c); });
     format = format.drop_front(flags.size());
     next += flags.count('*');
     if (!format.empty() && !strchr("%m", format[0]) && next < call.arg_size()) {

@@ -77,7 +77,8 @@ class Tracker {
   // The distance between two such addresses is none itself.
   void follow_differences() {
     for (Instruction *difference : differences_) {
-      if (!all_of(difference->operand_values(), [&](Value *each) { return targets_.count(each); })) {
+      if (!all_of(difference->operand_values(),
+                  [&](Value *each) { return targets_.count(each); })) {
         add(difference, kVariable | kHolder);
       }
     }
@@ -158,7 +159,8 @@ class Tracker {
   void follow_library(CallBase &call, unsigned index, unsigned targets) {
     StringRef name = family_of(&call);
     if (call.getType()->isPointerTy()) add(&call, targets);
-    if (targets & kHolder && (is_contained(kMovers, name) || name == "strsep" || name == "strtok_r"))
+    if (targets & kHolder &&
+        (is_contained(kMovers, name) || name == "strsep" || name == "strtok_r"))
       escape(call);
     for (auto [prefix, cursor] : kCursors) {
       if (index == 0 && name.starts_with(prefix) && cursor < call.arg_size()) {
@@ -197,9 +199,9 @@ bool only_writes(const Use &pointer, SmallPtrSetImpl<const Value *> &seen) {
   if (isa<MemIntrinsic>(user)) return operand == 0;
   if (isa<ICmpInst>(user)) return true;
   // A function is only looked into where its result is ignored.
-  if (isa<ReturnInst>(user)) return any_of(user->getFunction()->args(), [&](const Argument &each) {
-    return seen.count(&each);
-  });
+  if (isa<ReturnInst>(user))
+    return any_of(user->getFunction()->args(),
+                  [&](const Argument &each) { return seen.count(&each); });
   if (derives(*user, operand)) return all_uses_write(user);
 
   auto *call = dyn_cast<CallBase>(user);

@@ -101,24 +101,12 @@ void lower(Instruction &instruction, Function &callee) {
   instruction.eraseFromParent();
 }
 
-// <math.h> says that some functions, such as floor(), use no memory. In a shred they do: the
-// run-time checks pass the origins of arguments and results there.
-void allow_memory(CallBase &call) {
-  Function *callee = library_function(*call.getModule(), library_name(callee_of(&call)));
-  if (!callee || callee->arg_empty() || !is_supported(callee->getArg(0)->getType())) return;
-  call.removeFnAttr(Attribute::Memory);
-  callee->removeFnAttr(Attribute::Memory);
-}
-
 }  // namespace
 
 void lower_floating_point(Function &function) {
   for (Instruction &each : make_early_inc_range(instructions(function))) {
     std::string name = replacement_for(each);
     if (!name.empty()) lower(each, *library_function(*function.getParent(), name));
-  }
-  for (Instruction &each : instructions(function)) {
-    if (auto *call = dyn_cast<CallBase>(&each)) allow_memory(*call);
   }
 }
 

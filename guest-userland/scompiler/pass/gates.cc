@@ -9,7 +9,8 @@ namespace {
 Function *wrap(Function &region) {
   LLVMContext &context = region.getContext();
   IRBuilder<> at(context);
-  auto *type = FunctionType::get(at.getVoidTy(), {at.getPtrTy(), at.getInt32Ty(), at.getInt32Ty()}, false);
+  auto *type =
+      FunctionType::get(at.getVoidTy(), {at.getPtrTy(), at.getInt32Ty(), at.getInt32Ty()}, false);
   Function *start = Function::Create(type, GlobalValue::InternalLinkage,
                                      region.getName() + ".start", region.getParent());
   start->setSection(kSection);

@@ -138,7 +138,8 @@ class Guards {
       return;
     }
     auto *block = copy.kind == Copy::kBlock ? cast<MemTransferInst>(copy.at) : nullptr;
-    if (block ? is_harmless(copy.from, length_of(*block)) : !origins_.may_be_loaded(copy.from)) return;
+    if (block ? is_harmless(copy.from, length_of(*block)) : !origins_.may_be_loaded(copy.from))
+      return;
 
     Value *from = block ? copy.from : origins_.of(copy.from);
     IRBuilder<> at(copy.at);
@@ -204,8 +205,9 @@ void note_places(ArrayRef<Function *> functions) {
     if (is_library(*function)) continue;
     for (Instruction &each : instructions(*function)) {
       Function *callee = callee_of(&each);
-      bool lacks_lines = callee && (callee->hasFnAttribute(kLibc) || is_call_of(&each, kPlainBlock) ||
-                                   is_call_of(&each, kSensitiveBlock));
+      bool lacks_lines =
+          callee && (callee->hasFnAttribute(kLibc) || is_call_of(&each, kPlainBlock) ||
+                     is_call_of(&each, kSensitiveBlock));
       if (!lacks_lines || !may_stop(*callee, stops)) continue;
       IRBuilder<> at(&each);
       call_runtime(at, "__shred_note_place", place_text(at, each));

@@ -9,7 +9,8 @@
 namespace shreds {
 namespace {
 
-// Half of the stack. The rest is for saved registers, recursion and small arrays of variable length.
+// Half of the stack. The rest is for saved registers, recursion and small arrays of variable
+// length.
 constexpr uint64_t kBudgetBytes = 128 << 10;
 // A smaller local is not worth a block.
 constexpr uint64_t kSmallBytes = 512;
@@ -76,9 +77,8 @@ class Fitter {
 
   void check_room(Function &function) {
     Instruction &first = *function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca();
-    auto call = find_if(instructions(function), [&](Instruction &each) {
-      return recursive_.count(checked_callee(&each));
-    });
+    auto call = find_if(instructions(function),
+                        [&](Instruction &each) { return recursive_.count(checked_callee(&each)); });
     IRBuilder<> at(&first);
     Value *bytes = ConstantInt::get(size_type(*function.getParent()), depth_of(function).bytes);
     call_runtime(at, "__shred_need_stack", {bytes, place_text(at, *call)});
@@ -98,7 +98,9 @@ class Fitter {
     for (AllocaInst *local : locals) give_block(*local, blocks);
     at_scopes(
         function, [&](IRBuilder<> &at) { return at.CreateLoad(pointer, blocks); },
-        [&](IRBuilder<> &at, Value *kept) { call_runtime(at, "__shred_free_blocks", {blocks, kept}); },
+        [&](IRBuilder<> &at, Value *kept) {
+          call_runtime(at, "__shred_free_blocks", {blocks, kept});
+        },
         blocks);
     for (ReturnInst *end : returns_of(function)) {
       IRBuilder<> at(end);
@@ -109,7 +111,8 @@ class Fitter {
   // Only the runtime can tell whether an array of variable length fits.
   static void give_block(AllocaInst &local, Value *blocks) {
     for (User *user : to_vector(local.users())) {
-      if (cast<Instruction>(user)->isLifetimeStartOrEnd()) cast<Instruction>(user)->eraseFromParent();
+      if (cast<Instruction>(user)->isLifetimeStartOrEnd())
+        cast<Instruction>(user)->eraseFromParent();
     }
     IRBuilder<> at(&local);
     Value *size = size_of(at, local), *place = ConstantPointerNull::get(local.getType());

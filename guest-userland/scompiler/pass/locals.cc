@@ -42,7 +42,8 @@ class Move {
     const Region &first = *usage_.regions.front();
     MDNode *mark = local_.getMetadata(kSensitive);
     if (mark ? first.pools != Pools{pool_of(mark)} : usage_.is_reached_outside) return false;
-    if (any_of(usage_.regions, [&](auto *each) { return each->pools != first.pools; })) return false;
+    if (any_of(usage_.regions, [&](auto *each) { return each->pools != first.pools; }))
+      return false;
 
     on_stack_ = usage_.is_fleeting() && (!usage_.escape || usage_.is_left_alone());
     if (!on_stack_ && usage_.escape && !mark) {
@@ -92,11 +93,20 @@ class Move {
       if (zeros != bytes_of(local_)) return false;
       restarts_.push_back(write);
     }
-    for (Instruction *mark : usage_.lifetime) {
-      // In a loop, each turn has an initialiser of its own.
-      bool starts = cast<IntrinsicInst>(mark)->getIntrinsicID() == Intrinsic::lifetime_start;
-      if (starts && (is_zeroed_ || is_initialised_)) restarts_.push_back(mark);
+    // In a loop, each turn has an initialiser of its own.
+    return on_stack_ || !(is_zeroed_ || is_initialised_) || restart_at(Intrinsic::lifetime_start) ||
+           restart_at(Intrinsic::lifetime_end);
+  }
+
+  // A block cannot be freed from within another shred.
+  bool restart_at(Intrinsic::ID kind) {
+    auto marks = make_filter_range(usage_.lifetime, [&](Instruction *each) {
+      return cast<IntrinsicInst>(each)->getIntrinsicID() == kind;
+    });
+    if (!all_of(marks, [&](auto *each) { return is_contained(usage_.lifetime_outside, each); })) {
+      return false;
     }
+    append_range(restarts_, marks);
     return true;
   }
 
@@ -128,7 +138,8 @@ class Move {
       bool is_made_inside = region.holds(pointer);
       std::vector<Use *> crossing;
       for (Use &use : pointer->uses()) {
-        if (is_made_inside ? !region.holds(use.getUser()) : is_inside(use)) crossing.push_back(&use);
+        if (is_made_inside ? !region.holds(use.getUser()) : is_inside(use))
+          crossing.push_back(&use);
       }
       if (crossing.empty()) continue;
 
@@ -173,7 +184,8 @@ std::vector<Function *> move_locals(Function &function, ArrayRef<Region> regions
   return releases;
 }
 
-Value *pool_variable(IRBuilder<> &at, StringRef maker, Value *home, uint64_t size, Align alignment, Value *initial) {
+Value *pool_variable(IRBuilder<> &at, StringRef maker, Value *home, uint64_t size, Align alignment,
+                     Value *initial) {
   IntegerType *number = size_type(*at.GetInsertBlock()->getModule());
   return call(at, maker,
               {home, ConstantInt::get(number, size), ConstantInt::get(number, alignment.value()),

@@ -90,7 +90,8 @@ void resolve_builtins(Function &function, bool inside) {
     IRBuilder<> at(each);
     Value *first = each->getArgOperand(0), *index = each->getArgOperand(2);
     Value *is_within = at.CreateICmpULT(index, each->getArgOperand(1));
-    each->replaceAllUsesWith(at.CreateSelect(is_within, at.CreateAdd(first, index), at.getInt32(-1)));
+    each->replaceAllUsesWith(
+        at.CreateSelect(is_within, at.CreateAdd(first, index), at.getInt32(-1)));
     each->eraseFromParent();
   }
   for (CallBase *each : calls_in(function, "shred_export")) {

@@ -125,7 +125,8 @@ inline uint64_t bytes_of(const AllocaInst &local) {
 inline Value *size_of(IRBuilder<> &at, AllocaInst &local) {
   IntegerType *word = size_type(*local.getModule());
   uint64_t each = local.getDataLayout().getTypeAllocSize(local.getAllocatedType());
-  return at.CreateMul(at.CreateZExtOrTrunc(local.getArraySize(), word), ConstantInt::get(word, each));
+  return at.CreateMul(at.CreateZExtOrTrunc(local.getArraySize(), word),
+                      ConstantInt::get(word, each));
 }
 
 inline AllocaInst *new_local(Function &function, Type *type) {

@@ -87,7 +87,8 @@ Value *Origins::either(IRBuilder<> &at, Value *first, Value *second) {
 Value *Origins::of_load(Instruction &load, IRBuilder<> &at) {
   Value *address = address_read_by(&load);
   uint64_t bytes = bytes_read_by(&load);
-  if (bytes <= kPaddingBytes && calls_in(*load.getFunction(), kStackRestore).empty()) return address;
+  if (bytes <= kPaddingBytes && calls_in(*load.getFunction(), kStackRestore).empty())
+    return address;
   return call_runtime(at, "__shred_settle",
                       {address, ConstantInt::get(size_type(*load.getModule()), bytes)});
 }

@@ -218,7 +218,8 @@ void outline_shreds(Module &module, Report &report) {
   for (StringRef name : kBorders) {
     Function *hidden = module.getFunction(hidden_name(name));
     if (!hidden) continue;
-    hidden->replaceAllUsesWith(module.getOrInsertFunction(name, hidden->getFunctionType()).getCallee());
+    hidden->replaceAllUsesWith(
+        module.getOrInsertFunction(name, hidden->getFunctionType()).getCallee());
     hidden->eraseFromParent();
   }
   SetVector<Function *> functions = functions_with_shreds(module, report);

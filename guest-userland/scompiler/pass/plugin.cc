@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The order of the stages. Clang only checks that each file's shreds pair. LLD, which sees the whole
-// program, runs shred-check, then the optimiser, then shred-harden.
+// The order of the stages. Clang only checks that each file's shreds pair. LLD, which sees the
+// whole program, runs shred-check, then the optimiser, then shred-harden.
 #include "closure.h"
 #include "flows.h"
 #include "gates.h"

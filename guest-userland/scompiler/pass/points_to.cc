@@ -154,7 +154,7 @@ void PointsTo::add_call(CallBase &call) {
   if (auto *copy = dyn_cast<MemTransferInst>(&call)) {
     add_transfer(node(copy->getRawDest()), node(copy->getRawSource()), copy->getLength());
   } else if (allocates_in_pool(&call) || is_call_of(&call, kPlainBlock) ||
- is_contained(kOrdinaryAllocators, library_name(callee))) {
+             is_contained(kOrdinaryAllocators, library_name(callee))) {
     merge({{{&call, 0}}}, node(&call));
   } else if (callee && !callee->isDeclarationForLinker() && !callee->hasFnAttribute(kRuntime)) {
     for (auto [given, parameter] : zip(call.args(), callee->args())) {

@@ -161,7 +161,8 @@ Remarks path_to(BasicBlock *last, const DenseMap<BasicBlock *, BasicBlock *> &ca
   return notes;
 }
 
-// Null unless the number is a constant, or comes from SHRED_ONE_OF with the same range on each path.
+// Null unless the number is a constant, or comes from SHRED_ONE_OF with the same range on each
+// path.
 std::optional<Pools> pools_in(Value *number) {
   std::optional<Pools> found;
   SetVector<Value *> pending;

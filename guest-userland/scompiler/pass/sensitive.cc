@@ -13,8 +13,9 @@ using Variables = MapVector<std::pair<Function *, int>, std::vector<Instruction 
 using Instructions = SetVector<Instruction *>;
 
 // What a shred can call, though the library has no such function.
-constexpr StringLiteral kBuiltIn[] = {"memcpy",     "memmove",      "memset",      "shred_enter",
-                                      "shred_exit", "shred_export", "shred_wiped", "shred_inside", "shred_one_of"};
+constexpr StringLiteral kBuiltIn[] = {"memcpy",      "memmove",      "memset",
+                                      "shred_enter", "shred_exit",   "shred_export",
+                                      "shred_wiped", "shred_inside", "shred_one_of"};
 
 // Replaces each use of `constant` in code by a value that `make` inserts ahead of that use.
 void replace_in_code(Constant &constant, function_ref<Value *(IRBuilder<> &)> make) {
@@ -75,8 +76,9 @@ void move_static(GlobalVariable &variable, Variables &variables, Report &report)
                                                         " is in ordinary memory");
   }
   replace_in_code(variable, [&](IRBuilder<> &at) {
-    Value *address = pool_variable(at, kSensitiveBlock, home, layout.getTypeAllocSize(variable.getValueType()),
-                                   layout.getPreferredAlign(&variable), zero ? nullptr : &variable);
+    Value *address =
+        pool_variable(at, kSensitiveBlock, home, layout.getTypeAllocSize(variable.getValueType()),
+                      layout.getPreferredAlign(&variable), zero ? nullptr : &variable);
     variables[{at.GetInsertBlock()->getParent(), pool}].push_back(cast<Instruction>(address));
     return address;
   });

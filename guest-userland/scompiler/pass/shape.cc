@@ -11,10 +11,10 @@ namespace {
 
 // An intrinsic with one of these in its name does arithmetic, compares or counts.
 constexpr StringLiteral kComputing[] = {
-    "add",  "sub",  "mul",  "div",  "fma",    "mad",   "mla",      "dot",      "sad",
-    "abd",  "avg",  "aes",  "sha1", "sha256", "sha512", "crc",      "sqrt",     "rcp",
-    "recp", "cmp",  "test", "ctlz", "cttz",   "ctpop", "fpclass",  "xor",      "objectsize",
-    "llvm.is.constant"};
+    "add",    "sub",  "mul",   "div",     "fma",  "mad",        "mla",
+    "dot",    "sad",  "abd",   "avg",     "aes",  "sha1",       "sha256",
+    "sha512", "crc",  "sqrt",  "rcp",     "recp", "cmp",        "test",
+    "ctlz",   "cttz", "ctpop", "fpclass", "xor",  "objectsize", "llvm.is.constant"};
 
 bool computes(const Function &intrinsic) {
   StringRef name = Intrinsic::getBaseName(intrinsic.getIntrinsicID());
@@ -139,7 +139,8 @@ void copy_parameters(Function &function) {
     AllocaInst *own = new_local(function, type);
     own->setAlignment(std::max(own->getAlign(), parameter.getParamAlign().valueOrOne()));
     parameter.replaceAllUsesWith(own);
-    IRBuilder<>(own->getNextNode()).CreateMemCpy(own, own->getAlign(), &parameter, {}, bytes_of(*own));
+    IRBuilder<>(own->getNextNode())
+        .CreateMemCpy(own, own->getAlign(), &parameter, {}, bytes_of(*own));
     parameter.removeAttr(Attribute::ByVal);
     parameter.removeAttr(Attribute::Alignment);
   }

@@ -20,8 +20,8 @@ bool may_follow_a_pointer(const Instruction &step) {
                    is_contained({"puts", "printf", "bzero", "explicit_bzero", "memset"}, name);
   return name != "shred_refused" &&
          (!is_simple || !all_of(cast<CallBase>(step).args(), [](const Value *each) {
-            return !each->getType()->isPointerTy() || names_its_object(each);
-          }));
+           return !each->getType()->isPointerTy() || names_its_object(each);
+         }));
 }
 
 }  // namespace
@@ -50,7 +50,8 @@ void Usage::find_pointers(const SetVector<Value *> &candidates) {
            !pointers.count(dyn_cast<Instruction>(use));
   };
   for (bool shrank = true; shrank;) {
-    auto found = find_if(pointers, [&](auto *each) { return any_of(each->operands(), is_foreign); });
+    auto found =
+        find_if(pointers, [&](auto *each) { return any_of(each->operands(), is_foreign); });
     if ((shrank = found != pointers.end())) pointers.erase(found);
   }
 }
@@ -77,6 +78,7 @@ void Usage::classify(Use &use, ArrayRef<Region> all) {
 
   if (user->isLifetimeStartOrEnd()) {
     if (is_own) lifetime.push_back(user);
+    if (is_own && region == all.end()) lifetime_outside.push_back(user);
   } else if (is_arithmetic(*user)) {
     return;
   } else if (region != all.end()) {
@@ -128,9 +130,8 @@ bool Usage::follows_a_shred(Instruction &write) const {
 }
 
 bool Usage::is_fleeting() const {
-  return regions.size() == 1 && none_of(regions.front()->exits, [&](CallBase *exit) {
-           return precedes_a_shred(*exit);
-         });
+  return regions.size() == 1 &&
+         none_of(regions.front()->exits, [&](CallBase *exit) { return precedes_a_shred(*exit); });
 }
 
 bool Usage::is_left_alone() const {

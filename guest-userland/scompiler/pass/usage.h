@@ -13,7 +13,8 @@ class Usage {
   // It, and the pointers that can only be into it. They may cross the border of a shred.
   SetVector<Instruction *> pointers;
   SmallSetVector<const Region *, 2> regions;
-  std::vector<Instruction *> lifetime;
+  // The marks of its lifetime, and those of them that lie outside any shred.
+  std::vector<Instruction *> lifetime, lifetime_outside;
   // Outside any shred: what only writes to it, and whether anything else needs it there.
   std::vector<Instruction *> writes;
   bool is_read_outside = false;

@@ -63,7 +63,8 @@ __attribute__((cold, noinline)) _Noreturn void __shred_bad_jump(const char *wher
 }
 
 __attribute__((cold, noinline)) _Noreturn void __shred_bad_return(const char *where) {
-  __shred_stop_at(where ?: "libc", "the return address follows no call of this function in a shred");
+  __shred_stop_at(where ?: "libc",
+                  "the return address follows no call of this function in a shred");
 }
 
 // Every call in a shred is direct, so a true return address follows one that names the function.

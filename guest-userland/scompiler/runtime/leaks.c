@@ -43,7 +43,9 @@ static INLINE bool is_pool_data(const char *from, size_t size) {
   return shred_owns(from) || shred_owns(from + size - 1);
 }
 
-bool __shred_is_pool_data(const void *from) { return is_pool_data(from, 1); }
+__attribute__((noinline)) bool __shred_is_pool_data(const void *from) {
+  return is_pool_data(from, 1);
+}
 
 // Pool data is about to be written there. errno is in the pool, but only until the exit.
 static INLINE void receive(const char *to, size_t size, const char *where, const char *why) {
@@ -85,7 +87,7 @@ __attribute__((always_inline)) void __shred_check_copy(const char *to, const cha
 // `from` is NULL for a value that was computed.
 __attribute__((always_inline)) void __shred_check_value(const char *to, const char *from,
                                                         const char *where) {
-  if (from && !stays_in_pool(to) && is_protected()) check(to, from, 1, where);
+  if (!stays_in_pool(to) && from && is_protected()) check(to, from, 1, where);
 }
 
 static bool is_mapped(uintptr_t address) {
@@ -125,8 +127,10 @@ __attribute__((always_inline)) void __shred_check_pointer(const char *to, const 
   if (from && !in_own_slot(value) && !stays_in_pool(to)) check_pointer(to, from, value, where);
 }
 
-const void *__shred_either(const void *first, const void *second) {
-  return first && is_pool_data(first, 1) ? first : second;
+// top() stands for all pool data, so a loop that gathers bits asks only until it has met some.
+__attribute__((always_inline)) const void *__shred_either(const void *first, const void *second) {
+  if (!first) return second;
+  return first == top() || __shred_is_pool_data(first) ? top() : second;
 }
 
 // An origin that says the same after the local that it points into has gone.

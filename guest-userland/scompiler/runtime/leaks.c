@@ -129,7 +129,7 @@ __attribute__((always_inline)) void __shred_check_pointer(const char *to, const 
 
 // top() stands for all pool data, so a loop that gathers bits asks only until it has met some.
 __attribute__((always_inline)) const void *__shred_either(const void *first, const void *second) {
-  if (!first) return second;
+  if (!first || !second) return first ?: second;
   return first == top() || __shred_is_pool_data(first) ? top() : second;
 }
 

@@ -24,7 +24,23 @@ Value *new_record(IRBuilder<> &at, unsigned count = 1) {
   return at.CreateAlloca(ArrayType::get(word, count * kRecordWords));
 }
 
-void list_local(AllocaInst &local) {
+// As late as one place can be that comes before all uses, and runs at most once. Many a buffer is
+// used on a rare path only.
+Instruction *start_of(AllocaInst &local, const DominatorTree &dominators) {
+  Instruction *start = nullptr;
+  for (User *user : local.users()) {
+    auto *use = cast<Instruction>(user);
+    if (isa<PHINode>(use)) return &local;
+    start = start ? dominators.findNearestCommonDominator(start, use) : use;
+  }
+  // The end of a variable-length array takes all that is newer off the list.
+  if (!start || !calls_in(*local.getFunction(), kStackRestore).empty()) return &local;
+  SmallVector<BasicBlock *> next(successors(start->getParent()));
+  bool repeats = !next.empty() && isPotentiallyReachableFromMany(next, start->getParent(), nullptr, &dominators);
+  return repeats || !local.isStaticAlloca() ? &local : start;
+}
+
+void list_local(AllocaInst &local, const DominatorTree &dominators) {
   // Or two variables could share their place.
   for (Instruction *mark : lifetime_marks(local)) mark->eraseFromParent();
 
@@ -35,8 +51,10 @@ void list_local(AllocaInst &local) {
   auto *larger = fixed ? at.CreateAlloca(ArrayType::get(at.getInt8Ty(), fixed->getZExtValue()))
                        : at.CreateAlloca(at.getInt8Ty(), padded);
   larger->setAlignment(local.getAlign());
+  Value *record = new_record(at);
+  at.SetInsertPoint(start_of(local, dominators));
   at.CreateMemSet(larger, at.getInt8(0), padded, larger->getAlign());
-  call_runtime(at, "__shred_push_clean", {new_record(at), larger, size});
+  call_runtime(at, "__shred_push_clean", {record, larger, size});
   local.replaceAllUsesWith(larger);
   local.eraseFromParent();
 }
@@ -73,8 +91,9 @@ void clear_stale_bytes(AllocaInst &local) {
 
 void list_as_clean(Function &function, ArrayRef<Instruction *> locals) {
   if (locals.empty() && !function.isVarArg()) return;
+  DominatorTree dominators(function);
   for (Instruction *each : locals) {
-    isa<AllocaInst>(each) ? list_local(*cast<AllocaInst>(each)) : list_block(*cast<CallBase>(each));
+    isa<AllocaInst>(each) ? list_local(*cast<AllocaInst>(each), dominators) : list_block(*cast<CallBase>(each));
   }
   IRBuilder<> entry(&function.getEntryBlock().front());
   Value *before = call_runtime(entry, "__shred_clean_list");

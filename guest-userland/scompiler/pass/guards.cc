@@ -37,20 +37,30 @@ bool reads_a_constant(const MemTransferInst &copy) {
   return source && is_sealed(source);
 }
 
-// Whether anything but constants and its function's computed values can reach it.
-bool may_receive_a_copy(const Value &pointer) {
-  return any_of(pointer.uses(), [](const Use &use) {
+// Whether anything but constants and computed values can reach it.
+bool may_receive_a_copy(const Value &pointer, Origins &origins) {
+  return any_of(pointer.uses(), [&](const Use &use) {
     auto *user = cast<Instruction>(use.getUser());
-    if (isa<GetElementPtrInst>(user)) return may_receive_a_copy(*user);
+    if (isa<GetElementPtrInst>(user)) return may_receive_a_copy(*user, origins);
     if (isa<StoreInst>(user)) {
-      return use.getOperandNo() == 0 || !carried_by(user->getOperand(0), Pointers::kToo).empty();
+      return use.getOperandNo() == 0 || origins.may_be_loaded(user->getOperand(0));
     }
-    if (auto *fill = dyn_cast<MemSetInst>(user)) return !isa<Constant>(fill->getValue());
+    if (auto *fill = dyn_cast<MemSetInst>(user)) return origins.may_be_loaded(fill->getValue());
     if (auto *copy = dyn_cast<MemTransferInst>(user)) {
       return use.getOperandNo() == 0 && !reads_a_constant(*copy);
     }
     return !isa<LoadInst, ICmpInst>(user) && !user->isLifetimeStartOrEnd();
   });
+}
+
+// Or the inlining of a check that stands before a local would make that one of variable length.
+void put_locals_first(Function &function) {
+  BasicBlock &entry = function.getEntryBlock();
+  Instruction *first = &*entry.getFirstNonPHIOrDbgOrAlloca();
+  for (Instruction &each : make_early_inc_range(make_range(first->getIterator(), entry.end()))) {
+    auto *local = dyn_cast<AllocaInst>(&each);
+    if (local && local->isStaticAlloca()) local->moveBefore(&entry.front());
+  }
 }
 
 // A variable that was never set would otherwise be whatever a register last held.
@@ -82,22 +92,29 @@ class Guards {
     // All is read before anything is added.
     std::vector<Copy> copies;
     std::vector<CallBase *> variadic;
+    std::vector<Instruction *> locals;
     for (Function *function : functions) {
       define_values(*function);
       append_range(copies, copies_in(*function, Pointers::kToo));
       for (Instruction &each : instructions(*function)) {
-        note_local(each);
+        if (isa<AllocaInst>(each) ? !is_secret(&each) : is_call_of(&each, kPlainBlock)) {
+          locals.push_back(&each);
+        }
         Function *callee = checked_callee(&each);
         if (callee && callee->isVarArg()) variadic.push_back(cast<CallBase>(&each));
       }
     }
+    sort_locals(locals);
     for (const Copy &copy : copies) guard(copy);
     for (CallBase *call : variadic) describe_arguments(*call);
 
     for (AllocaInst *local : trusted_) {
       if (!listed_[local->getFunction()].count(local)) clear_stale_bytes(*local);
     }
-    for (Function *function : functions) list_as_clean(*function, listed_[function].getArrayRef());
+    for (Function *function : functions) {
+      list_as_clean(*function, listed_[function].getArrayRef());
+      put_locals_first(*function);
+    }
   }
 
  private:
@@ -106,22 +123,38 @@ class Guards {
     return local && (secret_.count(local) || local->hasMetadata(kSensitive));
   }
 
-  void note_local(Instruction &local) {
-    if (isa<AllocaInst>(local) ? is_secret(&local) : !is_call_of(&local, kPlainBlock)) return;
-    if (isa<AllocaInst>(local) && !may_receive_a_copy(local)) {
-      untouched_.insert(&local);
-    } else {
-      listed_[local.getFunction()].insert(&local);
+  // What is loaded from an untouched local is no copy, so each is untouched until shown otherwise.
+  void sort_locals(ArrayRef<Instruction *> locals) {
+    for (Instruction *each : locals) {
+      if (isa<AllocaInst>(each)) untouched_.insert(each);
+    }
+    for (bool changed = true; std::exchange(changed, false);) {
+      Origins origins(addresses_, [&](Value *address, uint64_t bytes) { return is_harmless(address, bytes); });
+      for (Instruction *each : locals) {
+        if (untouched_.count(each) && may_receive_a_copy(*each, origins)) {
+          changed = untouched_.erase(each);
+        }
+      }
+    }
+    for (Instruction *each : locals) {
+      if (!untouched_.count(each)) listed_[each->getFunction()].insert(each);
     }
   }
 
-  // A local that gets no copy is listed only if some read of it has to be checked.
-  bool is_harmless(Value *address, uint64_t bytes) {
-    auto *variable = const_cast<Value *>(variable_around(address, bytes, layout_));
-    if (variable && untouched_.count(variable)) trusted_.insert(cast<AllocaInst>(variable));
-    if (variable && (is_sealed(variable) || untouched_.count(variable))) return true;
-    if (is_call_of(address, "__errno_location") && bytes <= sizeof(int)) return true;
+  bool is_harmless(Value *address, uint64_t bytes) const {
+    const Value *variable = variable_around(address, bytes, layout_);
+    return (variable && (is_sealed(variable) || untouched_.count(variable))) ||
+           (is_call_of(address, "__errno_location") && bytes <= sizeof(int));
+  }
 
+  // The same answer, for a check to depend on. An untouched local is listed only if some read of it
+  // has to be checked.
+  bool rely_on_harmless(Value *address, uint64_t bytes) {
+    if (is_harmless(address, bytes)) {
+      auto *variable = const_cast<Value *>(variable_around(address, bytes, layout_));
+      if (untouched_.count(variable)) trusted_.insert(cast<AllocaInst>(variable));
+      return true;
+    }
     for (const Value *root : roots_of(address)) {
       if (!untouched_.count(root)) continue;
       auto *local = const_cast<AllocaInst *>(cast<AllocaInst>(root));
@@ -137,20 +170,35 @@ class Guards {
                [&](const Value *root) { return allocates_in_pool(root) || is_secret(root); })) {
       return;
     }
-    auto *block = copy.kind == Copy::kBlock ? cast<MemTransferInst>(copy.at) : nullptr;
-    if (block ? is_harmless(copy.from, length_of(*block)) : !origins_.may_be_loaded(copy.from))
-      return;
+    copy.kind == Copy::kBlock ? guard_block(*cast<MemTransferInst>(copy.at))
+                              : guard_value(copy);
+  }
 
-    Value *from = block ? copy.from : origins_.of(copy.from);
+  void guard_block(MemTransferInst &block) {
+    if (rely_on_harmless(block.getRawSource(), length_of(block))) return;
+    IRBuilder<> at(&block);
+    Value *size = at.CreateZExtOrTrunc(block.getLength(), size_type(*block.getModule()));
+    call_runtime(at, "__shred_check_copy",
+                 {block.getRawDest(), block.getRawSource(), size, place_text(at, block)});
+  }
+
+  // The origins are looked at only if the target is not plainly in the pool.
+  void guard_value(const Copy &copy) {
+    auto parts = origins_.parts_of(copy.from);
+    erase_if(parts, [&](Value *part) { return addresses_.puts_back(*copy.at, part); });
+    if (parts.empty()) return;
+
     IRBuilder<> at(copy.at);
     Value *where = place_text(at, *copy.at);
-    if (block) {
-      Value *size = at.CreateZExtOrTrunc(block->getLength(), size_type(*block->getModule()));
-      call_runtime(at, "__shred_check_copy", {copy.to, from, size, where});
-    } else if (copy.from->getType()->isPointerTy()) {
-      call_runtime(at, "__shred_check_pointer", {copy.to, from, copy.from, where});
-    } else {
-      call_runtime(at, "__shred_check_value", {copy.to, from, where});
+    Value *stays = addresses_.ask_before_loop(*copy.at, copy.to)
+                       ?: call_runtime(at, "__shred_stays_in_pool", copy.to);
+    for (Value *part : parts) {
+      Value *from = origins_.of(part);
+      if (copy.from->getType()->isPointerTy()) {
+        call_runtime(at, "__shred_check_pointer", {stays, copy.to, from, copy.from, where});
+      } else {
+        call_runtime(at, "__shred_check_value", {stays, copy.to, from, where});
+      }
     }
   }
 
@@ -162,7 +210,7 @@ class Guards {
       Value *argument = call.getArgOperand(index);
       if (Type *record = call.getParamByValType(index)) {
         uint64_t bytes = layout_.getTypeAllocSize(record);
-        if (is_harmless(argument, bytes)) continue;
+        if (rely_on_harmless(argument, bytes)) continue;
         Value *size = ConstantInt::get(size_type(*call.getModule()), bytes);
         origins.push_back(call_runtime(at, "__shred_settle", {argument, size}));
       } else if (!argument->getType()->isPointerTy()) {
@@ -178,9 +226,7 @@ class Guards {
     }
 
     at.SetInsertPoint(&call);
-    Value *origin = ConstantPointerNull::get(at.getPtrTy());
-    for (Value *each : origins) origin = Origins::either(at, origin, each);
-    at.CreateStore(origin, Origins::arguments_slot(at));
+    at.CreateStore(Origins::merge(at, origins), Origins::arguments_slot(at));
     at.CreateStore(at.getIntN(8 * word, bytes), Origins::arguments_size_slot(at));
   }
 
@@ -190,7 +236,8 @@ class Guards {
   DenseSet<const Value *> untouched_;
   SetVector<AllocaInst *> trusted_;
   std::map<Function *, SetVector<Instruction *>> listed_;
-  Origins origins_{[this](Value *address, uint64_t bytes) { return is_harmless(address, bytes); }};
+  Addresses addresses_;
+  Origins origins_{addresses_, [this](Value *address, uint64_t bytes) { return rely_on_harmless(address, bytes); }};
 };
 
 }  // namespace

@@ -10,6 +10,10 @@ namespace {
 
 // Of `origins` in runtime/top.h. Those before them are for parameters.
 enum Slot : unsigned { kLaterParameters = 12, kArguments, kArgumentsSize, kResult };
+// A longer expression is cut up, so that the code does not grow with its square.
+constexpr size_t kMaxParts = 32;
+// The parameters of __shred_merge().
+constexpr size_t kMerged = 5;
 
 Value *slot(IRBuilder<> &at, unsigned index) {
   return call_runtime(at, "__shred_origin", at.getInt32(index));
@@ -21,6 +25,37 @@ std::vector<CallBase *> callers_of(Function &function) {
     if (checked_callee(user) == &function) calls.push_back(cast<CallBase>(user));
   }
   return calls;
+}
+
+bool chooses_one(const Value *value) {
+  auto *choice = dyn_cast<SelectInst>(value);
+  return choice && !choice->getCondition()->getType()->isVectorTy();
+}
+
+// After it, nothing would know that the operand was a pointer.
+bool hides_pointer(const Instruction &step, const Value *operand) {
+  return operand->getType()->isPointerTy() && !step.getType()->isPointerTy();
+}
+
+// Whether its origins are simply those of its operands.
+bool only_combines(Value *value) {
+  auto *step = dyn_cast<Instruction>(value);
+  return step && !isa<PHINode>(step) && !chooses_one(step) && !address_read_by(step) &&
+         !checked_callee(step) && none_of(conserved_operands(*step), [&](Value *operand) {
+           return hides_pointer(*step, operand);
+         });
+}
+
+// Whether its start or its end may change which memory is clean.
+bool has_locals(Function &function) {
+  return function.isVarArg() || any_of(instructions(function), [](Instruction &each) {
+           return isa<AllocaInst>(each) || is_call_of(&each, kPlainBlock);
+         });
+}
+
+Value *settle(IRBuilder<> &at, Value *origin, uint64_t bytes = 1) {
+  Type *word = size_type(*at.GetInsertBlock()->getModule());
+  return call_runtime(at, "__shred_settle", {origin, ConstantInt::get(word, bytes)});
 }
 
 }  // namespace
@@ -76,10 +111,35 @@ Value *Origins::of(Value *value) {
   return made;
 }
 
-Value *Origins::either(IRBuilder<> &at, Value *first, Value *second) {
-  if (first == second || isa<ConstantPointerNull>(first)) return second;
-  if (isa<ConstantPointerNull>(second)) return first;
-  return call_runtime(at, "__shred_either", {first, second});
+SmallVector<Value *, 4> Origins::parts_of(Value *value) {
+  SmallVector<Value *, 4> parts;
+  SmallSetVector<Value *, 8> seen;
+  seen.insert(value);
+  for (size_t i = 0; i < seen.size(); i++) {
+    Value *each = seen[i];
+    if (!may_be_loaded(each)) continue;
+    if (only_combines(each) && seen.size() < kMaxParts) {
+      for (Value *operand : conserved_operands(*cast<Instruction>(each))) seen.insert(operand);
+    } else {
+      parts.push_back(each);
+    }
+  }
+  return parts;
+}
+
+Value *Origins::merge(IRBuilder<> &at, ArrayRef<Value *> origins) {
+  Value *none = ConstantPointerNull::get(at.getPtrTy());
+  SmallVector<Value *, kMerged> waiting;
+  auto conclude = [&] {
+    waiting.resize(kMerged, none);
+    waiting = {call_runtime(at, "__shred_merge", waiting)};
+  };
+  for (Value *each : origins) {
+    if (each != none && !is_contained(waiting, each)) waiting.push_back(each);
+    if (waiting.size() == kMerged) conclude();
+  }
+  if (waiting.size() > 1) conclude();
+  return waiting.empty() ? none : waiting.front();
 }
 
 // The address is judged only when the value is stored, and by its first byte. Either could mislead:
@@ -89,8 +149,7 @@ Value *Origins::of_load(Instruction &load, IRBuilder<> &at) {
   uint64_t bytes = bytes_read_by(&load);
   if (bytes <= kPaddingBytes && calls_in(*load.getFunction(), kStackRestore).empty())
     return address;
-  return call_runtime(at, "__shred_settle",
-                      {address, ConstantInt::get(size_type(*load.getModule()), bytes)});
+  return settle(at, address, bytes);
 }
 
 Value *Origins::of_result(Function &callee, IRBuilder<> &at) {
@@ -99,30 +158,40 @@ Value *Origins::of_result(Function &callee, IRBuilder<> &at) {
   for (ReturnInst *end : returns_of(callee)) {
     Value *origin = of(end->getReturnValue());
     IRBuilder<> before(end);
-    Value *one = ConstantInt::get(size_type(*callee.getParent()), 1);
-    Value *settled = call_runtime(before, "__shred_settle", {origin, one});
-    before.CreateStore(settled, slot(before, kResult));
+    before.CreateStore(has_locals(callee) ? settle(before, origin) : origin, slot(before, kResult));
   }
   return returned;
 }
 
+// What a loop has gathered so far comes first, since once that is pool data nothing more is asked.
+// Nor is it if the loop is known to load only pool data in one place.
+Value *Origins::of_parts(Instruction &step, IRBuilder<> &at) {
+  auto parts = parts_of(&step);
+  auto rest = partition(parts, IsaPred<PHINode>);
+  auto origins = to_vector(map_range(parts, [&](Value *part) { return of(part); }));
+
+  auto load = std::find_if(rest, parts.end(), IsaPred<LoadInst>);
+  if (rest != parts.begin() && load != parts.end()) {
+    Value *is_pool = addresses_.ask_before_loop(*cast<LoadInst>(*load), address_read_by(*load));
+    Value *pool_data = ConstantExpr::getIntToPtr(Constant::getAllOnesValue(size_type(*step.getModule())), at.getPtrTy());
+    if (is_pool) origins.front() = at.CreateSelect(is_pool, pool_data, origins.front());
+  }
+  return merge(at, origins);
+}
+
 Value *Origins::of_step(Instruction &step, IRBuilder<> &at) {
-  if (auto *choice = dyn_cast<SelectInst>(&step);
-      choice && !choice->getCondition()->getType()->isVectorTy()) {
-    return at.CreateSelect(choice->getCondition(), of(choice->getTrueValue()),
-                           of(choice->getFalseValue()));
+  if (chooses_one(&step)) {
+    return at.CreateSelect(step.getOperand(0), of(step.getOperand(1)), of(step.getOperand(2)));
   }
-  Value *found = ConstantPointerNull::get(at.getPtrTy());
+  if (only_combines(&step)) return of_parts(step, at);
+
+  SmallVector<Value *, 2> origins;
   for (Value *part : conserved_operands(step)) {
-    Value *origin = of(part);
-    // From here on, nothing would know that it was a pointer.
-    if (part->getType()->isPointerTy() && !step.getType()->isPointerTy() &&
-        !isa<Constant>(origin)) {
-      origin = call_runtime(at, "__shred_unless_address", {origin, part});
-    }
-    found = either(at, found, origin);
+    origins.push_back(hides_pointer(step, part) && may_be_loaded(part)
+                          ? call_runtime(at, "__shred_unless_address", {of(part), part})
+                          : of(part));
   }
-  return found;
+  return merge(at, origins);
 }
 
 // The parameters for which there is no slot share one.
@@ -132,15 +201,14 @@ Value *Origins::of_parameter(Argument &parameter) {
   unsigned index = std::min<unsigned>(parameter.getArgNo(), kLaterParameters);
   unsigned end = index < kLaterParameters ? index + 1 : function.arg_size();
   Value *passed = at.CreateLoad(at.getPtrTy(), slot(at, index));
+  if (has_locals(function)) passed = settle(at, passed);
   for (unsigned i = index; i < end; i++) origins_[function.getArg(i)] = passed;
 
   for (CallBase *call : callers_of(function)) {
     std::vector<Value *> given;
     for (unsigned i = index; i < end; i++) given.push_back(of(call->getArgOperand(i)));
     IRBuilder<> before(call);
-    Value *found = ConstantPointerNull::get(at.getPtrTy());
-    for (Value *each : given) found = either(before, found, each);
-    before.CreateStore(found, slot(before, index));
+    before.CreateStore(merge(before, given), slot(before, index));
   }
   return passed;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The order of the stages. Clang only checks that each file's shreds pair. LLD, which sees the
 // whole program, runs shred-check, then the optimiser, then shred-harden.
+#include "addresses.h"
 #include "closure.h"
 #include "flows.h"
 #include "gates.h"
@@ -88,6 +89,7 @@ void register_stages(PassBuilder &builder) {
   builder.registerPipelineStartEPCallback([](ModulePassManager &passes, OptimizationLevel) {
     if (!is_linking) passes.addPass(Stage{{}, compile});
   });
+  register_loop_versions(builder);
   // The checks must see the program as it was written, so optimisation waits for the link.
   builder.getPassInstrumentationCallbacks()->registerShouldRunOptionalPassCallback(
       [](StringRef, Any) { return is_linking; });

@@ -10,12 +10,13 @@ ALWAYS_INLINE void __shred_restore_clean_list(struct clean *list) { top()->clean
 ALWAYS_INLINE void __shred_push_clean(struct clean *record, const void *start, size_t size) {
   *record = (struct clean){top()->clean, (uintptr_t)start, size};
   top()->clean = record;
+  if (top()->gap_start < record->start + size) top()->gap_start = record->start + size;
 }
 
 void __shred_push_block(struct clean *record, const void *variable, size_t size) {
   if (((const struct label *)variable)[-1].soiled) return;
   __shred_push_clean(record, variable, size);
-  top()->has_clean_blocks = true;
+  expect_clean_blocks();
 }
 
 // `list` is a va_list that has just been started, as the architecture's ABI lays it out.

@@ -19,7 +19,8 @@ __attribute__((always_inline)) void __shred_begin(int error, int pool) {
   if (!is_protected()) top()->heap = NULL;
   top()->asked = 0;
   top()->clean = NULL;
-  top()->has_clean_blocks = false;
+  top()->gap_end = 0;
+  top()->reach = is_protected() ? SHREDS_BOUND_SLOT_BYTES - STACK_BYTES : UINTPTR_MAX;
 }
 
 __attribute__((always_inline)) void __shred_note_place(const char *where) { top()->place = where; }
@@ -68,27 +69,35 @@ __attribute__((cold, noinline)) _Noreturn void __shred_bad_return(const char *wh
 }
 
 // Every call in a shred is direct, so a true return address follows one that names the function.
-static INLINE bool follows_call(uintptr_t address, uintptr_t function) {
 #ifdef __arm__
-  uint32_t bl = 0x0b000000 | ((function - address - 4) >> 2 & 0xffffff);
+#define CALL_BYTES 4
 
-  return !(address & 3) && (((const uint32_t *)address)[-1] & 0x0fffffff) == bl;
+static INLINE bool is_call_of(uintptr_t call, uintptr_t function) {
+  uint32_t word = *(const uint32_t *)call;
+
+  return (word & 0x0f000000) == 0x0b000000 && call + 8 + ((int32_t)(word << 8) >> 6) == function;
+}
 #else
+#define CALL_BYTES 5
+
+static INLINE bool is_call_of(uintptr_t call, uintptr_t function) {
   const struct __attribute__((packed)) {
     uint8_t opcode;
     int32_t distance;
-  } *call = (const void *)(address - 5);
+  } *code = (const void *)call;
 
-  return call->opcode == 0xe8 && address + call->distance == function;
-#endif
+  return code->opcode == 0xe8 && call + CALL_BYTES + code->distance == function;
 }
+#endif
 
-// `record` is the frame pointer, which the epilogue is about to take the stack pointer from.
-bool __shred_returns_rightly(const volatile uintptr_t *record, const void *function) {
-  if (!on_stack((const void *)record) || !on_stack((const void *)record[0])) return false;
+// `record` is the frame pointer, which the epilogue is about to take the stack pointer from. It is
+// on the stack, since each callee that could have changed it has checked the one that it restored.
+void __shred_check_return(const uintptr_t *record, const void *function, const char *where) {
+  const volatile uintptr_t *saved = record;
+  uintptr_t frame = saved[0], call = saved[1] - CALL_BYTES;
 
-  // The section starts with a gate, so nothing returns to its first bytes.
-  uintptr_t address = record[1], first = (uintptr_t)__start_shred_text + 8;
-  return address - first < (uintptr_t)__stop_shred_text - first &&
-         follows_call(address, (uintptr_t)function);
+  if ((frame ^ (uintptr_t)record) >= STACK_BYTES || call < (uintptr_t)__start_shred_text ||
+      call >= (uintptr_t)__stop_shred_text || !is_call_of(call, (uintptr_t)function)) {
+    __shred_bad_return(where);
+  }
 }

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
 // The check of a copy whose ends the compiler could not place.
+#include <sys/param.h>
+
 #include "top.h"
 
 #define PAGE_BYTES 4096
+// An origin that has been judged already. pass/origins.cc makes it too.
+#define POOL_DATA ((const void *)-1)
 // Small numbers, and those just below zero, are often kept in pointers.
 #define SMALL_NUMBERS 0x10000
 
@@ -29,18 +33,48 @@ bool shred_owns(const void *address) {
   return is_protected() && (in_own_slot(address) || shred_slot_in_pool(address));
 }
 
-static INLINE struct clean *clean_at(const void *address) {
-  struct clean *local = on_stack(address) || top()->has_clean_blocks ? top()->clean : NULL;
+static INLINE bool may_be_clean(const void *address) { return on_stack(address) || !top()->reach; }
 
-  while (local && (uintptr_t)address - local->start >= local->size) local = local->next;
-  return local;
+// On the stack, a search that finds nothing notes the gap that the address is in.
+static INLINE struct clean *clean_at(const void *address) {
+  uintptr_t at = (uintptr_t)address, below = stack_pointer() & -STACK_BYTES, above = (uintptr_t)top();
+
+  if (!may_be_clean(address)) return NULL;
+  for (struct clean *local = top()->clean; local; local = local->next) {
+    uintptr_t end = local->start + local->size;
+
+    if (!local->size) continue;
+    if (local->start > at) {
+      above = MIN(above, local->start);
+    } else if (end <= at) {
+      below = MAX(below, end);
+    } else {
+      return local;
+    }
+  }
+  if (on_stack(address)) top()->gap_start = below, top()->gap_end = above;
+  return NULL;
+}
+
+static INLINE bool is_within_reach(const void *address) {
+  return ((uintptr_t)address ^ stack_pointer()) - STACK_BYTES < top()->reach;
+}
+
+static INLINE bool is_in_gap(const void *first, const void *last) {
+  return (uintptr_t)first >= top()->gap_start && (uintptr_t)last < top()->gap_end;
+}
+
+// A quick test that a range is in the pool and has no clean local. It may say no without cause.
+static INLINE bool is_plainly_open(const void *first, const void *last) {
+  return (is_within_reach(first) && is_within_reach(last)) || is_in_gap(first, last);
 }
 
 static INLINE bool is_pool_data(const char *from, size_t size) {
-  struct clean *local = clean_at(from);
+  if (from == POOL_DATA) return true;
 
+  struct clean *local = clean_at(from);
   if (local) return size > local->start + local->size - (uintptr_t)from;
-  return shred_owns(from) || shred_owns(from + size - 1);
+  return shred_owns(from) || (size > 1 && shred_owns(from + size - 1));
 }
 
 __attribute__((noinline)) bool __shred_is_pool_data(const void *from) {
@@ -65,29 +99,42 @@ void shred_receive(const void *to, size_t size) {
 
 int64_t shred_disclose(int64_t value) { return value; }
 
-static __attribute__((noinline)) void check(const char *to, const char *from, size_t size,
-                                            const char *where) {
-  if (size && is_pool_data(from, size)) {
+__attribute__((cold, noinline)) void __shred_check(const char *to, const char *from, size_t size,
+                                                  const char *where) {
+  if (size && is_protected() && is_pool_data(from, size)) {
     receive(to, size, where, "pool data is copied to ordinary memory");
   }
 }
 
-// Most copies go to a block in the stack's own slot.
-static INLINE bool stays_in_pool(const void *to) {
-  return in_own_slot(to) && !on_stack(to) && !top()->has_clean_blocks;
+// If this says no, __shred_check() decides.
+__attribute__((always_inline)) bool __shred_stays_in_pool(const void *to) {
+  return __builtin_expect(is_within_reach(to), true) || is_in_gap(to, to);
+}
+
+static __attribute__((pure, noinline)) bool is_open(const void *first, const void *last) {
+  if (on_stack(first)) return !clean_at(first) && is_in_gap(first, last);
+  return top()->reach && !on_stack(last) && shred_owns(first) && shred_owns(last);
+}
+
+// The same for `first` and the addresses that follow it in a loop.
+__attribute__((always_inline)) bool __shred_walk_stays_in_pool(const char *first, intptr_t stride,
+                                                               size_t steps) {
+  if (steps >= STACK_BYTES / (size_t)__builtin_labs(stride)) return !is_protected();
+
+  const char *last = (const char *)((uintptr_t)first + steps * stride);
+  const char *low = stride > 0 ? first : last, *high = stride > 0 ? last : first;
+  return is_plainly_open(low, high) || is_open(low, high);
 }
 
 __attribute__((always_inline)) void __shred_check_copy(const char *to, const char *from,
                                                        size_t size, const char *where) {
-  if (!(stays_in_pool(to) && in_own_slot(to + size - 1)) && is_protected()) {
-    check(to, from, size, where);
-  }
+  if (!is_plainly_open(to, to + size - 1)) __shred_check(to, from, size, where);
 }
 
 // `from` is NULL for a value that was computed.
-__attribute__((always_inline)) void __shred_check_value(const char *to, const char *from,
-                                                        const char *where) {
-  if (!stays_in_pool(to) && from && is_protected()) check(to, from, 1, where);
+__attribute__((always_inline)) void __shred_check_value(bool stays, const char *to,
+                                                        const char *from, const char *where) {
+  if (!stays && from) __shred_check(to, from, 1, where);
 }
 
 static bool is_mapped(uintptr_t address) {
@@ -119,24 +166,42 @@ __attribute__((always_inline)) const void *__shred_unless_address(const void *fr
 
 static __attribute__((noinline)) void check_pointer(const char *to, const char *from,
                                                     const void *value, const char *where) {
-  if (__shred_unless_address(from, value)) check(to, from, 1, where);
+  if (__shred_unless_address(from, value)) __shred_check(to, from, 1, where);
 }
 
-__attribute__((always_inline)) void __shred_check_pointer(const char *to, const char *from,
-                                                          const void *value, const char *where) {
-  if (from && !in_own_slot(value) && !stays_in_pool(to)) check_pointer(to, from, value, where);
+__attribute__((always_inline)) void __shred_check_pointer(bool stays, const char *to,
+                                                          const char *from, const void *value,
+                                                          const char *where) {
+  if (!stays && from && !in_own_slot(value)) check_pointer(to, from, value, where);
 }
 
-// top() stands for all pool data, so a loop that gathers bits asks only until it has met some.
-__attribute__((always_inline)) const void *__shred_either(const void *first, const void *second) {
-  if (!first || !second) return first ?: second;
-  return first == top() || __shred_is_pool_data(first) ? top() : second;
+__attribute__((pure, noinline)) const void *__shred_judge_all(const void *a, const void *b,
+                                                             const void *c, const void *d,
+                                                             const void *e) {
+  const void *all[] = {a, b, c, d, e};
+
+  for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
+    if (all[i] && is_pool_data(all[i], 1)) return POOL_DATA;
+  }
+  return NULL;
 }
 
-// An origin that says the same after the local that it points into has gone.
-const void *__shred_settle(const void *from, size_t size) {
-  if (!from || !(on_stack(from) || top()->has_clean_blocks)) return from;
-  return is_pool_data(from, size) ? top() : NULL;
+// One origin for five. A loop that gathers bits asks only until it has met pool data.
+__attribute__((always_inline)) const void *__shred_merge(const void *a, const void *b,
+                                                         const void *c, const void *d,
+                                                         const void *e) {
+  if (__builtin_expect(a == POOL_DATA, true)) return POOL_DATA;
+  if (!a && !c && !d && !e) return b;
+  return b && __shred_stays_in_pool(b) ? POOL_DATA : __shred_judge_all(a, b, c, d, e);
+}
+
+static __attribute__((pure, noinline)) const void *judge(const void *from, size_t size) {
+  return is_pool_data(from, size) ? POOL_DATA : NULL;
+}
+
+// An origin that says the same after locals have come or gone.
+__attribute__((always_inline)) const void *__shred_settle(const void *from, size_t size) {
+  return from && may_be_clean(from) ? judge(from, size) : from;
 }
 
 __attribute__((always_inline)) const void **__shred_origin(int index) {

@@ -42,11 +42,14 @@ struct top {
   struct heap *heap;
   unsigned last_arena;
   // The driver's latest answers on slots, each as 2 * slot + whether it is the pool's.
-  unsigned asked;
-  uintptr_t known[KNOWN_SLOTS];
+  // They are volatile so that a function which only fills this cache can count as pure.
+  volatile unsigned asked;
+  volatile uintptr_t known[KNOWN_SLOTS];
   struct clean *clean;
-  // Some clean local may be in a block, and not on the stack.
-  bool has_clean_blocks;
+  // A part of the stack in which no local is clean. Like `known`, it is a cache.
+  volatile uintptr_t gap_start, gap_end;
+  // How much of the stack's slot, besides the stack, is sure to hold no clean local: all or nothing.
+  uintptr_t reach;
   // The file and line of the latest call of the library.
   const char *place;
   // Where the values were loaded from that a call is passing, and the last one has returned.
@@ -75,6 +78,10 @@ static INLINE struct top *top(void) {
   return (struct top *)((stack_pointer() | (STACK_BYTES - 1)) + 1 - TOP_BYTES);
 }
 
+static INLINE void expect_clean_blocks(void) {
+  if (is_protected()) top()->reach = 0;
+}
+
 // Only under "none" does the driver read the pool's number.
 static INLINE long ask_driver(long request, uintptr_t argument) {
   return shred_syscall(SYS_prctl, SHREDS_PRCTL_BOUND, request, argument, top()->pool, 0, 0);
@@ -82,7 +89,7 @@ static INLINE long ask_driver(long request, uintptr_t argument) {
 
 static INLINE uintptr_t slot_of(uintptr_t address) { return address / SHREDS_BOUND_SLOT_BYTES; }
 
-bool __shred_is_pool_data(const void *from);
+__attribute__((pure)) bool __shred_is_pool_data(const void *from);
 
 // A null `where` stands for top()->place.
 _Noreturn void __shred_stop_at(const char *where, const char *why);

@@ -81,7 +81,7 @@ void *__shred_large_local(struct label **blocks, void *place, size_t room, size_
   char *made = make_variable(size, alignment, where);
   label_at(made)->previous = *blocks;
   *blocks = label_at(made);
-  top()->has_clean_blocks = true;
+  expect_clean_blocks();
   return made;
 }
 

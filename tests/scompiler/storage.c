@@ -231,6 +231,15 @@ static int serve(long long tenant) {
   return is_apart ? turns : 0;
 }
 
+static void compares_a_result_with_its_local(void) {
+  char text[8];
+  shred_enter(1);
+  strcpy(text, "=1");
+  const char *sign = strchr(text, '=');
+  shred_exit();
+  EXPECT(sign == text);
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -247,5 +256,6 @@ int main(int argc, char **argv) {
   passes_public_data_in_memory('x');
   EXPECT(serve(0) == 1 && serve(2) == 1 && serve(1) == 1 && serve(2) == 2);
   EXPECT(serve(3) == -EINVAL && serve(-1) == -EINVAL && serve(1LL << 32) == -EINVAL);
+  compares_a_result_with_its_local();
   puts("done");
 }

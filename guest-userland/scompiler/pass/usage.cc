@@ -67,8 +67,15 @@ bool Usage::is_arithmetic(const Instruction &user) const {
            cast<Instruction>(step)->getParent() == user.getParent() &&
            all_of(step->operand_values(), is_offset);
   };
-  return pointers.count(const_cast<Instruction *>(&user)) || isa<ICmpInst>(user) ||
-         is_distance(&user) || (is_offset(&user) && all_of(user.users(), is_distance));
+  // Any other pointer may be into the copy that is in the pool.
+  bool is_comparison =
+      isa<ICmpInst>(user) &&
+      (any_of(user.operand_values(), IsaPred<Constant>) ||
+       all_of(user.operand_values(), [&](const Value *each) {
+         return pointers.count(const_cast<Instruction *>(dyn_cast<Instruction>(each)));
+       }));
+  return pointers.count(const_cast<Instruction *>(&user)) || is_comparison || is_distance(&user) ||
+         (is_offset(&user) && all_of(user.users(), is_distance));
 }
 
 void Usage::classify(Use &use, ArrayRef<Region> all) {

@@ -240,6 +240,35 @@ static void compares_a_result_with_its_local(void) {
   EXPECT(sign == text);
 }
 
+static void show_published_and_wipe(int *number) {
+  shown[0] = *published;
+  *number = 0;
+}
+
+static void leaves_a_local_outside_that_its_wiper_reads(void) {
+  {
+    int number;
+    shred_enter(1);
+    number = 9;
+    published = &number;
+    shred_exit();
+    show_published_and_wipe(&number);
+  }
+  EXPECT(shown[0] == 9);
+}
+
+static void moves_a_published_local_that_is_only_wiped(void) {
+  {
+    int number;
+    shred_enter(1);
+    published = &number;
+    note_place(&number);
+    shred_exit();
+    wipe((char *)&number, sizeof number);
+  }
+  EXPECT(was_in_pool() == is_protected);
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -257,5 +286,7 @@ int main(int argc, char **argv) {
   EXPECT(serve(0) == 1 && serve(2) == 1 && serve(1) == 1 && serve(2) == 2);
   EXPECT(serve(3) == -EINVAL && serve(-1) == -EINVAL && serve(1LL << 32) == -EINVAL);
   compares_a_result_with_its_local();
+  leaves_a_local_outside_that_its_wiper_reads();
+  moves_a_published_local_that_is_only_wiped();
   puts("done");
 }

@@ -16,11 +16,6 @@ constexpr StringLiteral kMovers[] = {"memcpy", "memmove", "mempcpy",     "memccp
                                      "bcopy",  "qsort",   "shred_export"};
 constexpr StringLiteral kWipers[] = {"memset", "bzero", "explicit_bzero"};
 
-bool is_barrier(const CallBase &call) {
-  auto *text = dyn_cast<InlineAsm>(call.getCalledOperand());
-  return text && StringRef(text->getAsmString()).trim().empty();
-}
-
 // An integer can hold an address too, as when ARM passes a structure. A member that is declared as
 // one cannot, since to store an address as an integer counts as an escape.
 bool may_load_address(const LoadInst &load) {
@@ -216,6 +211,11 @@ bool only_writes(const Use &pointer, SmallPtrSetImpl<const Value *> &seen) {
 }
 
 }  // namespace
+
+bool is_barrier(const CallBase &call) {
+  auto *text = dyn_cast<InlineAsm>(call.getCalledOperand());
+  return text && StringRef(text->getAsmString()).trim().empty();
+}
 
 Reach reach_of(AllocaInst &local) { return Tracker(local).run(); }
 

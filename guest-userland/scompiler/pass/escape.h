@@ -17,6 +17,8 @@ struct Reach {
 
 Reach reach_of(AllocaInst &local);
 
+// Whether it is inline assembly with no instructions.
+bool is_barrier(const CallBase &call);
 // Whether this use of a pointer does nothing but write through it, as a wipe does.
 bool only_writes(const Use &pointer);
 // The number of zeros that the instruction writes, or 0 if it is not known to write only zeros.

@@ -6,22 +6,37 @@
 namespace shreds {
 namespace {
 
-bool names_its_object(const Value *pointer) {
-  return isa<AllocaInst, Constant>(getUnderlyingObject(pointer, 0));
+using Functions = SmallPtrSet<const Function *, 4>;
+
+// The arguments of the functions in `entered` have passed this test at their calls.
+bool names_its_object(const Value *pointer, const Functions &entered) {
+  SmallVector<const Value *, 2> roots;
+  getUnderlyingObjects(pointer, roots, nullptr, 0);
+  return all_of(roots, [&](const Value *root) {
+    auto *parameter = dyn_cast<Argument>(root);
+    return parameter ? entered.count(parameter->getParent()) : isa<AllocaInst, Constant>(root);
+  });
 }
 
 // Whether it may get at memory by a pointer that it finds there, or whose origin is not known.
-bool may_follow_a_pointer(const Instruction &step) {
+bool may_follow_a_pointer(const Instruction &step, Functions &entered) {
   if (!step.mayReadOrWriteMemory() || step.isLifetimeStartOrEnd()) return false;
-  if (const Value *address = getLoadStorePointerOperand(&step)) return !names_its_object(address);
+  auto is_unknown = [&](const Value *value) {
+    return value->getType()->isPointerTy() && !names_its_object(value, entered);
+  };
+  if (const Value *address = getLoadStorePointerOperand(&step)) return is_unknown(address);
 
   StringRef name = family_of(&step);
-  bool is_simple = isa<MemIntrinsic>(step) || name.starts_with("shred_") ||
-                   is_contained({"puts", "printf", "bzero", "explicit_bzero", "memset"}, name);
-  return name != "shred_refused" &&
-         (!is_simple || !all_of(cast<CallBase>(step).args(), [](const Value *each) {
-           return !each->getType()->isPointerTy() || names_its_object(each);
-         }));
+  if (name == "shred_refused") return false;
+  auto *call = dyn_cast<CallBase>(&step);
+  if (!call || is_call_of(call, kRun) || any_of(call->args(), is_unknown)) return true;
+  if (Function *callee = callee_of(call); callee && !callee->isDeclaration()) {
+    return entered.insert(callee).second && any_of(instructions(callee), [&](Instruction &each) {
+             return may_follow_a_pointer(each, entered);
+           });
+  }
+  return !isa<MemIntrinsic>(step) && !is_barrier(*call) && !name.starts_with("shred_") &&
+         !is_contained({"puts", "printf", "bzero", "explicit_bzero", "memset"}, name);
 }
 
 }  // namespace
@@ -144,7 +159,8 @@ bool Usage::is_fleeting() const {
 bool Usage::is_left_alone() const {
   return none_of(regions.front()->exits, [&](CallBase *exit) {
     return leads_to(*exit, [&](Instruction &each) {
-      return !is_contained(writes, &each) && may_follow_a_pointer(each);
+      Functions entered;
+      return may_follow_a_pointer(each, entered);
     });
   });
 }

@@ -269,6 +269,26 @@ static void moves_a_published_local_that_is_only_wiped(void) {
   EXPECT(was_in_pool() == is_protected);
 }
 
+static void copy_bytes(void *to, const void *from, size_t count) {
+  for (size_t i = 0; i < count; i++) ((char *)to)[i] = ((const char *)from)[i];
+}
+
+static void follows_an_address_in_bytes_and_in_a_wider_number(void) {
+  char first[8], second[8];
+  struct cursor cursor, copy;
+  struct {
+    uint64_t address;
+  } request;
+  shred_enter(1);
+  fill(first, sizeof first);
+  fill(second, sizeof second);
+  cursor.at = first;
+  copy_bytes(&copy, &cursor, sizeof copy);
+  request.address = (uintptr_t)second;
+  shred_exit();
+  EXPECT(copy.at[1] == 'b' && *(char *)(uintptr_t)request.address == 'a');
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -288,5 +308,6 @@ int main(int argc, char **argv) {
   compares_a_result_with_its_local();
   leaves_a_local_outside_that_its_wiper_reads();
   moves_a_published_local_that_is_only_wiped();
+  follows_an_address_in_bytes_and_in_a_wider_number();
   puts("done");
 }

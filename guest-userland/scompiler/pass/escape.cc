@@ -6,8 +6,8 @@
 namespace shreds {
 namespace {
 
-// What a value may point at.
-enum Target : unsigned { kVariable = 1, kHolder = 2 };
+// What a value may point at. kNumber marks an address that the program has made an integer of.
+enum Target : unsigned { kVariable = 1, kHolder = 2, kNumber = 4 };
 
 // The library keeps no pointer, except that these leave one to their first argument at another.
 constexpr std::pair<StringLiteral, unsigned> kCursors[] = {{"strtok_r", 2}, {"strto", 1}};
@@ -26,6 +26,13 @@ bool may_load_address(const LoadInst &load) {
   auto *member = dyn_cast<GetElementPtrInst>(load.getPointerOperand());
   auto *record = member ? dyn_cast<StructType>(member->getSourceElementType()) : nullptr;
   return !record || record->isLiteral() || member->getResultElementType() != type;
+}
+
+// Code that copies a structure byte by byte moves the addresses in it, as memcpy() would.
+bool may_load_part_of_address(const LoadInst &load) {
+  auto *member = dyn_cast<GetElementPtrInst>(load.getPointerOperand());
+  return load.getType()->isIntegerTy(8) &&
+         !(member && member->getSourceElementType()->isAggregateType());
 }
 
 // An alignment says nothing of where the variable is.
@@ -74,7 +81,7 @@ class Tracker {
     for (Instruction *difference : differences_) {
       if (!all_of(difference->operand_values(),
                   [&](Value *each) { return targets_.count(each); })) {
-        add(difference, kVariable | kHolder);
+        add(difference, kVariable | kHolder | kNumber);
       }
     }
   }
@@ -83,8 +90,11 @@ class Tracker {
     if (!reach_.escape) reach_.escape = &at;
   }
 
-  // `at` puts the address, or that of a holder, where `pointer` points.
-  void hold(Value *pointer, Instruction &at) {
+  // `at` puts an address of one of `targets` where `pointer` points.
+  void hold(Value *pointer, unsigned targets, Instruction &at) {
+    changed_ |= (held_ | targets) != held_;
+    held_ |= targets;
+
     SetVector<const Value *> pending;
     pending.insert(pointer);
     for (size_t i = 0; i < pending.size(); i++) {
@@ -109,10 +119,10 @@ class Tracker {
     auto &user = *cast<Instruction>(use.getUser());
     unsigned operand = use.getOperandNo();
     if (auto *load = dyn_cast<LoadInst>(&user)) {
-      if (targets & kHolder && may_load_address(*load)) add(load, kVariable | kHolder);
+      if (targets & kHolder) follow_contents(*load);
     } else if (isa<StoreInst>(user)) {
-      if (operand == 0) hold(user.getOperand(1), user);
-      if (operand == 0 && isa<PtrToIntInst, BinaryOperator>(use.get())) escape(user);
+      if (operand == 0) hold(user.getOperand(1), targets & ~kNumber, user);
+      if (operand == 0 && (targets & kNumber || isa<BinaryOperator>(use.get()))) escape(user);
     } else if (isa<AtomicRMWInst, AtomicCmpXchgInst>(user)) {
       if (operand > 0 || targets & kHolder) escape(user);
     } else if (isa<ReturnInst>(user)) {
@@ -121,8 +131,18 @@ class Tracker {
       if (call->isArgOperand(&use)) follow_argument(*call, operand, targets);
     } else if (user.getOpcode() == Instruction::Sub) {
       differences_.insert(&user);
+    } else if (isa<PtrToIntInst, IntToPtrInst>(user)) {
+      add(&user, isa<PtrToIntInst>(user) ? targets | kNumber : targets & ~kNumber);
     } else if (!loses_address(user) && !(isa<GetElementPtrInst>(user) && operand > 0)) {
       add(&user, targets);
+    }
+  }
+
+  void follow_contents(LoadInst &load) {
+    if (may_load_address(load)) return add(&load, held_);
+    if (!may_load_part_of_address(load)) return;
+    for (User *user : load.users()) {
+      if (auto *store = dyn_cast<StoreInst>(user)) hold(store->getPointerOperand(), held_, *store);
     }
   }
 
@@ -138,7 +158,7 @@ class Tracker {
     if (is_call_of(&call, kRun)) {
       if (index == 1) enter(call, *cast<Function>(call.getArgOperand(0)), 0, targets);
     } else if (auto *copy = dyn_cast<MemTransferInst>(&call)) {
-      if (index == 1 && targets & kHolder) hold(copy->getRawDest(), call);
+      if (index == 1 && targets & kHolder) hold(copy->getRawDest(), held_, call);
     } else if (callee && !callee->isDeclarationForLinker()) {
       enter(call, *callee, index, targets);
     } else if (callee && !callee->isTargetIntrinsic()) {
@@ -159,7 +179,7 @@ class Tracker {
       escape(call);
     for (auto [prefix, cursor] : kCursors) {
       if (index == 0 && name.starts_with(prefix) && cursor < call.arg_size()) {
-        hold(call.getArgOperand(cursor), call);
+        hold(call.getArgOperand(cursor), targets, call);
       }
     }
     if (!name.starts_with("qsort") && name != "bsearch") return;
@@ -175,6 +195,8 @@ class Tracker {
 
   const Function &home_;
   MapVector<Value *, unsigned> targets_;
+  // What the addresses in the holders may point at.
+  unsigned held_ = kVariable;
   // The calls through which such a value has entered each function.
   std::map<const Function *, SetVector<CallBase *>> callers_;
   SetVector<Instruction *> differences_;

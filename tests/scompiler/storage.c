@@ -289,6 +289,22 @@ static void follows_an_address_in_bytes_and_in_a_wider_number(void) {
   EXPECT(copy.at[1] == 'b' && *(char *)(uintptr_t)request.address == 'a');
 }
 
+static void keeps_an_address_across_a_wipe(void) {
+  char first[8], second[8], *ends[2];
+  shred_enter(1);
+  fill(ends[0] = first, sizeof first);
+  fill(ends[1] = second, sizeof second);
+  shred_exit();
+  memset(first, 0, sizeof first);
+  memset(second, 0, sizeof second);
+  shred_enter(1);
+  *ends[0] = 3;
+  bool kept = first[0] == 3 && !first[1] && !second[0];
+  note_place(first);
+  shred_exit();
+  EXPECT(kept && was_in_pool() == is_protected);
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -309,5 +325,6 @@ int main(int argc, char **argv) {
   leaves_a_local_outside_that_its_wiper_reads();
   moves_a_published_local_that_is_only_wiped();
   follows_an_address_in_bytes_and_in_a_wider_number();
+  keeps_an_address_across_a_wipe();
   puts("done");
 }

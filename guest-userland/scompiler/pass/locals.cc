@@ -7,22 +7,24 @@
 namespace shreds {
 namespace {
 
-// void release(void **home) { if (*home) { a shred that frees the block } }
-Function *make_release(Function &parent, int pool) {
+// void helper(void **home) { if (*home) { a shred that calls action(home, rest...) } }
+Function *make_helper(Function &parent, int pool, StringRef action, ArrayRef<Value *> rest = {}) {
   LLVMContext &context = parent.getContext();
   auto *type = FunctionType::get(Type::getVoidTy(context), PointerType::get(context, 0), false);
-  Function *release = Function::Create(type, GlobalValue::InternalLinkage,
-                                       parent.getName() + ".release", parent.getParent());
+  Function *helper = Function::Create(type, GlobalValue::InternalLinkage,
+                                      parent.getName() + ".helper", parent.getParent());
   for (StringRef name : {"target-cpu", "target-features"}) {
-    if (parent.hasFnAttribute(name)) release->addFnAttr(parent.getFnAttribute(name));
+    if (parent.hasFnAttribute(name)) helper->addFnAttr(parent.getFnAttribute(name));
   }
-  IRBuilder<> at(BasicBlock::Create(context, "", release));
-  Value *made = at.CreateIsNotNull(at.CreateLoad(at.getPtrTy(), release->getArg(0)));
+  IRBuilder<> at(BasicBlock::Create(context, "", helper));
+  Value *made = at.CreateIsNotNull(at.CreateLoad(at.getPtrTy(), helper->getArg(0)));
   at.SetInsertPoint(SplitBlockAndInsertIfThen(made, at.CreateRetVoid(), false));
   enter_automatically(at, pool);
-  call(at, "__shred_release", {release->getArg(0)});
+  std::vector<Value *> arguments = {helper->getArg(0)};
+  append_range(arguments, rest);
+  call(at, action, arguments);
   call(at, "shred_exit", {}, at.getInt32Ty());
-  return release;
+  return helper;
 }
 
 // The same place in another copy of a variable.
@@ -57,8 +59,8 @@ class Move {
     return (on_stack_ || first.pools.count == 1) && plan_writes();
   }
 
-  // Returns the function that frees its block, if it gets one.
-  Function *run() {
+  // Returns the functions that free and wipe its block, if it gets one.
+  std::vector<Function *> run() {
     Function &function = *local_.getFunction();
     AllocaInst *home = on_stack_ ? nullptr : new_local(function, local_.getType());
     for (const Region *region : usage_.regions) {
@@ -67,23 +69,29 @@ class Move {
       redirect(*region, at, on_stack_ ? make_on_stack(at) : make_in_block(at, home));
     }
     local_.setMetadata(kSensitive, nullptr);
-    if (on_stack_) return nullptr;
+    if (on_stack_) return {};
 
     IRBuilder<>(home->getNextNode()).CreateStore(ConstantPointerNull::get(local_.getType()), home);
-    Function *release = make_release(function, usage_.regions.front()->pools.first);
-    for (Instruction *write : restarts_) IRBuilder<>(write).CreateCall(release, home);
+    int pool = usage_.regions.front()->pools.first;
+    Function *release = make_helper(function, pool, "__shred_release");
+    for (Instruction *mark : restarts_) IRBuilder<>(mark).CreateCall(release, home);
     for (BasicBlock &block : function) {
       if (!isa<ReturnInst>(block.getTerminator())) continue;
       IRBuilder<>(block.getTerminator()).CreateCall(release, home);
     }
-    return release;
+    if (wipes_.empty()) return {release};
+
+    Value *size = ConstantInt::get(size_type(*function.getParent()), bytes_of(local_));
+    Function *wipe = make_helper(function, pool, "__shred_wipe", size);
+    for (Instruction *write : wipes_) IRBuilder<>(write).CreateCall(wipe, home);
+    return {release, wipe};
   }
 
   const Usage &usage() const { return usage_; }
 
  private:
   // What is written outside before the first shred is copied in. Between two shreds, only a wipe
-  // of the whole can be followed: it frees the block.
+  // of the whole can be followed.
   bool plan_writes() {
     for (Instruction *write : usage_.writes) {
       if (!usage_.precedes_a_shred(*write)) continue;
@@ -91,7 +99,7 @@ class Move {
       (zeros ? is_zeroed_ : is_initialised_) = true;
       if (on_stack_ || !usage_.follows_a_shred(*write)) continue;
       if (zeros != bytes_of(local_)) return false;
-      restarts_.push_back(write);
+      wipes_.push_back(write);
     }
     // In a loop, each turn has an initialiser of its own.
     return on_stack_ || !(is_zeroed_ || is_initialised_) || restart_at(Intrinsic::lifetime_start) ||
@@ -160,6 +168,8 @@ class Move {
   bool on_stack_ = false, is_zeroed_ = false, is_initialised_ = false;
   // Where a block is freed, so that the next shred makes it anew.
   std::vector<Instruction *> restarts_;
+  // Where it is wiped. It must keep its address, to which the program may hold a pointer.
+  std::vector<Instruction *> wipes_;
 };
 
 }  // namespace
@@ -176,12 +186,10 @@ std::vector<Function *> move_locals(Function &function, ArrayRef<Region> regions
     if (move.plan(report)) moves.push_back(std::move(move));
   }
 
-  std::vector<Function *> releases;
-  for (Move &move : moves) {
-    if (Function *release = move.run()) releases.push_back(release);
-  }
+  std::vector<Function *> helpers;
+  for (Move &move : moves) append_range(helpers, move.run());
   for (Instruction *mark : marks) mark->eraseFromParent();
-  return releases;
+  return helpers;
 }
 
 Value *pool_variable(IRBuilder<> &at, StringRef maker, Value *home, uint64_t size, Align alignment,

@@ -8,7 +8,7 @@ namespace shreds {
 
 // One that is dead between shreds goes into its region, and so onto the secure stack. One that may
 // carry a value from shred to shred gets a block. One that other code may read stays where it is.
-// Returns new functions that have shreds of their own, which free those blocks.
+// Returns new functions that have shreds of their own, which free and wipe those blocks.
 std::vector<Function *> move_locals(Function &function, ArrayRef<Region> regions, Report &report);
 
 // The address of a variable that lives in a block. `home` is the ordinary pointer to it, and

@@ -225,7 +225,7 @@ void outline_shreds(Module &module, Report &report) {
   SetVector<Function *> functions = functions_with_shreds(module, report);
   for (size_t i = 0; i < functions.size(); i++) {
     std::vector<Region> regions = separate_regions(*functions[i], report);
-    for (Function *release : move_locals(*functions[i], regions, report)) functions.insert(release);
+    for (Function *helper : move_locals(*functions[i], regions, report)) functions.insert(helper);
     for (Region &region : regions) Outliner(region, report).run();
   }
   for (StringRef name : kBorders) {

@@ -60,6 +60,17 @@ void __shred_release(void **home) {
   *home = NULL;
 }
 
+void __shred_wipe(void **home, size_t size) {
+  void *known = *(void *volatile *)home;
+
+  if (belongs_to(home, known)) {
+    __builtin_memset(known, 0, size);
+    label_at(known)->soiled = false;
+  } else {
+    *home = NULL;
+  }
+}
+
 static INLINE size_t stack_left(void) { return stack_pointer() % STACK_BYTES; }
 
 __attribute__((always_inline)) void __shred_need_stack(size_t bytes, const char *where) {

@@ -305,6 +305,19 @@ static void keeps_an_address_across_a_wipe(void) {
   EXPECT(kept && was_in_pool() == is_protected);
 }
 
+static void ends_a_scope_that_began_in_a_shred(int one) {
+  void *places[2];
+  for (int turn = 0; turn < 2; turn++) {
+    shred_enter(1);
+    char inner[one];
+    fill(inner, sizeof inner);
+    shred_exit();
+    char outer[one << 10];
+    places[turn] = opaque(outer);
+  }
+  EXPECT(places[0] == places[1]);
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -326,5 +339,6 @@ int main(int argc, char **argv) {
   moves_a_published_local_that_is_only_wiped();
   follows_an_address_in_bytes_and_in_a_wider_number();
   keeps_an_address_across_a_wipe();
+  ends_a_scope_that_began_in_a_shred(argc > 0);
   puts("done");
 }

@@ -15,11 +15,23 @@ BasicBlock *block_of(const Use &use) {
   return phi ? phi->getIncomingBlock(use) : cast<Instruction>(use.getUser())->getParent();
 }
 
-// The stack pointer means nothing on the other stack.
-void drop_foreign_stack_restores(Function &function, const Region &region) {
-  for (CallBase *restore : calls_in(function, kStackRestore)) {
-    if (region.holds(restore) != region.holds(restore->getArgOperand(0)))
-      restore->eraseFromParent();
+// A saved stack pointer means nothing on the other stack. Where the scope of an array of variable
+// length crosses the border, the other side goes back to its own pointer as it was at the entry.
+void separate_stack_pointers(const Region &region) {
+  SetVector<Instruction *> saved;
+  for (CallBase *save : calls_in(*region.enter->getFunction(), "llvm.stacksave.p0")) {
+    saved.insert(save);
+  }
+  for (size_t i = 0; i < saved.size(); i++) {
+    bool is_inside = region.holds(saved[i]);
+    IRBuilder<> other_side(is_inside ? region.enter : region.blocks.front()->getTerminator());
+    for (User *user : saved[i]->users()) {
+      if (auto *phi = dyn_cast<PHINode>(user)) saved.insert(phi);
+    }
+    Value *own = other_side.CreateStackSave();
+    saved[i]->replaceUsesWithIf(own,
+                                [&](Use &use) { return region.holds(use.getUser()) != is_inside; });
+    RecursivelyDeleteTriviallyDeadInstructions(own);
   }
 }
 
@@ -29,7 +41,7 @@ class Outliner {
       : region_(region), report_(report), parent_(*region.enter->getFunction()) {}
 
   void run() {
-    drop_foreign_stack_restores(parent_, region_);
+    separate_stack_pointers(region_);
     for (CallBase *exit : region_.exits) {
       BasicBlock *last = exit->getParent();
       landings_.push_back(SplitBlock(last, last->getTerminator()));

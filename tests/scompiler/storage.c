@@ -318,6 +318,16 @@ static void ends_a_scope_that_began_in_a_shred(int one) {
   EXPECT(places[0] == places[1]);
 }
 
+static void starts_its_arguments_in_a_shred(const char *format, ...) {
+  va_list rest;
+  shred_enter(1);
+  va_start(rest, format);
+  vsnprintf(shown, sizeof shown, format, rest);
+  va_end(rest);
+  shred_exit();
+  EXPECT(!strcmp(shown, "a 2 3.5 d"));
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -340,5 +350,6 @@ int main(int argc, char **argv) {
   follows_an_address_in_bytes_and_in_a_wider_number();
   keeps_an_address_across_a_wipe();
   ends_a_scope_that_began_in_a_shred(argc > 0);
+  starts_its_arguments_in_a_shred("%s %d %.1f %c", "a", 2, 3.5, 'd');
   puts("done");
 }

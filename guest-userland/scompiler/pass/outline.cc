@@ -35,6 +35,21 @@ void separate_stack_pointers(const Region &region) {
   }
 }
 
+// The region's function will have no variable arguments, so it copies a list that starts outside.
+void start_lists_outside(const Region &region) {
+  Function &function = *region.enter->getFunction();
+  for (CallBase *start : calls_in(function, "llvm.va_start.p0")) {
+    if (!region.holds(start)) continue;
+    IRBuilder<> outside(region.enter);
+    // As large as a va_list on either architecture.
+    Value *list = new_local(function, ArrayType::get(outside.getPtrTy(), 3));
+    outside.CreateIntrinsic(Intrinsic::vastart, list->getType(), list);
+    IRBuilder<>(start).CreateIntrinsic(Intrinsic::vacopy, list->getType(),
+                                       {start->getArgOperand(0), list});
+    start->eraseFromParent();
+  }
+}
+
 class Outliner {
  public:
   Outliner(Region &region, Report &report)
@@ -42,6 +57,7 @@ class Outliner {
 
   void run() {
     separate_stack_pointers(region_);
+    start_lists_outside(region_);
     for (CallBase *exit : region_.exits) {
       BasicBlock *last = exit->getParent();
       landings_.push_back(SplitBlock(last, last->getTerminator()));
@@ -153,7 +169,7 @@ class Outliner {
     if (!made) {
       return report_.error(region_.enter,
                            "this shred cannot become a function of its own. Move "
-                           "its va_start() or asm goto into a function that it calls");
+                           "its asm goto into a function that it calls");
     }
     for (Instruction &each : make_early_inc_range(*first)) {
       auto *local = dyn_cast<AllocaInst>(&each);

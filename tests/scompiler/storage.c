@@ -328,6 +328,35 @@ static void starts_its_arguments_in_a_shred(const char *format, ...) {
   EXPECT(!strcmp(shown, "a 2 3.5 d"));
 }
 
+static void quit_unless(bool entered) {
+  if (!entered) _exit(3);
+}
+
+static void quits_in_a_call(bool bad) {
+  quit_unless(!shred_enter(SHRED_ONE_OF(1, 1, bad)));
+  shown[0] = 1;
+  shred_exit();
+}
+
+static void quits_on_one_error(bool bad) {
+  if (shred_enter(SHRED_ONE_OF(1, 1, bad)) == -EINVAL) _exit(4);
+  shown[0] = 1;
+  shred_exit();
+}
+
+static void quits_on_another_error(bool bad) {
+  if (shred_enter(SHRED_ONE_OF(1, 1, bad)) == -ENOSPC) _exit(5);
+  shown[0] = 1;
+  shred_exit();
+}
+
+static void leaves_a_failed_entry_to_the_program(void) {
+  char said[256];
+  EXPECT(WEXITSTATUS(outcome(quits_in_a_call, true, said)) == 3);
+  EXPECT(WEXITSTATUS(outcome(quits_on_one_error, true, said)) == 4);
+  EXPECT_STOP(quits_on_another_error, SIGABRT, "cannot enter the shred");
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -351,5 +380,6 @@ int main(int argc, char **argv) {
   keeps_an_address_across_a_wipe();
   ends_a_scope_that_began_in_a_shred(argc > 0);
   starts_its_arguments_in_a_shred("%s %d %.1f %c", "a", 2, 3.5, 'd');
+  leaves_a_failed_entry_to_the_program();
   puts("done");
 }

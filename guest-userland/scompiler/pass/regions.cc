@@ -8,6 +8,8 @@ namespace {
 
 // Gives the result of an entry that failed, with a range that constants can be folded by.
 constexpr StringLiteral kFailure = "__shred_failure";
+// Metadata on the code that looks at an entry's result.
+constexpr StringLiteral kTest = "shred.test";
 constexpr size_t kMaxPathNotes = 6;
 
 // After unfold(), either call is alone at the start of its block.
@@ -78,6 +80,26 @@ void refuse_at(Instruction *first, Value *error, const Instruction &enter) {
   changeToUnreachable(first);
 }
 
+// Before constants hide which they are.
+void mark_tests(CallBase &enter) {
+  SetVector<User *> tests(enter.user_begin(), enter.user_end());
+  for (size_t i = 0; i < tests.size(); i++) {
+    auto *test = cast<Instruction>(tests[i]);
+    test->setMetadata(kTest, MDNode::get(enter.getContext(), {}));
+    if (!test->mayReadOrWriteMemory()) tests.insert(test->user_begin(), test->user_end());
+  }
+}
+
+// Whether it is more than a jump, or a test of the result that is given none of the shred's data.
+bool is_work(const Instruction &step) {
+  if (isa<PHINode>(step) || step.isLifetimeStartOrEnd() || is_call_of(&step, kFailure))
+    return false;
+  if (isa<BranchInst>(step) && step.getNumSuccessors() == 1) return false;
+  return !step.hasMetadata(kTest) || any_of(step.operand_values(), [](const Value *each) {
+    return each->getType()->isPointerTy() && !isa<Constant>(each);
+  });
+}
+
 void unfold(Function &function) {
   confine_jumps(function);
   for (CallBase *each : plain_calls(function, "shred_call")) expand(each);
@@ -89,6 +111,7 @@ void unfold(Function &function) {
   for (CallBase *enter : entries) {
     results.push_back(enter->use_empty() ? nullptr : new_local(function, enter->getType()));
     if (!results.back()) continue;
+    mark_tests(*enter);
     IRBuilder<> after(enter->getNextNode());
     enter->replaceAllUsesWith(after.CreateLoad(enter->getType(), results.back()));
   }
@@ -128,6 +151,7 @@ BasicBlock *branch_of(const CallBase &enter, unsigned side) {
 }
 
 // A failed entry stops the program where it could only go on through the shred's code to its exit.
+// The program's own tests of the result come first, since they may end it in their own way.
 void close_failure(CallBase &enter) {
   SetVector<BasicBlock *> blocks = stretch(branch_of(enter, 1));
   auto leading_to = [&](auto is_end) {
@@ -144,7 +168,10 @@ void close_failure(CallBase &enter) {
   doomed.set_subtract(leading_to([](BasicBlock *block) {
     return starts_with(block, "shred_enter") || isa<ReturnInst>(block->getTerminator());
   }));
-  for (BasicBlock *block : doomed) refuse_at(&*block->getFirstInsertionPt(), &enter, enter);
+  for (BasicBlock *block : doomed) {
+    if (auto work = find_if(*block, is_work); work != block->end())
+      refuse_at(&*work, &enter, enter);
+  }
 }
 
 Remarks path_to(BasicBlock *last, const DenseMap<BasicBlock *, BasicBlock *> &came_from) {

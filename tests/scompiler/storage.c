@@ -357,6 +357,17 @@ static void leaves_a_failed_entry_to_the_program(void) {
   EXPECT_STOP(quits_on_another_error, SIGABRT, "cannot enter the shred");
 }
 
+static void has_room_for_many_small_allocations(int count) {
+  int total = 0;
+  shred_enter(1);
+  for (int turn = 0; turn < count; turn++) {
+    char *bytes = opaque(__builtin_alloca(500));
+    total += *bytes = 1;
+  }
+  shred_exit();
+  EXPECT(total == count);
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -381,5 +392,6 @@ int main(int argc, char **argv) {
   ends_a_scope_that_began_in_a_shred(argc > 0);
   starts_its_arguments_in_a_shred("%s %d %.1f %c", "a", 2, 3.5, 'd');
   leaves_a_failed_entry_to_the_program();
+  has_room_for_many_small_allocations(600);
   puts("done");
 }

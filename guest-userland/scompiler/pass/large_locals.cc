@@ -23,6 +23,12 @@ std::vector<AllocaInst *> locals_of(Function &function) {
   return found;
 }
 
+bool is_in_a_loop(BasicBlock &block) {
+  SetVector<BasicBlock *> later(succ_begin(&block), succ_end(&block));
+  for (size_t i = 0; i < later.size(); i++) later.insert(succ_begin(later[i]), succ_end(later[i]));
+  return later.count(&block);
+}
+
 class Fitter {
  public:
   void run(ArrayRef<Function *> functions) {
@@ -88,7 +94,9 @@ class Fitter {
     std::vector<AllocaInst *> locals = locals_of(function);
     erase_if(locals, [&](AllocaInst *each) {
       if (each->isStaticAlloca()) return !moved_.count(each);
-      return isa<ConstantInt>(each->getArraySize()) && bytes_of(*each) <= kSmallBytes;
+      // In a loop, even small ones add up.
+      return isa<ConstantInt>(each->getArraySize()) && bytes_of(*each) <= kSmallBytes &&
+             !is_in_a_loop(*each->getParent());
     });
     if (locals.empty()) return;
 

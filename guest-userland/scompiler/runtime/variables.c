@@ -71,7 +71,17 @@ void __shred_wipe(void **home, size_t size) {
   }
 }
 
-static INLINE size_t stack_left(void) { return stack_pointer() % STACK_BYTES; }
+// The optimiser may reuse an earlier answer of stack_pointer(), from before the stack grew.
+static INLINE size_t stack_left(void) {
+  uintptr_t sp;
+
+#ifdef __arm__
+  __asm__ volatile("mov %0, sp" : "=r"(sp));
+#else
+  __asm__ volatile("mov %%rsp, %0" : "=r"(sp));
+#endif
+  return sp % STACK_BYTES;
+}
 
 __attribute__((always_inline)) void __shred_need_stack(size_t bytes, const char *where) {
   if (stack_left() < bytes + SLACK_BYTES) {

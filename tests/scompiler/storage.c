@@ -368,6 +368,22 @@ static void has_room_for_many_small_allocations(int count) {
   EXPECT(total == count);
 }
 
+static int seven(void) { return 7; }
+
+static void calls_through_a_local_that_is_in_a_block(void) {
+  struct {
+    int (*next)(void), total;
+  } counter;
+  counter.next = seven;
+  shred_enter(1);
+  counter.total = counter.next();
+  shred_exit();
+  shred_enter(1);
+  int total = counter.total + counter.next();
+  shred_exit();
+  EXPECT(total == 14);
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -393,5 +409,6 @@ int main(int argc, char **argv) {
   starts_its_arguments_in_a_shred("%s %d %.1f %c", "a", 2, 3.5, 'd');
   leaves_a_failed_entry_to_the_program();
   has_room_for_many_small_allocations(600);
+  calls_through_a_local_that_is_in_a_block();
   puts("done");
 }

@@ -149,6 +149,16 @@ void PointsTo::add_transfer(Node *to, Node *from, Value *size) {
   for (unsigned end = word; end <= bytes->getZExtValue(); end += word) copy_at(end - word);
 }
 
+// Each call that gives a variable's block is an object of its own. They share their contents by way
+// of the variable's home, as if it held them.
+void PointsTo::add_variable(CallBase &block) {
+  Node *home = node(block.getArgOperand(0)), *initial = node(block.getArgOperand(3));
+  Value *size = block.getArgOperand(1);
+  add_transfer(home, initial, size);
+  add_transfer(home, node(&block), size);
+  add_transfer(node(&block), home, size);
+}
+
 void PointsTo::add_call(CallBase &call) {
   Function *callee = callee_of(&call);
   if (auto *copy = dyn_cast<MemTransferInst>(&call)) {
@@ -156,6 +166,7 @@ void PointsTo::add_call(CallBase &call) {
   } else if (allocates_in_pool(&call) || is_call_of(&call, kPlainBlock) ||
              is_contained(kOrdinaryAllocators, library_name(callee))) {
     merge({{{&call, 0}}}, node(&call));
+    if (is_call_of(&call, kPlainBlock) || is_call_of(&call, kSensitiveBlock)) add_variable(call);
   } else if (callee && !callee->isDeclarationForLinker() && !callee->hasFnAttribute(kRuntime)) {
     for (auto [given, parameter] : zip(call.args(), callee->args())) {
       if (may_hold_pointer(given)) add_copy(given, &parameter);

@@ -57,6 +57,7 @@ class PointsTo {
 
   void add_instruction(Instruction &each);
   void add_transfer(Node *to, Node *from, Value *size);
+  void add_variable(CallBase &block);
   void access(Node *pointer, Node *value, bool to_write);
   void connect(Node *from, Node *to, int offset = 0);
   void merge(const Targets &from, Node *to, int offset = 0);

@@ -384,6 +384,22 @@ static void calls_through_a_local_that_is_in_a_block(void) {
   EXPECT(total == 14);
 }
 
+static void copy_by_way_of_a_local(char *to, const char *from) {
+  char between[8];
+  memcpy(between, from, sizeof between);
+  memcpy(to, between, sizeof between);
+}
+
+static void shares_a_helper_with_pool_data(bool bad) {
+  shred_enter(1);
+  char *key = spool_alloc(16);
+  copy_by_way_of_a_local(key + 8, key);
+  copy_by_way_of_a_local(shown, "visible");
+  if (bad) copy_by_way_of_a_local(shown, key);
+  shred_exit();
+  EXPECT(!strcmp(shown, "visible"));
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -410,5 +426,6 @@ int main(int argc, char **argv) {
   leaves_a_failed_entry_to_the_program();
   has_room_for_many_small_allocations(600);
   calls_through_a_local_that_is_in_a_block();
+  if (is_protected) EXPECT_STOP(shares_a_helper_with_pool_data, SIGILL, "pool data is copied");
   puts("done");
 }

@@ -41,7 +41,7 @@ class Flows {
 
   DenseSet<Value *> run(ArrayRef<Function *> functions) {
     for (Function *function : functions) open_flows(*function);
-    spread(secret_, [&](const Flow &flow) { return !flow.from || is_secret(flow.from); });
+    find_secret_locals();
     spread(exposed_, [&](const Flow &flow) { return flow.is_block && is_exposed(flow, false); });
 
     for (const Flow &flow : all_) {
@@ -104,6 +104,37 @@ class Flows {
         locals.insert({first_target(flow.to), &flow});
       }
     }
+  }
+
+  // The calls that lead to the function whose local the flow fills.
+  std::vector<const Instruction *> context_of(const Flow &flow) {
+    const Function *owner = cast<Instruction>(first_target(flow.to))->getFunction();
+    std::vector<const Instruction *> calls;
+    for (const Remark &call : flow.calls) {
+      if (!calls.empty() || callee_of(call.at) == owner) calls.push_back(call.at);
+    }
+    return calls;
+  }
+
+  // A local that gets pool data from one caller and other data from the next is left to the checks
+  // at run time, which tell the calls apart.
+  void find_secret_locals() {
+    auto fills = [&](const Flow &flow) { return !flow.from || is_secret(flow.from); };
+    spread(secret_, fills);
+
+    DenseSet<Value *> mixed;
+    for (const Flow &flow : all_) {
+      if (flow.is_passed_on || !only(flow.to, is_local)) continue;
+      const Flow *filler = secret_.lookup(first_target(flow.to));
+      if (filler && filler->at == flow.at && !fills(flow) &&
+          context_of(flow) != context_of(*filler)) {
+        mixed.insert(first_target(flow.to));
+      }
+    }
+    if (mixed.empty()) return;
+    secret_.clear();
+    spread(secret_,
+           [&](const Flow &flow) { return fills(flow) && !mixed.count(first_target(flow.to)); });
   }
 
   Remarks path_of(const Flow &last, const Locals &locals) {

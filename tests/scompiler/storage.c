@@ -400,6 +400,16 @@ static void shares_a_helper_with_pool_data(bool bad) {
   EXPECT(!strcmp(shown, "visible"));
 }
 
+SHRED_SENSITIVE(2) static int tally;
+
+static void add_to_tally(void) { tally++; }
+
+static int pauses_for_another_pool(void) {
+  SHRED_SENSITIVE(1) int own = 1;
+  add_to_tally();
+  return own + 1;
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -427,5 +437,6 @@ int main(int argc, char **argv) {
   has_room_for_many_small_allocations(600);
   calls_through_a_local_that_is_in_a_block();
   if (is_protected) EXPECT_STOP(shares_a_helper_with_pool_data, SIGILL, "pool data is copied");
+  EXPECT(pauses_for_another_pool() == 2);
   puts("done");
 }

@@ -139,7 +139,7 @@ Instruction *find_start(Function &function, const Instructions &work) {
 }
 
 // Whether it leads to code that no shred can call, or to another pool's shred.
-bool must_run_outside(Instruction &start, int pool) {
+bool must_run_outside(Instruction &start, int pool, const Variables &variables) {
   SetVector<Instruction *> calls;
   SmallPtrSet<Function *, 8> seen;
   calls.insert(&start);
@@ -150,6 +150,9 @@ bool must_run_outside(Instruction &start, int pool) {
     } else if (!callee || callee->isIntrinsic() || !seen.insert(callee).second) {
       continue;
     } else if (!callee->isDeclaration()) {
+      for (auto [user, other] : make_first_range(variables)) {
+        if (user == callee && other != pool) return true;
+      }
       for (Instruction &each : instructions(callee)) calls.insert(&each);
     } else if (!is_contained(kBuiltIn, callee->getName()) &&
                !library_function(*callee->getParent(), callee->getName())) {
@@ -164,19 +167,25 @@ void exit_at(Instruction *place) {
   call(at, "shred_exit", {}, at.getInt32Ty());
 }
 
-void pause_for_calls(BasicBlock &block, int pool, const Instructions &work) {
+void pause_for(Instruction &step, int pool) {
+  exit_at(&step);
+  IRBuilder<> after(step.getNextNode());
+  after.SetCurrentDebugLocation(step.getDebugLoc());
+  enter_automatically(after, pool);
+}
+
+void pause_for_calls(BasicBlock &block, int pool, const Instructions &work,
+                     const Variables &variables) {
   for (Instruction &each : make_early_inc_range(block)) {
     if (is_call_of(&each, "shred_exit")) return;
-    if (work.count(&each) || each.isTerminator() || !must_run_outside(each, pool)) continue;
-    exit_at(&each);
-    IRBuilder<> after(each.getNextNode());
-    after.SetCurrentDebugLocation(each.getDebugLoc());
-    enter_automatically(after, pool);
+    if (!work.count(&each) && !each.isTerminator() && must_run_outside(each, pool, variables)) {
+      pause_for(each, pool);
+    }
   }
 }
 
 // It ends on each path as soon as no more work lies ahead.
-void enclose(Function &function, int pool, const Instructions &work) {
+void enclose(Function &function, int pool, const Instructions &work, const Variables &variables) {
   Instruction *start = find_start(function, work);
   BasicBlock *first = SplitBlock(start->getParent(), start);
 
@@ -205,7 +214,7 @@ void enclose(Function &function, int pool, const Instructions &work) {
       if (!span.count(next)) exit_at(SplitBlockPredecessors(next, block, "")->getTerminator());
     }
   }
-  for (BasicBlock *block : span) pause_for_calls(*block, pool, work);
+  for (BasicBlock *block : span) pause_for_calls(*block, pool, work, variables);
   IRBuilder<> at(&first->front());
   at.SetCurrentDebugLocation(start->getDebugLoc());
   enter_automatically(at, pool);
@@ -234,7 +243,7 @@ void make_automatic_shreds(Module &module, Report &report) {
     Instructions work = work_on(found);
     DominatorTree dominators(*function);
     work.remove_if([&](Instruction *each) { return !dominators[each->getParent()]; });
-    if (!work.empty()) enclose(*function, pool, work);
+    if (!work.empty()) enclose(*function, pool, work, variables);
   }
 }
 

@@ -410,6 +410,18 @@ static int pauses_for_another_pool(void) {
   return own + 1;
 }
 
+static int pauses_for_an_array_that_is_used_outside(int length) {
+  SHRED_SENSITIVE(1) int own = 1;
+  int total = 0;
+  for (int turn = 0; turn < 2; turn++) {
+    char digits[length];
+    digits[0] = '0' + own++;
+    digits[1] = 0;
+    total += atof(digits);
+  }
+  return total + own;
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -438,5 +450,6 @@ int main(int argc, char **argv) {
   calls_through_a_local_that_is_in_a_block();
   if (is_protected) EXPECT_STOP(shares_a_helper_with_pool_data, SIGILL, "pool data is copied");
   EXPECT(pauses_for_another_pool() == 2);
+  EXPECT(pauses_for_an_array_that_is_used_outside(argc + 1) == 1 + 2 + 3);
   puts("done");
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "sensitive.h"
 
+#include "escape.h"
 #include "library.h"
 #include "locals.h"
 #include "shape.h"
@@ -184,6 +185,32 @@ void pause_for_calls(BasicBlock &block, int pool, const Instructions &work,
   }
 }
 
+// An array of variable length that is needed outside the shred must be on the ordinary stack.
+void pause_for_arrays(const SetVector<BasicBlock *> &span, int pool) {
+  auto is_outside = [&](User *user) {
+    auto *step = cast<Instruction>(user);
+    if (!span.count(step->getParent())) return true;
+    while ((step = step->getPrevNode()) && !is_call_of(step, "shred_enter")) {
+      if (is_call_of(step, "shred_exit")) return true;
+    }
+    return false;
+  };
+  std::vector<Instruction *> arrays, ends;
+  for (BasicBlock *block : span) {
+    for (Instruction &each : *block) {
+      if (is_call_of(&each, kStackRestore) && !is_outside(&each)) ends.push_back(&each);
+      if (isa<AllocaInst>(each) && !is_outside(&each) &&
+          any_of(reach_of(cast<AllocaInst>(each)).values, [&](Value *pointer) {
+            return getUnderlyingObject(pointer) == &each && any_of(pointer->users(), is_outside);
+          })) {
+        arrays.push_back(&each);
+      }
+    }
+  }
+  if (arrays.empty()) return;
+  for (Instruction *each : concat<Instruction *>(arrays, ends)) pause_for(*each, pool);
+}
+
 // It ends on each path as soon as no more work lies ahead.
 void enclose(Function &function, int pool, const Instructions &work, const Variables &variables) {
   Instruction *start = find_start(function, work);
@@ -215,6 +242,7 @@ void enclose(Function &function, int pool, const Instructions &work, const Varia
     }
   }
   for (BasicBlock *block : span) pause_for_calls(*block, pool, work, variables);
+  pause_for_arrays(span, pool);
   IRBuilder<> at(&first->front());
   at.SetCurrentDebugLocation(start->getDebugLoc());
   enter_automatically(at, pool);

@@ -422,6 +422,24 @@ static int pauses_for_an_array_that_is_used_outside(int length) {
   return total + own;
 }
 
+static int chooses_a_sensitive_local(bool is_left) {
+  SHRED_SENSITIVE(1) int left, right;
+  int *chosen = is_left ? &left : &right;
+  *chosen = 3;
+  return *chosen + 1;
+}
+
+static int keeps_its_choice_across_a_pause(int turns) {
+  SHRED_SENSITIVE(1) int left = 0, right = 0;
+  int *chosen = &left;
+  for (int turn = 0; turn < turns; turn++) {
+    ++*chosen;
+    free(opaque(malloc(1)));
+    if (turn) chosen = &right;
+  }
+  return 10 * left + right;
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -451,5 +469,7 @@ int main(int argc, char **argv) {
   if (is_protected) EXPECT_STOP(shares_a_helper_with_pool_data, SIGILL, "pool data is copied");
   EXPECT(pauses_for_another_pool() == 2);
   EXPECT(pauses_for_an_array_that_is_used_outside(argc + 1) == 1 + 2 + 3);
+  EXPECT(chooses_a_sensitive_local(argc == 1) == 4);
+  EXPECT(keeps_its_choice_across_a_pause(2 + (argc > 0)) == 21);
   puts("done");
 }

@@ -138,7 +138,7 @@ class Move {
     // So far only the making of the copy precedes this.
     Instruction *first = &*start.GetInsertPoint();
     auto is_inside = [&](const Use &use) {
-      auto *user = cast<Instruction>(use.getUser());
+      Instruction *user = usage_.place_of(use);
       return region.holds(user) &&
              (user->getParent() != first->getParent() || !user->comesBefore(first));
     };
@@ -146,7 +146,7 @@ class Move {
       bool is_made_inside = region.holds(pointer);
       std::vector<Use *> crossing;
       for (Use &use : pointer->uses()) {
-        if (is_made_inside ? !region.holds(use.getUser()) : is_inside(use))
+        if (is_made_inside ? !region.holds(usage_.place_of(use)) : is_inside(use))
           crossing.push_back(&use);
       }
       if (crossing.empty()) continue;

@@ -128,6 +128,12 @@ Instruction *find_start(Function &function, const Instructions &work) {
   BasicBlock *block = work.front()->getParent();
   for (Instruction *each : work) {
     block = dominators.findNearestCommonDominator(block, each->getParent());
+    // A phi takes a variable's address at the end of the block before.
+    for (Use &use : each->operands()) {
+      if (!isa<PHINode>(each) || !isa<AllocaInst>(use)) continue;
+      BasicBlock *before = cast<PHINode>(each)->getIncomingBlock(use);
+      if (dominators[before]) block = dominators.findNearestCommonDominator(block, before);
+    }
   }
   while (Loop *loop = loops.getLoopFor(block)) {
     if (has_calls(*loop, work)) break;

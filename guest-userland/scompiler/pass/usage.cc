@@ -41,7 +41,8 @@ bool may_follow_a_pointer(const Instruction &step, Functions &entered) {
 
 }  // namespace
 
-Usage::Usage(AllocaInst &local, ArrayRef<Region> all) : local_(local) {
+Usage::Usage(AllocaInst &local, ArrayRef<Region> all)
+    : local_(local), is_marked_(local.hasMetadata(kSensitive)) {
   Reach reach = reach_of(local);
   escape = reach.escape;
   find_pointers(reach.values);
@@ -93,10 +94,16 @@ bool Usage::is_arithmetic(const Instruction &user) const {
          (is_offset(&user) && all_of(user.users(), is_distance));
 }
 
+Instruction *Usage::place_of(const Use &use) const {
+  auto *phi = dyn_cast<PHINode>(use.getUser());
+  return phi && is_marked_ && !pointers.count(phi) ? phi->getIncomingBlock(use)->getTerminator()
+                                                   : cast<Instruction>(use.getUser());
+}
+
 void Usage::classify(Use &use, ArrayRef<Region> all) {
   auto *user = cast<Instruction>(use.getUser());
   bool is_own = pointers.count(cast<Instruction>(use));
-  auto *region = find_if(all, [&](const Region &each) { return each.holds(user); });
+  auto *region = find_if(all, [&](const Region &each) { return each.holds(place_of(use)); });
 
   if (user->isLifetimeStartOrEnd()) {
     if (is_own) lifetime.push_back(user);

@@ -29,6 +29,8 @@ class Usage {
   bool is_left_alone() const;
   bool precedes_a_shred(Instruction &write) const;
   bool follows_a_shred(Instruction &write) const;
+  // The user, except where a shred leaves a choice between a marked variable and another.
+  Instruction *place_of(const Use &use) const;
 
  private:
   void find_pointers(const SetVector<Value *> &candidates);
@@ -38,6 +40,7 @@ class Usage {
   bool leads_to(Instruction &from, function_ref<bool(Instruction &)> test) const;
 
   AllocaInst &local_;
+  bool is_marked_;
   // The calls such as setjmp(), to which any later call may come back.
   std::vector<Instruction *> landings_;
 };

@@ -440,6 +440,16 @@ static int keeps_its_choice_across_a_pause(int turns) {
   return 10 * left + right;
 }
 
+SHRED_SENSITIVE(1) static char phrase[8];
+
+static int last_of(const struct cursor *cursor) { return cursor->at[cursor->left - 1] - 'a'; }
+
+static int initialises_a_local_with_a_sensitive_address(void) {
+  struct cursor cursor = {phrase + 1, 4};
+  fill(phrase, sizeof phrase);
+  return last_of(&cursor);
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -471,5 +481,6 @@ int main(int argc, char **argv) {
   EXPECT(pauses_for_an_array_that_is_used_outside(argc + 1) == 1 + 2 + 3);
   EXPECT(chooses_a_sensitive_local(argc == 1) == 4);
   EXPECT(keeps_its_choice_across_a_pause(2 + (argc > 0)) == 21);
+  EXPECT(initialises_a_local_with_a_sensitive_address() == 4);
   puts("done");
 }

@@ -36,6 +36,44 @@ void replace_in_code(Constant &constant, function_ref<Value *(IRBuilder<> &)> ma
   }
 }
 
+void store_parts(IRBuilder<> &at, Constant &value, Value *to) {
+  if (value.isNullValue() || isa<UndefValue>(value)) return;
+  if (!isa<ConstantStruct, ConstantArray>(value)) {
+    at.CreateAlignedStore(&value, to, Align(1));
+    return;
+  }
+  for (Use &part : value.operands()) {
+    store_parts(at, *cast<Constant>(part),
+                at.CreateConstGEP2_32(value.getType(), to, 0, part.getOperandNo()));
+  }
+}
+
+// Clang initialises a local structure by copying a constant. One that holds the address of
+// `variable` is replaced by stores.
+void expand_initialisers(GlobalVariable &variable) {
+  SetVector<User *> users(variable.user_begin(), variable.user_end());
+  for (size_t i = 0; i < users.size(); i++) {
+    if (isa<ConstantExpr, ConstantAggregate>(users[i])) {
+      users.insert(users[i]->user_begin(), users[i]->user_end());
+    }
+  }
+  users.remove_if([](User *user) {
+    return !isa<GlobalVariable>(user) || !user->getName().starts_with("__const.") ||
+           !all_of(user->users(), IsaPred<MemCpyInst>);
+  });
+  for (User *each : users) {
+    auto *model = cast<GlobalVariable>(each);
+    for (User *user : to_vector(model->users())) {
+      auto *copy = cast<MemCpyInst>(user);
+      IRBuilder<> at(copy);
+      at.CreateMemSet(copy->getRawDest(), at.getInt8(0), copy->getLength(), copy->getDestAlign());
+      store_parts(at, *model->getInitializer(), copy->getRawDest());
+      copy->eraseFromParent();
+    }
+    model->eraseFromParent();
+  }
+}
+
 // Turns the expressions that are made of `constant` into instructions, so that code uses `variable`
 // directly.
 void expand_uses(Constant &constant, GlobalVariable &variable, Report &report) {
@@ -58,6 +96,7 @@ void move_static(GlobalVariable &variable, Variables &variables, Report &report)
   if (variable.isThreadLocal()) {
     return report.error(nullptr, "the sensitive variable " + quoted(variable) + " is thread-local");
   }
+  expand_initialisers(variable);
   expand_uses(variable, variable, report);
   if (report.failed()) return;
 
@@ -258,7 +297,8 @@ void enclose(Function &function, int pool, const Instructions &work, const Varia
 
 void make_automatic_shreds(Module &module, Report &report) {
   Variables variables;
-  for (GlobalVariable &variable : make_early_inc_range(module.globals())) {
+  // Moving one may delete other globals, so the loop must not look ahead.
+  for (GlobalVariable &variable : module.globals()) {
     if (variable.hasMetadata(kSensitive)) move_static(variable, variables, report);
   }
   for (Function &function : module) {

@@ -450,6 +450,25 @@ static int initialises_a_local_with_a_sensitive_address(void) {
   return last_of(&cursor);
 }
 
+static int twice(int number) { return 2 * number; }
+
+static int twice_a_letter(int index) {
+  char text[4];
+  fill(text, sizeof text);
+  __attribute__((musttail)) return twice(text[index] - 'a');
+}
+
+static int ends_in_a_tail_call(int index) {
+  int kept[1];
+  shred_enter(1);
+  kept[0] = twice_a_letter(index);
+  shred_exit();
+  shred_enter(1);
+  index += kept[0];
+  shred_exit();
+  __attribute__((musttail)) return twice(index);
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -482,5 +501,6 @@ int main(int argc, char **argv) {
   EXPECT(chooses_a_sensitive_local(argc == 1) == 4);
   EXPECT(keeps_its_choice_across_a_pause(2 + (argc > 0)) == 21);
   EXPECT(initialises_a_local_with_a_sensitive_address() == 4);
+  EXPECT(ends_in_a_tail_call(argc > 0) == 6);
   puts("done");
 }

@@ -151,6 +151,8 @@ class Closure {
     if (!trusted) {
       for (BasicBlock &block : function) {
         if (auto *invoke = dyn_cast<InvokeInst>(block.getTerminator())) changeToCall(invoke);
+        // Checks and clean-up go between the last call and the return.
+        if (CallInst *last = block.getTerminatingMustTailCall()) last->setTailCall(false);
       }
       function.setPersonalityFn(nullptr);
       for (CallBase *run : calls_in(function, kRun)) flatten(*run);

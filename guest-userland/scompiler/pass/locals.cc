@@ -77,7 +77,8 @@ class Move {
     for (Instruction *mark : restarts_) IRBuilder<>(mark).CreateCall(release, home);
     for (BasicBlock &block : function) {
       if (!isa<ReturnInst>(block.getTerminator())) continue;
-      IRBuilder<>(block.getTerminator()).CreateCall(release, home);
+      Instruction *tail_call = block.getTerminatingMustTailCall();
+      IRBuilder<>(tail_call ? tail_call : block.getTerminator()).CreateCall(release, home);
     }
     if (wipes_.empty()) return {release};
 

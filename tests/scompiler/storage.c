@@ -469,6 +469,11 @@ static int ends_in_a_tail_call(int index) {
   __attribute__((musttail)) return twice(index);
 }
 
+static void has_any_name_such_as_clé(void) {
+  shred_enter(1);
+  shred_exit();
+}
+
 int main(int argc, char **argv) {
   is_protected = argc == 1;
   keeps_a_local_that_another_points_to();
@@ -502,5 +507,6 @@ int main(int argc, char **argv) {
   EXPECT(keeps_its_choice_across_a_pause(2 + (argc > 0)) == 21);
   EXPECT(initialises_a_local_with_a_sensitive_address() == 4);
   EXPECT(ends_in_a_tail_call(argc > 0) == 6);
+  has_any_name_such_as_clé();
   puts("done");
 }

@@ -11,8 +11,12 @@ Function *wrap(Function &region) {
   IRBuilder<> at(context);
   auto *type =
       FunctionType::get(at.getVoidTy(), {at.getPtrTy(), at.getInt32Ty(), at.getInt32Ty()}, false);
-  Function *start = Function::Create(type, GlobalValue::InternalLinkage,
-                                     region.getName() + ".start", region.getParent());
+  // The gate's assembly names it, and takes fewer characters than C does.
+  std::string name = region.getName().str();
+  std::replace_if(
+      name.begin(), name.end(), [](char each) { return !isAlnum(each) && each != '.'; }, '_');
+  Function *start =
+      Function::Create(type, GlobalValue::InternalLinkage, name + ".start", region.getParent());
   start->setSection(kSection);
   start->addFnAttrs(AttrBuilder(context, region.getAttributes().getFnAttrs()));
   at.SetInsertPoint(BasicBlock::Create(context, "", start));

@@ -18,7 +18,7 @@ CHECKS = sorted((PROGRAMS / "checks").glob("*.c"))
 MACHINES = {"cortex-a7": ARM, "cascadelake": X86}
 FULL = pytest.mark.full
 BUILDS = [(machine, level) for machine in MACHINES for level in ("-O0", "-O2")]
-MESSAGE = re.compile(r"(?m)^(?:.*/)?(\w+\.c):(\d+):\d+: (error|warning|note): (.*)")
+MESSAGE = re.compile(r"(?m)^(?:.*/)?(\w+\.c):(\d+)(?::\d+)?: (error|warning|note): (.*)")
 WANTED = re.compile(r"// (?:(\w+\.c):(\d+): )?(error|warning|note): (.*)")
 
 
@@ -151,7 +151,9 @@ def test_a_helper_of_the_code_generator_is_refused(shred_cc, program, tmp_path):
     body = "shred_enter(1); int n = (%s)argc / 3; shred_exit(); return n;"
     shred_cc("cascadelake", program(body % "double"), "-o", "fine")
     said = shred_cc("cascadelake", program(body % "__float128"), "-orefused", passes=False)
-    assert "a shred needs __divtf3()" in said
+    assert re.search(r"\.c:\d+:\d+: error: this operation needs a routine of libgcc", said)
+    said = shred_cc("cascadelake", program(body % "_Float16"), "-orefused", passes=False)
+    assert "a shred needs __truncsfhf2()" in said
     assert not (tmp_path / "refused").exists()
 
 

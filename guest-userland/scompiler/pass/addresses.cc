@@ -11,13 +11,17 @@
 namespace shreds {
 namespace {
 
+// What the runtime's inlined checks call when their quick tests do not settle the matter.
+constexpr StringLiteral kSlowPaths[] = {"__shred_check", "__shred_check_disguise",
+                                        "__shred_judge_all"};
+
 // Unswitching as at -O3, but only for loops with checks, so that no other code differs for it.
 struct LoopVersions : PassInfoMixin<LoopVersions> {
   PreservedAnalyses run(Loop &loop, LoopAnalysisManager &manager,
                         LoopStandardAnalysisResults &results, LPMUpdater &updater) {
     auto has_check = [](BasicBlock *block) {
       return any_of(*block, [](Instruction &each) {
-        return is_call_of(&each, "__shred_check") || is_call_of(&each, "__shred_judge_all");
+        return is_contained(kSlowPaths, library_name(callee_of(&each)));
       });
     };
     if (!loop.isInnermost() || none_of(loop.blocks(), has_check)) return PreservedAnalyses::all();

@@ -36,7 +36,8 @@ Instruction *start_of(AllocaInst &local, const DominatorTree &dominators) {
   // The end of a variable-length array takes all that is newer off the list.
   if (!start || !calls_in(*local.getFunction(), kStackRestore).empty()) return &local;
   SmallVector<BasicBlock *> next(successors(start->getParent()));
-  bool repeats = !next.empty() && isPotentiallyReachableFromMany(next, start->getParent(), nullptr, &dominators);
+  bool repeats = !next.empty() &&
+                 isPotentiallyReachableFromMany(next, start->getParent(), nullptr, &dominators);
   return repeats || !local.isStaticAlloca() ? &local : start;
 }
 
@@ -93,7 +94,8 @@ void list_as_clean(Function &function, ArrayRef<Instruction *> locals) {
   if (locals.empty() && !function.isVarArg()) return;
   DominatorTree dominators(function);
   for (Instruction *each : locals) {
-    isa<AllocaInst>(each) ? list_local(*cast<AllocaInst>(each), dominators) : list_block(*cast<CallBase>(each));
+    isa<AllocaInst>(each) ? list_local(*cast<AllocaInst>(each), dominators)
+                          : list_block(*cast<CallBase>(each));
   }
   IRBuilder<> entry(&function.getEntryBlock().front());
   Value *before = call_runtime(entry, "__shred_clean_list");

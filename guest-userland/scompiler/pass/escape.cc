@@ -14,6 +14,8 @@ constexpr std::pair<StringLiteral, unsigned> kCursors[] = {{"strtok_r", 2}, {"st
 // These move or hand on what their arguments point at.
 constexpr StringLiteral kMovers[] = {"memcpy", "memmove", "mempcpy",     "memccpy",
                                      "bcopy",  "qsort",   "shred_export"};
+// Any other may return a pointer into one of its arguments.
+constexpr StringLiteral kOpeners[] = {"fopen", "fdopen"};
 constexpr StringLiteral kWipers[] = {"memset", "bzero", "explicit_bzero"};
 
 // An integer can hold an address too, as when ARM passes a structure. A member that is declared as
@@ -173,7 +175,7 @@ class Tracker {
   // A shred can call no other function that has no code here.
   void follow_library(CallBase &call, unsigned index, unsigned targets) {
     StringRef name = family_of(&call);
-    if (call.getType()->isPointerTy()) add(&call, targets);
+    if (call.getType()->isPointerTy() && !is_contained(kOpeners, name)) add(&call, targets);
     if (targets & kHolder &&
         (is_contained(kMovers, name) || name == "strsep" || name == "strtok_r"))
       escape(call);

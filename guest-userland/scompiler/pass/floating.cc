@@ -103,6 +103,15 @@ void lower(Instruction &instruction, Function &callee) {
 
 }  // namespace
 
+bool needs_libgcc(const Instruction &step) {
+  if (!isa<BinaryOperator, CmpInst, CastInst>(step) || isa<BitCastInst>(step)) return false;
+  Type *from = step.getOperand(0)->getType()->getScalarType(),
+       *to = step.getType()->getScalarType();
+  bool is_real = from->isFloatingPointTy() || to->isFloatingPointTy();
+  return from->isFP128Ty() || to->isFP128Ty() || step.getOpcode() == Instruction::FRem ||
+         (is_real && (from->isIntegerTy(128) || to->isIntegerTy(128)));
+}
+
 void lower_floating_point(Function &function) {
   for (Instruction &each : make_early_inc_range(instructions(function))) {
     std::string name = replacement_for(each);

@@ -12,4 +12,8 @@ namespace shreds {
 // operations back: it knows library functions by their names, and the in-shred ones have others.
 void lower_floating_point(Function &function);
 
+// Whether it is an operation on floating point for which the shreds' library has no function
+// either.
+bool needs_libgcc(const Instruction &step);
+
 }  // namespace shreds

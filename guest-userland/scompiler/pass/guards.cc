@@ -129,7 +129,8 @@ class Guards {
       if (isa<AllocaInst>(each)) untouched_.insert(each);
     }
     for (bool changed = true; std::exchange(changed, false);) {
-      Origins origins(addresses_, [&](Value *address, uint64_t bytes) { return is_harmless(address, bytes); });
+      Origins origins(addresses_,
+                      [&](Value *address, uint64_t bytes) { return is_harmless(address, bytes); });
       for (Instruction *each : locals) {
         if (untouched_.count(each) && may_receive_a_copy(*each, origins)) {
           changed = untouched_.erase(each);
@@ -170,8 +171,7 @@ class Guards {
                [&](const Value *root) { return allocates_in_pool(root) || is_secret(root); })) {
       return;
     }
-    copy.kind == Copy::kBlock ? guard_block(*cast<MemTransferInst>(copy.at))
-                              : guard_value(copy);
+    copy.kind == Copy::kBlock ? guard_block(*cast<MemTransferInst>(copy.at)) : guard_value(copy);
   }
 
   void guard_block(MemTransferInst &block) {
@@ -237,7 +237,9 @@ class Guards {
   SetVector<AllocaInst *> trusted_;
   std::map<Function *, SetVector<Instruction *>> listed_;
   Addresses addresses_;
-  Origins origins_{addresses_, [this](Value *address, uint64_t bytes) { return rely_on_harmless(address, bytes); }};
+  Origins origins_{addresses_, [this](Value *address, uint64_t bytes) {
+                     return rely_on_harmless(address, bytes);
+                   }};
 };
 
 }  // namespace

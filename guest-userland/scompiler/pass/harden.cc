@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "harden.h"
 
+#include "floating.h"
 #include "library.h"
 #include "returns.h"
 
@@ -74,6 +75,8 @@ void harden(Module &module, Report &report) {
       auto *call = dyn_cast<CallBase>(&each);
       if (isa<IndirectBrInst>(each) || (call && call->isIndirectCall())) {
         report.error(&each, "the optimiser has left an indirect branch in " + quoted(function));
+      } else if (needs_libgcc(each)) {
+        report.error(&each, "this operation needs a routine of libgcc, which shreds cannot call");
       }
     }
     avoid_libraries(function);

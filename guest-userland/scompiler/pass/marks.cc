@@ -9,19 +9,27 @@ StringRef text_of(const Value *pointer) {
   return getConstantStringInfo(pointer, text) ? text : "";
 }
 
+// A row of the table and a call of the intrinsic have the same operands: what is marked, the kind
+// of mark, its file, its line and its arguments.
+void refuse(const User &mark, Report &report, const Twine &why) {
+  report.error(text_of(mark.getOperand(2)), cast<ConstantInt>(mark.getOperand(3))->getSExtValue(),
+               why);
+}
+
 // The pool and, for a loan, the path.
-MDNode *arguments_of(Value *pointer, Report &report) {
-  Constant *values = cast<GlobalVariable>(pointer)->getInitializer();
+MDNode *arguments_of(const User &mark, Report &report) {
+  Constant *values = cast<GlobalVariable>(mark.getOperand(4))->getInitializer();
   auto *pool = cast<ConstantInt>(values->getAggregateElement(0U));
   std::vector<Metadata *> parts = {ConstantAsMetadata::get(pool)};
   if (pool->isNegative()) {
-    report.error(nullptr, "a pool's number is from 0 up, and not " + Twine(pool->getSExtValue()));
+    refuse(mark, report, "a pool's number is from 0 up, and not " + Twine(pool->getSExtValue()));
   }
   if (Constant *path = values->getAggregateElement(1)) {
     parts.push_back(MDString::get(pool->getContext(), text_of(path)));
     if (!text_of(path).starts_with("/")) {
-      report.error(nullptr, "SHRED_LEND needs the plug-in's absolute path in the guest, and not '" +
-                                text_of(path) + "'");
+      refuse(mark, report,
+             "SHRED_LEND needs the plug-in's absolute path in the guest, and not '" +
+                 text_of(path) + "'");
     }
   }
   return MDNode::get(pool->getContext(), parts);
@@ -37,13 +45,17 @@ void read_global_annotations(Module &module, Report &report) {
       function->addFnAttr(kCallable);
     } else if (auto *variable = dyn_cast<GlobalVariable>(field(0));
                variable && kind == kSensitive) {
-      variable->setMetadata(kSensitive, arguments_of(field(4), report));
+      if (variable->isThreadLocal()) {
+        refuse(*cast<User>(row), report,
+               "the sensitive variable " + quoted(*variable) + " is thread-local");
+      }
+      variable->setMetadata(kSensitive, arguments_of(*cast<User>(row), report));
     } else if (kind == kLend || kind == kBorrow) {
-      module.getOrInsertNamedMetadata(kind)->addOperand(arguments_of(field(4), report));
+      module.getOrInsertNamedMetadata(kind)->addOperand(arguments_of(*cast<User>(row), report));
     } else if (kind.starts_with("shred.")) {
-      report.error(nullptr, quoted(*field(0)) +
-                                " cannot have this mark: SHRED_SENSITIVE is for a " +
-                                "variable, and SHRED_CALLABLE for a function");
+      refuse(*cast<User>(row), report,
+             quoted(*field(0)) + " cannot have this mark: SHRED_SENSITIVE is for a " +
+                 "variable, and SHRED_CALLABLE for a function");
     }
   }
   // No code is made from it, and it would count as a use of each address.
@@ -75,7 +87,7 @@ void read_annotations(Module &module, Report &report) {
                      "member or a parameter");
         continue;
       }
-      local->setMetadata(kSensitive, arguments_of(mark->getArgOperand(4), report));
+      local->setMetadata(kSensitive, arguments_of(*mark, report));
       mark->eraseFromParent();
     }
   }

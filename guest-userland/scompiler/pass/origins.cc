@@ -173,7 +173,8 @@ Value *Origins::of_parts(Instruction &step, IRBuilder<> &at) {
   auto load = std::find_if(rest, parts.end(), IsaPred<LoadInst>);
   if (rest != parts.begin() && load != parts.end()) {
     Value *is_pool = addresses_.ask_before_loop(*cast<LoadInst>(*load), address_read_by(*load));
-    Value *pool_data = ConstantExpr::getIntToPtr(Constant::getAllOnesValue(size_type(*step.getModule())), at.getPtrTy());
+    Value *pool_data = ConstantExpr::getIntToPtr(
+        Constant::getAllOnesValue(size_type(*step.getModule())), at.getPtrTy());
     if (is_pool) origins.front() = at.CreateSelect(is_pool, pool_data, origins.front());
   }
   return merge(at, origins);

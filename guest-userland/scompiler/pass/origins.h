@@ -12,7 +12,8 @@ class Origins {
   // Whether a read of so many bytes is sure to give no pool data.
   using IsHarmless = std::function<bool(Value *address, uint64_t bytes)>;
 
-  Origins(Addresses &addresses, IsHarmless is_harmless) : addresses_(addresses), is_harmless_(std::move(is_harmless)) {}
+  Origins(Addresses &addresses, IsHarmless is_harmless)
+      : addresses_(addresses), is_harmless_(std::move(is_harmless)) {}
 
   // From memory that may hold pool data, by this function or another.
   bool may_be_loaded(Value *value);

@@ -2,6 +2,7 @@
 #include "outline.h"
 
 #include "cleanups.h"
+#include "escape.h"
 #include "locals.h"
 
 namespace shreds {
@@ -78,12 +79,26 @@ class Outliner {
             inputs_.insert(operand);
           }
         }
-        if (all_of(each.users(), [&](User *user) { return region_.holds(user); })) continue;
-        outputs_.push_back(&each);
-        if (isa<AllocaInst>(getUnderlyingObject(&each)) &&
-            region_.holds(getUnderlyingObject(&each))) {
-          report_.error(&each, "this memory is on the secure stack, but is used after the shred");
+        if (any_of(each.users(), [&](User *user) { return !region_.holds(user); })) {
+          outputs_.push_back(&each);
         }
+        if (auto *local = dyn_cast<AllocaInst>(&each)) refuse_later_use(*local);
+      }
+    }
+  }
+
+  void refuse_later_use(AllocaInst &local) {
+    for (Value *pointer : reach_of(local).values) {
+      // Another local that only holds the address may be used, as long as that is not loaded.
+      Value *root = getUnderlyingObject(pointer, 0);
+      if (isa<AllocaInst>(root) && root != &local) continue;
+      for (User *user : pointer->users()) {
+        if (region_.holds(user) || isa<ICmpInst, PHINode, PtrToIntInst>(user) ||
+            !pointer->getType()->isPointerTy())
+          continue;
+        return report_.error(cast<Instruction>(user),
+                             "this memory is on the secure stack, but is used after the shred",
+                             {{region_.enter, "it is made in the shred that starts here"}});
       }
     }
   }
@@ -211,7 +226,7 @@ SetVector<Function *> functions_with_shreds(Module &module, Report &report) {
     for (Use &use : border->uses()) {
       auto *user = dyn_cast<CallBase>(use.getUser());
       if (!user || !user->isCallee(&use)) {
-        report.error(dyn_cast<Instruction>(use.getUser()),
+        report.error(a_use_of(*use.getUser()),
                      "the address of " + name + "() is taken, but it can only be called directly");
       }
     }

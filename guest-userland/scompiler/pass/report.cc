@@ -30,8 +30,10 @@ std::string source_line(const DILocation &at) {
 void show(SourceMgr::DiagKind kind, const DILocation *at, const std::string &text) {
   SourceMgr none;
   if (!at) return SMDiagnostic("", kind, text).print("shred-cc", errs());
-  SMDiagnostic(none, {}, path_of(*at), at->getLine(), int(at->getColumn()) - 1, kind, text,
-               source_line(*at), {})
+  std::string line = source_line(*at);
+  // With no column, no caret stands under a line that could not be read.
+  int column = line.empty() ? -1 : int(at->getColumn()) - 1;
+  SMDiagnostic(none, {}, path_of(*at), at->getLine(), column, kind, text, line, {})
       .print(nullptr, errs());
 }
 
@@ -59,6 +61,13 @@ void Report::error(const Instruction *at, const Twine &text, Remarks notes) {
   errors_ += print(SourceMgr::DK_Error, at, text, std::move(notes));
 }
 
+void Report::error(StringRef file, int line, const Twine &text) {
+  SourceMgr none;
+  SMDiagnostic(none, {}, file, line, -1, SourceMgr::DK_Error, text.str(), "", {})
+      .print(nullptr, errs());
+  errors_++;
+}
+
 // The driver sets the variable from -w and -Werror, since LLD reads options before it has plugins.
 void Report::warning(const Instruction *at, const Twine &text, Remarks notes) {
   StringRef wanted = getenv("SHRED_CC_WARNINGS");
@@ -75,6 +84,17 @@ void Report::conclude(Module &module) const {
     function.dropAllReferences();
     IRBuilder<>(BasicBlock::Create(module.getContext(), "", &function)).CreateUnreachable();
   }
+}
+
+const Instruction *a_use_of(const Value &value) {
+  SetVector<const Value *> seen;
+  seen.insert(&value);
+  for (size_t i = 0; i < seen.size(); i++) {
+    auto *step = dyn_cast<Instruction>(seen[i]);
+    if (place(step)) return step;
+    if (!step) seen.insert(seen[i]->user_begin(), seen[i]->user_end());
+  }
+  return nullptr;
 }
 
 std::string quoted(const Value &value) { return "'" + source_name(value).str() + "'"; }

@@ -17,6 +17,8 @@ class Report {
   // Remarks on code with no source, such as the in-shred libc's, are left out. If `at` is such
   // code, the first note that has a place lends it.
   void error(const Instruction *at, const Twine &text, Remarks notes = {});
+  // For a declaration, which has no instruction.
+  void error(StringRef file, int line, const Twine &text);
   void warning(const Instruction *at, const Twine &text, Remarks notes = {});
 
   bool failed() const { return errors_; }
@@ -31,6 +33,8 @@ class Report {
   std::set<std::string> seen_;
 };
 
+// An instruction that uses the value, if only through other constants and variables.
+const Instruction *a_use_of(const Value &value);
 // As the source has it, in quotes.
 std::string quoted(const Value &function_or_global);
 // A constant "file:line", for a message at run time. It is null in the library: see note_places().

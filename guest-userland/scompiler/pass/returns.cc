@@ -19,7 +19,8 @@ bool is_plain_assembly(Instruction &step) {
   auto *assembly = dyn_cast<InlineAsm>(cast<CallBase>(step).getCalledOperand());
   return assembly && none_of(assembly->ParseConstraints(), [](InlineAsm::ConstraintInfo &each) {
            return each.Type == InlineAsm::isClobber &&
-                  !is_contained({"{memory}", "{cc}", "{dirflag}", "{fpsr}", "{flags}"}, each.Codes[0]);
+                  !is_contained({"{memory}", "{cc}", "{dirflag}", "{fpsr}", "{flags}"},
+                                each.Codes[0]);
          });
 }
 
@@ -79,8 +80,11 @@ class Returns {
     std::vector<std::tuple<ReturnInst *, Value *, Value *>> states;
     for (ReturnInst *end : ends) {
       BasicBlock *block = end->getParent();
-      if (!quiet.count(block)) states.emplace_back(end, nullptr, at.getFalse());
-      else states.emplace_back(end, copy.GetValueAtEndOfBlock(block), is_kept.GetValueAtEndOfBlock(block));
+      if (!quiet.count(block))
+        states.emplace_back(end, nullptr, at.getFalse());
+      else
+        states.emplace_back(end, copy.GetValueAtEndOfBlock(block),
+                            is_kept.GetValueAtEndOfBlock(block));
     }
     for (auto [end, kept, is_there] : states) {
       if (auto *known = dyn_cast<ConstantInt>(is_there)) {

@@ -84,8 +84,9 @@ void expand_uses(Constant &constant, GlobalVariable &variable, Report &report) {
       replace_in_code(*expression,
                       [&](IRBuilder<> &at) { return at.Insert(expression->getAsInstruction()); });
     } else if (isa<Constant>(user)) {
-      report.error(nullptr, "the address of the sensitive variable " + quoted(variable) +
-                                " is in an initialiser, but it has none until a shred runs");
+      report.error(a_use_of(*user) ?: a_use_of(variable),
+                   "the address of the sensitive variable " + quoted(variable) +
+                       " is in an initialiser, but it has none until a shred runs");
     }
   }
   constant.removeDeadConstantUsers();
@@ -93,9 +94,6 @@ void expand_uses(Constant &constant, GlobalVariable &variable, Report &report) {
 
 void move_static(GlobalVariable &variable, Variables &variables, Report &report) {
   Module &module = *variable.getParent();
-  if (variable.isThreadLocal()) {
-    return report.error(nullptr, "the sensitive variable " + quoted(variable) + " is thread-local");
-  }
   expand_initialisers(variable);
   expand_uses(variable, variable, report);
   if (report.failed()) return;

@@ -95,9 +95,9 @@ static INLINE bool is_call_of(uintptr_t call, uintptr_t function) {
 void __shred_check_return(const uintptr_t *record, const void *function, const char *where) {
   const volatile uintptr_t *saved = record;
   uintptr_t frame = saved[0], call = saved[1] - CALL_BYTES;
+  uintptr_t start = (uintptr_t)__start_shred_text, bytes = __stop_shred_text - __start_shred_text;
+  // One branch for both.
+  bool is_astray = ((frame ^ (uintptr_t)record) >= STACK_BYTES) | (call - start >= bytes);
 
-  if ((frame ^ (uintptr_t)record) >= STACK_BYTES || call < (uintptr_t)__start_shred_text ||
-      call >= (uintptr_t)__stop_shred_text || !is_call_of(call, (uintptr_t)function)) {
-    __shred_bad_return(where);
-  }
+  if (is_astray || !is_call_of(call, (uintptr_t)function)) __shred_bad_return(where);
 }

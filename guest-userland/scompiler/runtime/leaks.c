@@ -37,7 +37,8 @@ static INLINE bool may_be_clean(const void *address) { return on_stack(address) 
 
 // On the stack, a search that finds nothing notes the gap that the address is in.
 static INLINE struct clean *clean_at(const void *address) {
-  uintptr_t at = (uintptr_t)address, below = stack_pointer() & -STACK_BYTES, above = (uintptr_t)top();
+  uintptr_t at = (uintptr_t)address, below = stack_pointer() & -STACK_BYTES,
+            above = (uintptr_t)top();
 
   if (!may_be_clean(address)) return NULL;
   for (struct clean *local = top()->clean; local; local = local->next) {
@@ -100,7 +101,7 @@ void shred_receive(const void *to, size_t size) {
 int64_t shred_disclose(int64_t value) { return value; }
 
 __attribute__((cold, noinline)) void __shred_check(const char *to, const char *from, size_t size,
-                                                  const char *where) {
+                                                   const char *where) {
   if (size && is_protected() && is_pool_data(from, size)) {
     receive(to, size, where, "pool data is copied to ordinary memory");
   }
@@ -164,20 +165,20 @@ __attribute__((always_inline)) const void *__shred_unless_address(const void *fr
                                                                                         : NULL;
 }
 
-static __attribute__((noinline)) void check_pointer(const char *to, const char *from,
-                                                    const void *value, const char *where) {
+__attribute__((cold, noinline)) void __shred_check_disguise(const char *to, const char *from,
+                                                            const void *value, const char *where) {
   if (__shred_unless_address(from, value)) __shred_check(to, from, 1, where);
 }
 
 __attribute__((always_inline)) void __shred_check_pointer(bool stays, const char *to,
                                                           const char *from, const void *value,
                                                           const char *where) {
-  if (!stays && from && !in_own_slot(value)) check_pointer(to, from, value, where);
+  if (!stays && from && !in_own_slot(value)) __shred_check_disguise(to, from, value, where);
 }
 
 __attribute__((pure, noinline)) const void *__shred_judge_all(const void *a, const void *b,
-                                                             const void *c, const void *d,
-                                                             const void *e) {
+                                                              const void *c, const void *d,
+                                                              const void *e) {
   const void *all[] = {a, b, c, d, e};
 
   for (size_t i = 0; i < sizeof all / sizeof *all; i++) {

@@ -48,7 +48,8 @@ struct top {
   struct clean *clean;
   // A part of the stack in which no local is clean. Like `known`, it is a cache.
   volatile uintptr_t gap_start, gap_end;
-  // How much of the stack's slot, besides the stack, is sure to hold no clean local: all or nothing.
+  // How much of the stack's slot, besides the stack, is sure to hold no clean local: all or
+  // nothing.
   uintptr_t reach;
   // The file and line of the latest call of the library.
   const char *place;

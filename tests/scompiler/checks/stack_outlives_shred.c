@@ -3,7 +3,7 @@
 
 int main(int argc, char **argv) {
   shred_enter(1);
-  char *made = BAD ? __builtin_alloca(8) : spool_alloc(8);  // error: is used after the shred
+  char *made = BAD ? __builtin_alloca(8) : spool_alloc(8);
   shred_exit();
-  printf("%p\n", made);
+  printf("%p\n", made);  // error: is used after the shred
 }

@@ -82,6 +82,46 @@ LEAK(by_recvmsg,
 LEAK(by_fgets, fgets(target(bad), 4, fdopen(input, "r")))
 LEAK(by_getc, *(char *)target(bad) = getc(fdopen(input, "r")))
 
+// The loop's check is made before it, for all its turns.
+__attribute__((noinline)) static void copy_bytes(char *to, const char *from, int count) {
+  for (int i = 0; i < count; i++) to[i] = from[i];
+}
+
+__attribute__((noinline)) static void copy_backwards(char *to, const char *from, int count) {
+  while (count-- > 0) to[count] = from[count];
+}
+
+__attribute__((noinline)) static char gather(const char *table, int count, int wanted) {
+  char found = 0;
+  for (int i = 0; i < count; i++) found |= table[i] & -(i == wanted);
+  return found;
+}
+
+__attribute__((noinline)) static void blend(char *to, const char *from, char mask) {
+  *to = (*to & ~mask) | (*from & mask);
+}
+
+// On a second call, the clean local takes the place of one that was open to pool data.
+__attribute__((noinline)) static void relay(const char *from, char *to) {
+  char buffer[16];
+  copy_bytes(opaque(buffer), from, 8);
+  copy_bytes(buffer, from, 8);
+  copy_bytes(to, buffer, 8);
+}
+
+__attribute__((noinline)) static char barrier(char value) {
+  volatile char kept = value;
+  return kept;
+}
+
+LEAK(in_a_loop, copy_bytes(target(bad), source(true), 16))
+LEAK(in_a_falling_loop, copy_backwards(target(bad), source(true), 16))
+LEAK(gathered, ordinary[0] = gather(source(bad), 16, 3))
+LEAK(blended, blend(opaque(ordinary), source(bad), -1))
+LEAK(through_a_reused_place, relay(source(true), target(false));
+     relay(source(bad), opaque(ordinary)))
+LEAK(through_a_volatile, ordinary[0] = barrier(*(char *)source(bad)))
+
 static void through_a_later_shred(bool bad) {
   char kept[16];
   shred_enter(1);
@@ -136,7 +176,13 @@ int main(void) {
                                  by_fgets,
                                  by_getc,
                                  through_a_later_shred,
-                                 through_a_const_function};
+                                 through_a_const_function,
+                                 in_a_loop,
+                                 in_a_falling_loop,
+                                 gathered,
+                                 blended,
+                                 through_a_reused_place,
+                                 through_a_volatile};
   int ends[2];
 
   EXPECT(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) && write(ends[1], ordinary, 200) == 200);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Keeps the list of clean locals: see pass/clean_locals.h.
-#include "top.h"
+#include "places.h"
 
 #define ALWAYS_INLINE __attribute__((always_inline))
 
@@ -22,7 +22,7 @@ void __shred_push_block(struct clean *record, const void *variable, size_t size)
 // `list` is a va_list that has just been started, as the architecture's ABI lays it out.
 void __shred_push_arguments(struct clean records[2], void *const *list, const void *origin,
                             size_t size) {
-  if (origin && __shred_is_pool_data(origin)) return;
+  if (origin && is_pool_data(origin, 1)) return;
 #ifdef __arm__
   __shred_push_clean(&records[0], list[0], size);
 #else

@@ -90,8 +90,6 @@ static INLINE long ask_driver(long request, uintptr_t argument) {
 
 static INLINE uintptr_t slot_of(uintptr_t address) { return address / SHREDS_BOUND_SLOT_BYTES; }
 
-__attribute__((pure)) bool __shred_is_pool_data(const void *from);
-
 // A null `where` stands for top()->place.
 _Noreturn void __shred_stop_at(const char *where, const char *why);
 

@@ -79,6 +79,40 @@ static void return_from_a_caller_to_ordinary_code(bool bad) {
   shred_exit();
 }
 
+// On ARM, a leaf like this has no frame pointer.
+__attribute__((noinline)) static void overrun(void *value, int words) {
+  void *buffer[2], *volatile *to = buffer;
+  __asm__("" : "+r"(to));
+  for (int i = 0; i < words; i++) to[i] = value;
+}
+
+static void return_after_an_overrun(bool bad) {
+  shred_enter(1);
+  void *room[32];
+  opaque(room);
+  overrun(opaque(thief), bad ? 12 : 2);
+  shred_exit();
+}
+
+// It makes a call on one path only, and so has both kinds of check.
+__attribute__((noinline)) static void overwrite_on_a_path(void *value, bool calls) {
+  void *volatile *record = __builtin_frame_address(0);
+  if (value) record[1] = value;
+  if (calls) overwrite(0, opaque(NULL));
+}
+
+static void return_without_a_call(bool bad) {
+  shred_enter(1);
+  overwrite_on_a_path(bad ? opaque(thief) : NULL, false);
+  shred_exit();
+}
+
+static void return_after_a_call(bool bad) {
+  shred_enter(1);
+  overwrite_on_a_path(bad ? opaque(thief) : NULL, true);
+  shred_exit();
+}
+
 __attribute__((noinline)) static void lose_frame(void *forged) { overwrite(0, forged); }
 
 static void return_by_a_forged_frame(bool bad) {
@@ -244,6 +278,11 @@ int main(int argc, char **argv) {
   EXPECT_STOP(return_to_another_call, SIGILL, "follows no call");
   EXPECT_STOP(return_from_a_caller, SIGILL, "follows no call");
   EXPECT_STOP(return_from_a_caller_to_ordinary_code, SIGILL, "follows no call");
+  EXPECT_STOP(return_without_a_call, SIGILL, "follows no call");
+  EXPECT_STOP(return_after_a_call, SIGILL, "follows no call");
+#ifdef __OPTIMIZE__
+  EXPECT_STOP(return_after_an_overrun, SIGILL, "follows no call");
+#endif
   EXPECT_STOP(return_by_a_forged_frame, SIGILL, "follows no call");
   EXPECT_STOP(overflow_the_stack, SIGILL, "too deep for the secure stack");
   EXPECT_STOP(copy_block, SIGILL, "attacks.c:");

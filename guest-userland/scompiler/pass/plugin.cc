@@ -11,6 +11,7 @@
 #include "library.h"
 #include "marks.h"
 #include "outline.h"
+#include "placement.h"
 #include "sensitive.h"
 #include "shape.h"
 
@@ -56,6 +57,7 @@ void check(Module &module, Report &report) {
 }
 
 void finish(Module &module, Report &report) {
+  place_by_heat(module);
   make_gates(module, report);
   harden(module, report);
   // Without -g, lines were kept only for the messages.

@@ -39,6 +39,17 @@ bool can_keep_copy(Function &function) {
   return !function.hasOptNone() && (features.contains("+fp64") || features.contains("+sse2"));
 }
 
+// On ARM, which is short of registers. LLVM would set one up anyway for the other functions.
+bool can_do_without_frame_pointer(Function &leaf) {
+  return Triple(leaf.getParent()->getTargetTriple()).isARM() && !leaf.isVarArg() &&
+         !leaf.hasFnAttribute("frame-pointer") &&
+         none_of(instructions(leaf), [](Instruction &each) {
+           auto *local = dyn_cast<AllocaInst>(&each);
+           return local ? !local->isStaticAlloca() || local->getAlign() > 8
+                        : is_call_of(&each, "llvm.frameaddress.p0");
+         });
+}
+
 Value *frame_pointer(IRBuilder<> &at) {
   return at.CreateIntrinsic(Intrinsic::frameaddress, at.getPtrTy(), at.getInt32(0));
 }
@@ -59,6 +70,8 @@ class Returns {
     }
     SmallPtrSet<BasicBlock *, 16> quiet;
     for (BasicBlock *block : depth_first_ext(&function_, closed)) quiet.insert(block);
+    is_frameless_ = disturbing.empty() && can_do_without_frame_pointer(function_);
+    if (!is_frameless_) function_.addFnAttr("frame-pointer", "all");
     if (none_of(ends, [&](ReturnInst *end) { return quiet.count(end->getParent()); })) {
       for (ReturnInst *end : ends) check_call(*end);
       return;
@@ -66,6 +79,11 @@ class Returns {
 
     // On each path, the copy and whether it is still there.
     IRBuilder<> at(&*function_.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+    if (is_frameless_) {
+      // So that the prologue still pushes a record, first of all.
+      at.CreateCall(
+          InlineAsm::get(FunctionType::get(at.getVoidTy(), false), "", "~{r11},~{lr}", true));
+    }
     SSAUpdater copy, is_kept;
     copy.Initialize(copy_type(at), "");
     is_kept.Initialize(at.getInt1Ty(), "");
@@ -104,7 +122,12 @@ class Returns {
   }
 
   Value *record(IRBuilder<> &at, Type *type) const {
-    return at.CreateAlignedLoad(type, frame_pointer(at), Align(bits_ / 16), true);
+    Value *place =
+        is_frameless_
+            ? at.CreateConstGEP1_32(at.getInt8Ty(),
+                                    at.CreateIntrinsic(Intrinsic::sponentry, at.getPtrTy(), {}), -8)
+            : frame_pointer(at);
+    return at.CreateAlignedLoad(type, place, Align(bits_ / 16), true);
   }
 
   // Forces the value into a vector register.
@@ -139,15 +162,19 @@ class Returns {
   Function &function_;
   // Of a frame record: the caller's frame pointer, and the return address.
   unsigned bits_;
+  bool is_frameless_ = false;
 };
 
 }  // namespace
 
 void check_returns(Function &function) {
   function.addFnAttr("disable-tail-calls", "true");
-  function.addFnAttr("frame-pointer", "all");
-  // Nothing can change between its call and its return.
-  if (!function.onlyReadsMemory()) Returns(function).run();
+  if (function.onlyReadsMemory()) {
+    // Nothing can change between its call and its return. Its callees expect a frame pointer.
+    function.addFnAttr("frame-pointer", "all");
+  } else {
+    Returns(function).run();
+  }
 }
 
 }  // namespace shreds

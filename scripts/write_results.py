@@ -91,7 +91,7 @@ def _paper(name: str, reproduce: Callable[[str, Path, int], int], machine: str, 
 
 def _shreds(name: str, parts: list[Part], machine: str, seeds: int) -> None:
     only = [part.name for part in parts]
-    _paper(f"{name}/{machine}", partial(shreds.reproduce, only=only), machine, seeds)
+    _paper(f"{name}/{machine}", partial(shreds.PAPER.reproduce, only=only), machine, seeds)
 
 
 def _trace() -> None:
@@ -108,8 +108,10 @@ def main(wanted: list[str]) -> None:
     parts: dict[str, Callable[[], None]] = {
         **{name: partial(_experiment, name) for name in [*FIGURES, *TABLES]},
         **{
-            f"shreds/{machine}": partial(
-                _shreds, "shreds", shreds.WORKLOAD_PARTS, machine, SHREDS_SEEDS
+            f"{name}/{machine}": partial(_shreds, name, its_parts, machine, SHREDS_SEEDS)
+            for name, its_parts in (
+                ("shreds", shreds.WORKLOAD_PARTS),
+                ("applications", shreds.APPLICATION_PARTS),
             )
             for machine in MACHINES
         },
@@ -123,9 +125,6 @@ def main(wanted: list[str]) -> None:
             )
             for machine in MACHINES
         },
-        "applications/cortex-a7": partial(
-            _shreds, "applications", shreds.APPLICATION_PARTS, "cortex-a7", 1
-        ),
         "mvee": partial(_paper, "mvee", mvee.PAPER.reproduce, "cascadelake", MVEE_SEEDS),
         "tenants-trace": _trace,
         **{

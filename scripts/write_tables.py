@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from pinfold.reproduce import mvee, salus, smv
+from pinfold.reproduce import mvee, salus, shreds, smv
 from pinfold.reproduce.paper import CLAIMS_FILE
 
 ROOT = Path(__file__).parents[1]
-PAPERS = {"mvee": mvee.PAPER, "salus": salus.PAPER, "smv": smv.PAPER}
+PAPERS = {"applications": shreds.PAPER, "mvee": mvee.PAPER, "salus": salus.PAPER, "smv": smv.PAPER}
 _PLACE = re.compile(r"(<!-- (results/(\w+)[\w/-]*): (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

@@ -32,7 +32,7 @@ def reproduce(
     from pinfold.reproduce import mvee, salus, shreds, smv
 
     papers = {
-        "shreds": shreds.reproduce,
+        "shreds": shreds.PAPER.reproduce,
         "smv": smv.PAPER.reproduce,
         "salus": salus.PAPER.reproduce,
         "mvee": mvee.PAPER.reproduce,

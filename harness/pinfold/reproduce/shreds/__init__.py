@@ -10,4 +10,4 @@ from pinfold.reproduce.shreds import calls, compilation, coverage, end_to_end, l
 WORKLOAD_PARTS = [switches.PART, calls.PART, lazy.PART]
 APPLICATION_PARTS = [end_to_end.PART, compilation.PART, coverage.PART]
 PARTS = [*WORKLOAD_PARTS, *APPLICATION_PARTS]
-reproduce = Paper("Shreds", PARTS).reproduce
+PAPER = Paper("Shreds", PARTS)

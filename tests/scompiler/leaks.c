@@ -122,6 +122,42 @@ LEAK(through_a_reused_place, relay(source(true), target(false));
      relay(source(bad), opaque(ordinary)))
 LEAK(through_a_volatile, ordinary[0] = barrier(*(char *)source(bad)))
 
+// The local lies just past the variable arguments on the stack, and must not be taken for one.
+__attribute__((noinline)) static void format_into_local(const char *key) {
+  char text[8];
+  snprintf(text, sizeof text, "%.4s%d%f%f%f%f%f%f%f%f", key, 1, 1., 1., 1., 1., 1., 1., 1., 1.);
+  memcpy(ordinary, text, sizeof text);
+}
+
+__attribute__((noinline)) static void format_from_local(const char *key) {
+  char text[4];
+  memcpy(text, key, sizeof text);
+  sprintf(opaque(ordinary), "%.4s%d%f%f%f%f%f%f%f%f", (char *)opaque(text), 1, 1., 1., 1., 1., 1.,
+          1., 1., 1.);
+}
+
+// The last argument is still one of them, whatever gaps and registers the others take.
+static void store_last(int count, ...) {
+  va_list rest;
+  va_start(rest, count);
+  while (count--) {
+    va_arg(rest, int);
+    va_arg(rest, double);
+    va_arg(rest, struct wide);
+    va_arg(rest, long long);
+    va_arg(rest, long double);
+    va_arg(rest, _Complex double);
+  }
+  ordinary[0] = va_arg(rest, int);
+  va_end(rest);
+}
+
+#define MIXED 1, 1., (struct wide){0}, 1LL, 1.L, (_Complex double)1
+
+LEAK(into_a_local_past_the_arguments, format_into_local(source(bad)))
+LEAK(from_a_local_past_the_arguments, format_from_local(source(bad)))
+LEAK(last_of_many, store_last(4, MIXED, MIXED, MIXED, MIXED, *(char *)source(bad)))
+
 static void through_a_later_shred(bool bad) {
   char kept[16];
   shred_enter(1);
@@ -182,7 +218,10 @@ int main(void) {
                                  gathered,
                                  blended,
                                  through_a_reused_place,
-                                 through_a_volatile};
+                                 through_a_volatile,
+                                 into_a_local_past_the_arguments,
+                                 from_a_local_past_the_arguments,
+                                 last_of_many};
   int ends[2];
 
   EXPECT(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) && write(ends[1], ordinary, 200) == 200);

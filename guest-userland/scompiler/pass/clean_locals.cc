@@ -90,6 +90,31 @@ void clear_stale_bytes(AllocaInst &local) {
   }
 }
 
+// On ARM the callee pushes its registers just below the other arguments, so all count as stacked.
+uint64_t stacked_bytes(CallBase &call) {
+  const DataLayout &layout = call.getDataLayout();
+  bool is_arm = Triple(call.getModule()->getTargetTriple()).isARM();
+  uint64_t word = layout.getPointerSize(), start = 0, end = 0;
+  uint64_t general_registers = is_arm ? 0 : 6, vector_registers = is_arm ? 0 : 8;
+
+  for (unsigned index = 0; index < call.arg_size(); index++) {
+    Type *record = call.getParamByValType(index);
+    Type *type = record ?: call.getArgOperand(index)->getType();
+    uint64_t bytes = alignTo(layout.getTypeAllocSize(type), word);
+    uint64_t &left = type->isIntOrPtrTy() ? general_registers : vector_registers;
+    uint64_t needed = type->isIntOrPtrTy() ? bytes / word : 1;
+    if (!record && !type->isX86_FP80Ty() && needed <= left) {
+      left -= needed;
+    } else {
+      Align alignment =
+          record ? call.getParamAlign(index).valueOrOne() : layout.getABITypeAlign(type);
+      end = alignTo(end, alignment) + bytes;
+    }
+    if (index < callee_of(&call)->arg_size()) start = end;
+  }
+  return end - start;
+}
+
 void list_as_clean(Function &function, ArrayRef<Instruction *> locals) {
   if (locals.empty() && !function.isVarArg()) return;
   DominatorTree dominators(function);

@@ -17,4 +17,8 @@ void clear_stale_bytes(AllocaInst &local);
 // kPlainBlock. Its variable arguments count as one more, unless the caller passes pool data.
 void list_as_clean(Function &function, ArrayRef<Instruction *> locals);
 
+// How much of the stack the call's variable arguments take. It must be exact, since the caller's
+// own locals follow them.
+uint64_t stacked_bytes(CallBase &call);
+
 }  // namespace shreds

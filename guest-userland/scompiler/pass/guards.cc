@@ -217,17 +217,11 @@ class Guards {
         origins.push_back(origins_.of(argument));
       }
     }
-    // No less than they take on either architecture, with the gaps that align them.
-    uint64_t bytes = 0, word = layout_.getPointerSize();
-    for (Use &argument : drop_begin(call.args(), callee_of(&call)->arg_size())) {
-      Type *type = call.getParamByValType(argument.getOperandNo()) ?: argument->getType();
-      bytes += alignTo(layout_.getTypeAllocSize(type), word) +
-               std::max(layout_.getABITypeAlign(type).value(), word) - word;
-    }
 
     at.SetInsertPoint(&call);
     at.CreateStore(Origins::merge(at, origins), Origins::arguments_slot(at));
-    at.CreateStore(at.getIntN(8 * word, bytes), Origins::arguments_size_slot(at));
+    at.CreateStore(ConstantInt::get(size_type(*call.getModule()), stacked_bytes(call)),
+                   Origins::arguments_size_slot(at));
   }
 
   const DataLayout &layout_;

@@ -158,6 +158,22 @@ LEAK(into_a_local_past_the_arguments, format_into_local(source(bad)))
 LEAK(from_a_local_past_the_arguments, format_from_local(source(bad)))
 LEAK(last_of_many, store_last(4, MIXED, MIXED, MIXED, MIXED, *(char *)source(bad)))
 
+static char first_of(const char *bytes) { return *bytes; }
+
+// Each array has ended by the time that its byte is stored, and another has taken its place.
+__attribute__((noinline)) static void outlive_array(const char *key, size_t size) {
+  char kept = 0;
+  for (int turn = 0; turn < 2; turn++) {
+    char array[size];
+    memcpy(array, turn ? ordinary : key, size);
+    ordinary[0] = kept;
+    kept = first_of(array);
+  }
+  ordinary[0] = kept;
+}
+
+LEAK(from_an_ended_array, outlive_array(source(bad), 8))
+
 static void through_a_later_shred(bool bad) {
   char kept[16];
   shred_enter(1);
@@ -221,7 +237,8 @@ int main(void) {
                                  through_a_volatile,
                                  into_a_local_past_the_arguments,
                                  from_a_local_past_the_arguments,
-                                 last_of_many};
+                                 last_of_many,
+                                 from_an_ended_array};
   int ends[2];
 
   EXPECT(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) && write(ends[1], ordinary, 200) == 200);

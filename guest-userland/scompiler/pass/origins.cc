@@ -53,6 +53,9 @@ bool has_locals(Function &function) {
          });
 }
 
+// Whether some of its locals end before it returns.
+bool ends_arrays(Function &function) { return !calls_in(function, kStackRestore).empty(); }
+
 Value *settle(IRBuilder<> &at, Value *origin, uint64_t bytes = 1) {
   Type *word = size_type(*at.GetInsertBlock()->getModule());
   return call_runtime(at, "__shred_settle", {origin, ConstantInt::get(word, bytes)});
@@ -147,13 +150,13 @@ Value *Origins::merge(IRBuilder<> &at, ArrayRef<Value *> origins) {
 Value *Origins::of_load(Instruction &load, IRBuilder<> &at) {
   Value *address = address_read_by(&load);
   uint64_t bytes = bytes_read_by(&load);
-  if (bytes <= kPaddingBytes && calls_in(*load.getFunction(), kStackRestore).empty())
-    return address;
+  if (bytes <= kPaddingBytes && !ends_arrays(*load.getFunction())) return address;
   return settle(at, address, bytes);
 }
 
 Value *Origins::of_result(Function &callee, IRBuilder<> &at) {
   Value *returned = at.CreateLoad(at.getPtrTy(), slot(at, kResult));
+  if (ends_arrays(*at.GetInsertBlock()->getParent())) returned = settle(at, returned);
   if (!returning_.insert(&callee).second) return returned;
   for (ReturnInst *end : returns_of(callee)) {
     Value *origin = of(end->getReturnValue());

@@ -174,6 +174,16 @@ __attribute__((noinline)) static void outlive_array(const char *key, size_t size
 
 LEAK(from_an_ended_array, outlive_array(source(bad), 8))
 
+static void store_pointer(int unused, ...) {
+  va_list rest;
+  va_start(rest, unused);
+  *(void **)ordinary = va_arg(rest, void *);
+  va_end(rest);
+}
+
+LEAK(variadic_pointer, union pun *pun = source(true); if (!bad) pun->pointer = ordinary;
+     store_pointer(0, pun->pointer))
+
 static void through_a_later_shred(bool bad) {
   char kept[16];
   shred_enter(1);
@@ -238,7 +248,8 @@ int main(void) {
                                  into_a_local_past_the_arguments,
                                  from_a_local_past_the_arguments,
                                  last_of_many,
-                                 from_an_ended_array};
+                                 from_an_ended_array,
+                                 variadic_pointer};
   int ends[2];
 
   EXPECT(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) && write(ends[1], ordinary, 200) == 200);

@@ -215,6 +215,9 @@ class Guards {
         origins.push_back(call_runtime(at, "__shred_settle", {argument, size}));
       } else if (!argument->getType()->isPointerTy()) {
         origins.push_back(origins_.of(argument));
+      } else if (origins_.may_be_loaded(argument)) {
+        origins.push_back(
+            call_runtime(at, "__shred_unless_address", {origins_.of(argument), argument}));
       }
     }
 

@@ -184,6 +184,8 @@ static void store_pointer(int unused, ...) {
 LEAK(variadic_pointer, union pun *pun = source(true); if (!bad) pun->pointer = ordinary;
      store_pointer(0, pun->pointer))
 
+LEAK(through_a_pointer_to_errno, *(int *)ordinary = *(int *)opaque(bad ? source(true) : &errno))
+
 static void through_a_later_shred(bool bad) {
   char kept[16];
   shred_enter(1);
@@ -249,7 +251,8 @@ int main(void) {
                                  from_a_local_past_the_arguments,
                                  last_of_many,
                                  from_an_ended_array,
-                                 variadic_pointer};
+                                 variadic_pointer,
+                                 through_a_pointer_to_errno};
   int ends[2];
 
   EXPECT(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) && write(ends[1], ordinary, 200) == 200);

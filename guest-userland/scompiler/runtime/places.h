@@ -53,6 +53,8 @@ static INLINE bool is_plainly_open(const void *first, const void *last) {
 
 static INLINE bool is_pool_data(const char *from, size_t size) {
   if (from == POOL_DATA) return true;
+  // No pool data can be copied there.
+  if (from == (const char *)&top()->error && size <= sizeof top()->error) return false;
 
   struct clean *local = clean_at(from);
   if (local) return size > local->start + local->size - (uintptr_t)from;

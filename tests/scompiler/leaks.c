@@ -186,6 +186,22 @@ LEAK(variadic_pointer, union pun *pun = source(true); if (!bad) pun->pointer = o
 
 LEAK(through_a_pointer_to_errno, *(int *)ordinary = *(int *)opaque(bad ? source(true) : &errno))
 
+__attribute__((noinline)) static void mix(struct wide *state, const char *key) {
+  for (size_t i = 0; i < sizeof state->bytes; i++) state->bytes[i] = key[i % 16];
+  for (size_t i = 0; i < sizeof state->bytes; i++) state->bytes[i] ^= key[16 + i % 8];
+}
+
+// The result must get only what is exported, and never the state on its way there.
+__attribute__((noinline)) static struct wide sign(const char *key) {
+  struct wide state, result;
+  mix(&state, key);
+  shred_export(&result, &state, sizeof result);
+  return result;
+}
+
+LEAK(unless_exported, struct wide signature = sign(spool_alloc(32));
+     memcpy(ordinary, bad ? source(true) : opaque(&signature), 32))
+
 static void through_a_later_shred(bool bad) {
   char kept[16];
   shred_enter(1);
@@ -252,7 +268,8 @@ int main(void) {
                                  last_of_many,
                                  from_an_ended_array,
                                  variadic_pointer,
-                                 through_a_pointer_to_errno};
+                                 through_a_pointer_to_errno,
+                                 unless_exported};
   int ends[2];
 
   EXPECT(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) && write(ends[1], ordinary, 200) == 200);

@@ -108,8 +108,10 @@ void resolve_builtins(Function &function, bool inside) {
   }
   for (CallBase *each : calls_in(function, "shred_export")) {
     Value *to = each->getArgOperand(0);
+    // Or the optimiser could have the call that fills the source work in the target instead.
     IRBuilder<>(each)
-        .CreateMemCpy(to, {}, each->getArgOperand(1), {}, each->getArgOperand(2))
+        .CreateMemCpy(to, {}, each->getArgOperand(1), {}, each->getArgOperand(2),
+                      /*isVolatile=*/true)
         ->setMetadata(kExported, MDNode::get(each->getContext(), {}));
     each->replaceAllUsesWith(to);
     each->eraseFromParent();

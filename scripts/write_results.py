@@ -18,16 +18,18 @@ import nbclient
 import nbformat
 import write_tables
 
-from pinfold import load, plot, processes, sources, table
+from pinfold import load, plot
 from pinfold.build.steps import step
-from pinfold.errors import unknown
-from pinfold.record import Record, Verdict
-from pinfold.reproduce import mvee, salus, shreds, smv
-from pinfold.reproduce.paper import CLAIMS_FILE
-from pinfold.reproduce.part import Part
+from pinfold.results import table
+from pinfold.results.record import Record, Verdict
 from pinfold.selection import Request, select
 from pinfold.spec.experiment import load_experiment
-from pinfold.sweep import sweep
+from pinfold.studies.papers import mvee, salus, shreds, smv
+from pinfold.studies.papers.paper import CLAIMS_FILE
+from pinfold.studies.papers.part import Part
+from pinfold.support import processes, sources
+from pinfold.support.errors import unknown
+from pinfold.sweep.run import sweep
 
 # Each figure, and whether its y axis is logarithmic.
 FIGURES = {
@@ -49,11 +51,11 @@ SHARED = ["pinfold", "qemu", "models", "linux", "compiler", "profile", "estimate
 
 def _write_provenance(records: list[Record], folder: Path) -> None:
     shared = {
-        record.provenance["point"]["machine"]: {key: record.provenance[key] for key in SHARED}
+        record.provenance.point["machine"]: {key: getattr(record.provenance, key) for key in SHARED}
         for record in records
     }
     provenance = shared if len(shared) > 1 else shared.popitem()[1]
-    if versions := [r.provenance["application"] for r in records if "application" in r.provenance]:
+    if versions := [r.provenance.application for r in records if r.provenance.application]:
         provenance["application"] = dict(ChainMap(*versions))
     (folder / "provenance.json").write_text(json.dumps(provenance, indent=1) + "\n")
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from pinfold.reproduce import mvee, salus, shreds, smv
-from pinfold.reproduce.paper import CLAIMS_FILE
+from pinfold.studies.papers import mvee, salus, shreds, smv
+from pinfold.studies.papers.paper import CLAIMS_FILE
 
 ROOT = Path(__file__).parents[1]
 PAPERS = {"applications": shreds.PAPER, "mvee": mvee.PAPER, "salus": salus.PAPER, "smv": smv.PAPER}

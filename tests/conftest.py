@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from pinfold.backends.dispatch import run_guest
-from pinfold.build.guest import build_guests
+from pinfold.boot.building import build_guests
 from pinfold.cli import exit_status
-from pinfold.sources import source
 from pinfold.spec.point import Point
-from pinfold.testing import plan
+from pinfold.studies.conformance import plan
+from pinfold.support.sources import source
 
 MUTANTS = Path(__file__).parent / "mutants"
 
@@ -169,5 +169,5 @@ def invoke(tmp_path, monkeypatch, capsys):
         return status, said
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("pinfold.processes.workers", stop)
+    monkeypatch.setattr("pinfold.support.processes.workers", stop)
     return call

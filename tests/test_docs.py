@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 import pinfold
-from pinfold.record import METRICS
+from pinfold.spec.counters import METRICS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from pinfold.build import cache
+from pinfold.support.places import cache_root
 
 ROOT = Path(__file__).parents[1]
 # Those that take minutes to build. All of the guest's userland is left to the evaluator.
@@ -47,7 +48,7 @@ def test_an_evaluator_reruns_an_authors_results(cli, program, wheel, tmp_path, o
         shutil.move(tmp_path / "e-results", home / "artefact")
         (tmp_path / "program.c").unlink()
         for kind in SLOW:
-            for folder in cache.root().glob(f"artefacts/{kind}-{'?' * cache.DIGITS}"):
+            for folder in cache_root().glob(f"artefacts/{kind}-{'?' * cache.DIGITS}"):
                 copy = home / ".cache/pinfold/artefacts" / folder.name
                 # The tarballs are large, and nothing here unpacks them.
                 shutil.copytree(folder, copy, ignore=shutil.ignore_patterns("*.tar", "vmlinux"))

@@ -5,7 +5,7 @@ import re
 
 from pinfold.build import cache, worktree
 from pinfold.build.steps import jobs, step
-from pinfold.sources import source
+from pinfold.support.sources import source
 
 
 def test_googletest_suites():

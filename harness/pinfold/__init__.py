@@ -5,14 +5,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pinfold.api import run_sweep
     from pinfold.lab.replay import replay
-    from pinfold.table import load
+    from pinfold.results.table import load
+    from pinfold.sweep.api import run_sweep
 
 __all__ = ["load", "replay", "run_sweep"]
 
 # Imported when they are first used, since a build starts shred-cc for every file.
-_HOMES = {"load": "table", "replay": "lab.replay", "run_sweep": "api"}
+_HOMES = {"load": "results.table", "replay": "lab.replay", "run_sweep": "sweep.api"}
 
 
 def __getattr__(name: str) -> object:

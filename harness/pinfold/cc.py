@@ -3,10 +3,10 @@
 
 import sys
 
-from pinfold import console
-from pinfold.build import driver, scompiler
-from pinfold.errors import InputError, PinfoldError
+from pinfold.build import scompiler, shred_cc_script
 from pinfold.spec.architecture import ARCHITECTURES, ARM, Architecture
+from pinfold.support import console
+from pinfold.support.errors import InputError, PinfoldError
 
 _CHOOSERS = ("--machine", "--target", "-target")
 
@@ -37,7 +37,7 @@ def compile_with(arguments: list[str]) -> int:
     if rest == ["--print-driver"]:
         print(*scompiler.shred_cc(architecture))
         return 0
-    return driver.drive(str(scompiler.folder(architecture)), rest)
+    return shred_cc_script.drive(str(scompiler.folder(architecture)), rest)
 
 
 def main() -> None:

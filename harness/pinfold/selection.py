@@ -8,9 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from pinfold.errors import InputError, unknown
-from pinfold.record import CAUSES, PROGRAM_REGION, Verdict, default_region
-from pinfold.table import axes_of, metrics_of
+from pinfold.results.record import PROGRAM_REGION, Verdict, default_region
+from pinfold.results.table import axes_of, metrics_of
+from pinfold.spec.backend import Feature, offering
+from pinfold.spec.counters import CAUSES
+from pinfold.support.errors import InputError, unknown
 
 SEED = "seed"
 # Columns. No axis has a space in its name.
@@ -200,7 +202,9 @@ def select(table: pd.DataFrame, request: Request) -> Selection:
         divisor = _divisor(rows, axes, request.baseline, metric)
         rows = rows.assign(**{name: rows[name] / divisor for name in (VALUE, *parts)})
     rows = _kept(rows, axes, request.where)
-    unsplit = parts and "backend" in axes and (rows["backend"] != "qemu").any()
+    unsplit = (
+        parts and "backend" in axes and not rows["backend"].isin(offering(Feature.MODELS)).all()
+    )
     hint = f": {_NO_SPLIT}" if unsplit and rows[VALUE].isna().any() else ""
     if rows[VALUE].isna().all():
         raise InputError(f"there is nothing to plot: none of the chosen points has a number{hint}")

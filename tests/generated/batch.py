@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold.backends.dispatch import run_guest
+from pinfold.boot.building import build_guests
 from pinfold.build import scompiler
 from pinfold.build.compiler import includes
-from pinfold.build.guest import build_guests
 from pinfold.spec.point import Point
 
 HERE = Path(__file__).parent

@@ -7,8 +7,8 @@ import re
 import pandas as pd
 import pytest
 
-from pinfold import sources
-from pinfold.reproduce.shreds.applications import NAMES, report
+from pinfold.studies.papers.shreds.applications import NAMES, report
+from pinfold.support import sources
 
 full = pytest.mark.full
 SMALL = {"minizip": "--size 80K", "lighttpd": "--logins 2"}

@@ -96,5 +96,5 @@ def test_variants_off_is_linked_as_variants_are(run, program):
         'pinfold_region_end("calls");'
     )
     off, two = (run(path, machine=X86, cores=3, variants=each) for each in ("off", 2))
-    assert off.provenance["sha256"]["program"] == two.provenance["sha256"]["program"]
+    assert off.provenance.sha256["program"] == two.provenance.sha256["program"]
     assert off.regions["calls"].cycles == pytest.approx(two.regions["calls"].cycles, rel=0.05)

@@ -12,11 +12,11 @@ import pytest
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from pinfold import sources
 from pinfold.build import libsmv
-from pinfold.build.userland import Userland
-from pinfold.sources import source
+from pinfold.guest.userland import Userland
 from pinfold.spec.architecture import ARCHITECTURES, ARM, X86
+from pinfold.support import sources
+from pinfold.support.sources import source
 
 TREE = source("guest-userland/buildroot")
 NEW_WORKLOAD = """

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pinfold import sources
+from pinfold.support import sources
 
 TESTS = Path(__file__).parents[1]
 MODULE = TESTS / "modules/forgetful"

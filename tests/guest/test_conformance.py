@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pinfold.sources import policies
-from pinfold.testing import cases
+from pinfold.studies.conformance import cases
+from pinfold.support.sources import policies
 
 ARM, X86 = "cortex-a7", "cascadelake"
 MUTANTS = Path(__file__).parents[1] / "mutants"

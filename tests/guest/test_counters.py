@@ -6,11 +6,11 @@ import subprocess
 
 import pytest
 
-from pinfold import sources
-from pinfold.backends.qemu import run_guest
-from pinfold.build.guest import build_guests
-from pinfold.record import CAUSES
+from pinfold.backends.qemu.run import run_guest
+from pinfold.boot.building import build_guests
+from pinfold.spec.counters import CAUSES
 from pinfold.spec.point import Point
+from pinfold.support import sources
 
 ONE_POOL = "pools --threads 1 --pools 1 --shreds 1000 --work 20"
 TWO_IN_TURN = "pools --threads 1 --pools 2 --in-turn 1 --shreds 1000 --work 20"
@@ -232,9 +232,9 @@ def test_the_same_kernel_and_program_pass_on_stock_qemu(run, machine, cores):
     ours, stock = (
         run(CONTENDED, machine=machine, cores=cores, backend=b) for b in ("qemu", "stock-qemu")
     )
-    assert stock.provenance["linux"] == ours.provenance["linux"]
-    assert stock.provenance["sha256"] == ours.provenance["sha256"]
-    assert stock.provenance["qemu"]["build"] != ours.provenance["qemu"]["build"]
+    assert stock.provenance.linux == ours.provenance.linux
+    assert stock.provenance.sha256 == ours.provenance.sha256
+    assert stock.provenance.qemu["build"] != ours.provenance.qemu["build"]
     assert stock.regions == {}
 
 

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from pinfold.build import cache, debian
-from pinfold.testing import cases
+from pinfold.studies.conformance import cases
 
 pytestmark = pytest.mark.full
 

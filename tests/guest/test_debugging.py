@@ -14,11 +14,11 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.backends import gdb
-from pinfold.build import cpio
+from pinfold.backends.qemu import gdb
 from pinfold.build.static_tools import busybox
-from pinfold.errors import SetupError
+from pinfold.guest import cpio
 from pinfold.spec.architecture import ARCHITECTURES, ARM
+from pinfold.support.errors import SetupError
 
 MANUAL = (Path(__file__).parents[2] / "docs/kernel-work.md").read_text()
 MACHINES = ["cortex-a7", pytest.param("cascadelake", marks=pytest.mark.full)]

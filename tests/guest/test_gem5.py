@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.validation.against_gem5 import EVENTS
+from pinfold.studies.validation.against_gem5 import EVENTS
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
 MARKS = PROGRAMS / "marks.c"

@@ -8,8 +8,8 @@ from statistics import fmean
 
 import pytest
 
-from pinfold.validation import published, runs
-from pinfold.validation.hardware.boards import all_boards
+from pinfold.studies.validation import published, runs
+from pinfold.studies.validation.hardware.boards import all_boards
 
 BOARDS = {board.name: board for board in all_boards()}
 

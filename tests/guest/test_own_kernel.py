@@ -15,8 +15,8 @@ from elftools.elf.elffile import ELFFile
 
 from pinfold.build import kernel_tree
 from pinfold.build.kernel import Kernel
-from pinfold.sources import source
 from pinfold.spec.architecture import ARM
+from pinfold.support.sources import source
 
 MANUAL = (Path(__file__).parents[2] / "docs/kernel-work.md").read_text()
 OPTIONS = "--kernel-tree linux --kernel-config lines.config"

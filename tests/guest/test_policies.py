@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 import pinfold
-from pinfold import sources
 from pinfold.backends.dispatch import run_guest
-from pinfold.build.guest import build_guests
+from pinfold.boot.building import build_guests
 from pinfold.lab.replay import run_replay
 from pinfold.spec.point import Point
+from pinfold.support import sources
 
 ARM, X86 = "cortex-a7", "cascadelake"
 TESTS = Path(__file__).parents[1]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pinfold.backends.dispatch import run_guest
-from pinfold.build.guest import build_guests
+from pinfold.boot.building import build_guests
 from pinfold.spec.point import Point
 
 PROGRAMS = Path(__file__).parents[1] / "programs/processor"

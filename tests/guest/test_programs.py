@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 
 from pinfold.backends.dispatch import run_guest
-from pinfold.build.brought import users_sources
-from pinfold.build.guest import build_guests
-from pinfold.build.initramfs import write_archive
+from pinfold.boot.building import build_guests
+from pinfold.boot.initramfs import write_archive
+from pinfold.boot.user_sources import users_sources
 from pinfold.build.static_tools import busybox
-from pinfold.build.userland import Userland
+from pinfold.guest.userland import Userland
 from pinfold.spec.experiment import load_experiment
 from pinfold.spec.point import Point
 
@@ -177,7 +177,7 @@ def test_identity_follows_contents_and_options_but_not_places(tmp_path):
         shutil.copy(path, moved(path))
     shutil.rmtree("a")
     write({"b/2": "edited"})
-    restored = [Point.restore(each.provenance()["point"], moved) for each in guests]
+    restored = [Point.restore(each.provenance().point, moved) for each in guests]
     second = [each.identity() for each in build_guests(restored)]
     assert (second[0] == first[0], second[1] == first[1]) == (True, False)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.testing import cases
+from pinfold.studies.conformance import cases
 
 ARM, X86 = "cortex-a7", "cascadelake"
 TESTS = Path(__file__).parents[1]

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.build import cache, cpio, debian
+from pinfold.build import cache, debian
 from pinfold.build.elf import Elf
 from pinfold.build.static_tools import busybox
+from pinfold.guest import cpio
 from pinfold.spec.architecture import ARM, X86
 
 pytestmark = pytest.mark.full

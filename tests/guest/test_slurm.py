@@ -16,9 +16,9 @@ from pathlib import Path
 import pytest
 
 import pinfold
-from pinfold.slurm import Slurm
 from pinfold.spec.experiment import load_experiment
-from pinfold.sweep import sweep
+from pinfold.sweep.run import sweep
+from pinfold.sweep.slurm import Slurm
 
 # It claims room for two jobs whatever the host has, and schedules them at once.
 CONFIGURATION = """
@@ -138,7 +138,7 @@ def test_the_manuals_command(slurm, cli, tmp_path):
 
 @pytest.mark.full
 def test_points_share_jobs_when_an_array_cannot_hold_them(slurm, monkeypatch, tmp_path):
-    monkeypatch.setattr("pinfold.slurm.MAX_JOBS", 2)
+    monkeypatch.setattr("pinfold.sweep.slurm.MAX_JOBS", 2)
     (tmp_path / "e.toml").write_text('workload = "empty"\ncores = 1\naxes.seed = [1, 2, 3]')
     runner = Slurm.parse(["time=5", "mem=1G"], tmp_path / "out")
     results = sweep(

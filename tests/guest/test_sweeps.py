@@ -12,8 +12,8 @@ import sys
 import pytest
 
 import pinfold
-from pinfold.build import cache
-from pinfold.errors import InputError
+from pinfold.support.errors import InputError
+from pinfold.support.places import cache_root
 
 PINFOLD = [sys.executable, "-m", "pinfold"]
 
@@ -105,7 +105,7 @@ def test_a_full_disk(experiment, runs, tmp_path, full):
         pytest.skip("needs a user namespace")
     experiment("seed = [1, 2]")
     out, scratch = "disk/out" if full == "results" else "out", "disk" if full == "scratch" else "."
-    (points := cache.root() / "points").mkdir(exist_ok=True)
+    (points := cache_root() / "points").mkdir(exist_ok=True)
     bind = f"mount --bind disk {shlex.quote(str(points))}" if full == "cache" else "true"
     sweep = f"{shlex.join(PINFOLD)} sweep e.toml -j1 -o {out}"
     script = f"""

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pinfold.spec.profile import load_profile
-from pinfold.validation import (
+from pinfold.studies.validation import (
     calibration,
     host_pairs,
     host_programs,
@@ -35,7 +35,7 @@ def probed(machine, **constants):
 @pytest.mark.parametrize("machine", ["cortex-a53", "cortex-a15", "zen3"])
 def test_registers_tie_instructions_together_on_each_architecture(run, machine):
     record = run("probes --largest 4K --turns 2000", machine=machine, cores=1)
-    found, profile = probes.cycles_of(record), record.provenance["profile"]
+    found, profile = probes.cycles_of(record), record.provenance.profile
 
     assert found["add"] == pytest.approx(1, rel=0.05)
     assert 1 <= found["four_adds"] / (4 / profile["core.integer_ports"]) < 1.3
@@ -55,7 +55,7 @@ def test_a_load_takes_no_longer_at_the_end_of_a_block(run, program, machine, loa
         for (int i = 0; i < 10000; i++) __asm__ volatile("{load}; {step}; 1:" : "+r"(at));
         pinfold_region_end("loop");""")
     record = run(path, machine=machine, cores=1)
-    latency = record.provenance["profile"]["latency.load"]
+    latency = record.provenance.profile["latency.load"]
     assert record.regions["loop"].cycles == pytest.approx(10000 * latency, rel=0.02)
 
 
@@ -94,7 +94,7 @@ def test_the_binary_for_boards_is_static_and_runs(cli, run, tmp_path):
     assert "--from probes.txt" in cli("calibrate", "--binary", "probes").stdout
     record = run(f"{tmp_path / 'probes'} --largest 4K", cores=1)
 
-    assert not [name for name in record.provenance["sha256"] if name.startswith("lib/")]
+    assert not [name for name in record.provenance.sha256 if name.startswith("lib/")]
     assert probes.cycles_of(record)["system_call"] > 50
 
 
@@ -148,7 +148,7 @@ def test_one_command_times_itself_on_the_host_and_in_the_models(tmp_path):
     assert isolated.instructions - plain.instructions == pytest.approx(2 * 200, abs=40)
     # A program's own clock agrees with the models' count.
     cycles = packed.regions["long"].cycles - packed.regions["short"].cycles
-    milliseconds = cycles / packed.provenance["profile"]["core.clock_mhz"] / 1000
+    milliseconds = cycles / packed.provenance.profile["core.clock_mhz"] / 1000
     figure = rows[1].figure([host_rows.parse_times(packed.stdout)])
     assert figure == pytest.approx(milliseconds, rel=0.05)
 

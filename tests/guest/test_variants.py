@@ -9,7 +9,7 @@ import pytest
 
 import pinfold
 from pinfold.backends.dispatch import run_guest
-from pinfold.build.guest import build_guests
+from pinfold.boot.building import build_guests
 from pinfold.spec.point import Point
 
 ROOT = Path(__file__).parents[2]

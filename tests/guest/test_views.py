@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import pinfold
-from pinfold.reproduce.smv.workloads import WORKLOADS
-from pinfold.sources import source
 from pinfold.spec.architecture import ARM as ARM_GUEST
-from pinfold.testing import cases
+from pinfold.studies.conformance import cases
+from pinfold.studies.papers.smv.workloads import WORKLOADS
+from pinfold.support.sources import source
 
 ARM, X86 = MACHINES = "cortex-a7", "cascadelake"
 TESTS = Path(__file__).parents[1]

@@ -4,8 +4,8 @@
 import pandas as pd
 import pytest
 
-from pinfold.reproduce.shreds import compilation, coverage, end_to_end
-from pinfold.reproduce.shreds.applications import NAMES
+from pinfold.studies.papers.shreds import compilation, coverage, end_to_end
+from pinfold.studies.papers.shreds.applications import NAMES
 
 USUAL = {
     **dict.fromkeys(["cycles", "instructions", "memory_kib", "bytes", "vanilla_bytes"], 1000),

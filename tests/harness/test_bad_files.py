@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from pinfold import cli as command_line
-from pinfold.errors import InputError
 from pinfold.spec.accesses import read_accesses
+from pinfold.support.errors import InputError
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 HUGE = "7" * 6000
@@ -67,7 +67,7 @@ def test_odd_names(cli, invoke, tmp_path):
 
 
 def test_a_bug_is_no_verdict(monkeypatch, tmp_path, capsys):
-    monkeypatch.setattr("pinfold.show.show_names", lambda _: 1 / 0)
+    monkeypatch.setattr("pinfold.cli.show.show_names", lambda _: 1 / 0)
     monkeypatch.setattr(sys, "argv", ["pinfold", "list"])
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     assert command_line.exit_status() == 3

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from pinfold import sources
-from pinfold.errors import InputError
 from pinfold.spec.point import Point
 from pinfold.spec.profile import MAX_VALUE, load_profile
+from pinfold.support import sources
+from pinfold.support.errors import InputError
 
 ODD_VALUES = [
     *(None, True, 0, -1, 2**64, 10**5000, 1.5, float("nan"), b"x", Path("x")),
@@ -23,7 +23,7 @@ def test_each_value_is_taken_or_is_refused_in_our_own_words():
     for option in Point.model_fields:
         for value in ODD_VALUES:
             try:
-                Point.parse({"workload": "empty", option: value}).without_paths()
+                Point.parse({"workload": "empty", option: value}).identity()
             except InputError as error:
                 messages.append(str(error))
     assert len(messages) > 20 * len(Point.model_fields)

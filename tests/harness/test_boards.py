@@ -5,14 +5,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from pinfold import sources
 from pinfold.build import debian
-from pinfold.errors import InputError, SetupError
-from pinfold.validation import published
-from pinfold.validation.comparison import Comparison, Role, all_met
-from pinfold.validation.hardware import packaged
-from pinfold.validation.hardware.boards import all_boards, load_board
-from pinfold.validation.hardware.programs import Package
+from pinfold.studies.validation import published
+from pinfold.studies.validation.comparison import Comparison, Role, all_met
+from pinfold.studies.validation.hardware import packaged
+from pinfold.studies.validation.hardware.boards import all_boards, load_board
+from pinfold.studies.validation.hardware.programs import Package
+from pinfold.support import sources
+from pinfold.support.errors import InputError, SetupError
 
 BOARDS = {board.name: board for board in all_boards()}
 PI_2 = BOARDS["Raspberry Pi 2 B"]

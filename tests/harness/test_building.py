@@ -9,10 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from pinfold import processes
 from pinfold.build import cache, locks, worktree
 from pinfold.build.download import Tarball
-from pinfold.errors import SetupError
+from pinfold.support import processes
+from pinfold.support.errors import SetupError
 
 
 @pytest.fixture(autouse=True)

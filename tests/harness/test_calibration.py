@@ -7,10 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pinfold import sources
-from pinfold.errors import InputError, SetupError
 from pinfold.spec.profile import load_profile
-from pinfold.validation import (
+from pinfold.studies.validation import (
     against_host,
     calibration,
     fitting,
@@ -19,7 +17,9 @@ from pinfold.validation import (
     known_cores,
     probe_caches,
 )
-from pinfold.validation.probes import Printed, read_probe
+from pinfold.studies.validation.probes import Printed, read_probe
+from pinfold.support import sources
+from pinfold.support.errors import InputError, SetupError
 
 RELEASED = (Path(__file__).parents[1] / "samples/probes-1-x86.txt").read_text()
 ZEN3 = load_profile(sources.machines()["zen3"]).values()

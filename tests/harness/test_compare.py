@@ -3,11 +3,11 @@
 
 import pytest
 
-from pinfold.errors import InputError
-from pinfold.gate import summary
-from pinfold.gate.judgement import differences, judge
-from pinfold.gate.pairs import Pairs
-from pinfold.gate.rules import Rule
+from pinfold.results.compare import summary
+from pinfold.results.compare.judgement import differences, judge
+from pinfold.results.compare.pairs import Pairs
+from pinfold.results.compare.rules import Rule
+from pinfold.support.errors import InputError
 
 HEADER = "cores,policy,verdict,region,cycles,retags"
 OLD = ["1,lazy,pass,program,1000,0", "1,lazy,pass,loop,200,0", "2,lazy,pass,program,1000,10"]

@@ -4,10 +4,10 @@
 import pandas as pd
 import pytest
 
-from pinfold.record import METRICS
-from pinfold.reproduce import drawing
-from pinfold.reproduce.claims import judge
-from pinfold.reproduce.salus import PAPER, calls, gunzip, others, tls
+from pinfold.spec.counters import METRICS
+from pinfold.studies.papers import drawing
+from pinfold.studies.papers.claims import judge
+from pinfold.studies.papers.salus import PAPER, calls, gunzip, others, tls
 
 
 def row(cycles, **labels):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.build.compartments import Compartments, outside_files
-from pinfold.errors import InputError
-from pinfold.sources import source
+from pinfold.guest.compartments import Compartments, outside_files
 from pinfold.spec.architecture import ARM
+from pinfold.support.errors import InputError
+from pinfold.support.sources import source
 
 ENTRY = "static long run(void *unused) { return 0; }\nSALUS_ENTRIES(run);\n"
 OWN_SECTION = '__attribute__((section("apart"))) int mine = 1;\n'

@@ -9,13 +9,14 @@ import shutil
 import pytest
 
 import pinfold
-from pinfold import table
-from pinfold.errors import InputError
-from pinfold.folder import ResultsFolder
-from pinfold.gate.judgement import judge
-from pinfold.gate.rules import Rule
-from pinfold.manifest import Manifest
-from pinfold.record import CAUSES, METRICS, Record, Region
+from pinfold.results import table
+from pinfold.results.compare.judgement import judge
+from pinfold.results.compare.rules import Rule
+from pinfold.results.manifest import Manifest
+from pinfold.results.record import Record, Region
+from pinfold.spec.counters import CAUSES, METRICS
+from pinfold.support.errors import InputError
+from pinfold.sweep.folder import ResultsFolder
 
 GATE = [Rule.parse("cycles>+5%")]
 

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: MIT
 import pytest
 
-from pinfold import sources
-from pinfold.errors import InputError
 from pinfold.spec.experiment import load_experiment
+from pinfold.support import sources
+from pinfold.support.errors import InputError
 
 CLEAN = """workload = "kv.c"
 args = ["--pools", "{pools}"]

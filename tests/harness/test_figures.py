@@ -12,11 +12,12 @@ from matplotlib.colors import to_rgb
 from matplotlib.container import ErrorbarContainer
 
 import pinfold
-from pinfold import table
-from pinfold.errors import InputError
 from pinfold.plot import COLUMN_INCHES, draw, save
-from pinfold.record import CAUSES, METRICS, Record, Region
+from pinfold.results import table
+from pinfold.results.record import Record, Region
 from pinfold.selection import COUNT, DEVIATION, VALUE, Request, select
+from pinfold.spec.counters import CAUSES, METRICS
+from pinfold.support.errors import InputError
 
 COST = {"none": 1, "eager": 3, "lazy": 2}
 

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from pinfold import sources
-from pinfold.backends import gem5
+from pinfold.backends.gem5 import run as gem5
 from pinfold.spec.point import Point
-from pinfold.validation import gem5_alike, runs
-from pinfold.validation.gem5_tables import Outcome
-from pinfold.validation.gem5_workloads import VIEWS, WORKLOADS, Workload
+from pinfold.studies.validation import gem5_alike, runs
+from pinfold.studies.validation.gem5_tables import Outcome
+from pinfold.studies.validation.gem5_workloads import VIEWS, WORKLOADS, Workload
+from pinfold.support import sources
 
 POOLS = Workload(2, "pools", ("eager", "lazy"))
 ARM_MACHINES = [name for name in sources.machines() if name.startswith("cortex")]

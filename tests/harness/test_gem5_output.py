@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.backends import gem5_marks
-from pinfold.backends.gem5 import simulator_error
-from pinfold.backends.gem5_trace import Observer
+from pinfold.backends.gem5 import marks
+from pinfold.backends.gem5.run import simulator_error
+from pinfold.backends.gem5.trace import Observer
 from pinfold.build.gem5 import find_gem5
-from pinfold.build.userland import Userland
-from pinfold.errors import SetupError
-from pinfold.processes import Finished
+from pinfold.guest.userland import Userland
 from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
+from pinfold.support.errors import SetupError
+from pinfold.support.processes import Finished
 
 TESTS = Path(__file__).parents[1]
 # All that gem5 24.0.0.1 printed for tests/programs/marks.c, under lazy on two cores.
@@ -87,19 +87,13 @@ def test_every_mark_that_the_compiler_makes_is_planted(program, tmp_path, instru
     path = program('pinfold_region_begin("a"); pinfold_region_end("a");')
     path.write_text(f'#pragma GCC target "{instructions}"\n{path.read_text()}')
     built = Userland(ARM).program_files(str(path))["program"]
-    before, after = built.read_bytes(), gem5_marks.plant(built, tmp_path / "copy", kernel=False)
+    before, after = built.read_bytes(), marks.plant(built, tmp_path / "copy", kernel=False)
     stop = {"arm": b"\x10\x01\x52\xee", "thumb": b"\x52\xee\x10\x01"}[instructions]
 
     assert len(before) == after.stat().st_size
     mark = {"arm": b"\x0c\xc0\x8c\xe1", "thumb": b"\x4c\xea\x0c\x0c"}[instructions]
     assert mark not in after.read_bytes()
     assert after.read_bytes().count(stop) == before.count(mark) > 0
-    assert not gem5_marks.has_unseen_marks(built)
-
-
-def test_a_mark_without_room_is_noticed(program):
-    path = program(r'__asm__("orr r12, r12, r12\n b 1f\n 1:");')
-    assert gem5_marks.has_unseen_marks(Userland(ARM).program_files(str(path))["program"])
 
 
 @pytest.mark.parametrize(

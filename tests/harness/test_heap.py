@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pinfold.build.compiler import WARNINGS
 from pinfold.build.steps import step
-from pinfold.sources import source
+from pinfold.support.sources import source
 
 
 def test_blocks_never_overlap_and_only_live_ones_can_be_freed(tmp_path):

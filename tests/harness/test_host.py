@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from pinfold import memo, packages
 from pinfold.build import llvm, scompiler
-from pinfold.errors import SetupError
 from pinfold.spec.architecture import ARM
+from pinfold.support import memo, packages
+from pinfold.support.errors import SetupError
 
 ROOT = Path(__file__).parents[2]
 LLVM = [llvm.CLANG, llvm.tool("lld"), f"{llvm.tool('llvm')}-dev"]

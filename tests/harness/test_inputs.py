@@ -13,15 +13,15 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.build import cpio, image
-from pinfold.build.brought import users_sources
-from pinfold.build.cpio import FOLDER, Entry
-from pinfold.build.filesystem import IMAGE, unpacked
-from pinfold.build.guest import build_programs
-from pinfold.errors import InputError
-from pinfold.sources import source
+from pinfold.boot.building import build_programs
+from pinfold.boot.user_sources import users_sources
+from pinfold.guest import cpio, image
+from pinfold.guest.cpio import FOLDER, Entry
+from pinfold.guest.filesystem import IMAGE, unpacked
 from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
+from pinfold.support.errors import InputError
+from pinfold.support.sources import source
 
 
 @pytest.fixture(autouse=True)

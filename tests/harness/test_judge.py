@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from pinfold.backends.channel import parse_channel
 from pinfold.backends.judge import _COMPLAINT, Evidence, judge
-from pinfold.leak import Leak
-from pinfold.record import METRICS
-from pinfold.sources import source
+from pinfold.results.channel import parse_channel
+from pinfold.results.leak import Leak
+from pinfold.spec.counters import METRICS
+from pinfold.support.sources import source
 
 OOPS = "[    0.210000] Internal error: Oops: 5 [#1] PREEMPT SMP ARM\r\n"
 REFUSED = (

@@ -12,10 +12,10 @@ import pytest
 
 from pinfold.build import kconfig, kernel, kernel_tree, worktree
 from pinfold.build.kernel import Kernel
-from pinfold.build.module import build_modules
-from pinfold.errors import InputError
-from pinfold.sources import source
+from pinfold.guest.module import build_modules
 from pinfold.spec.architecture import ARM, X86
+from pinfold.support.errors import InputError
+from pinfold.support.sources import source
 
 # Its kernel is one object for each file in kernel/, and its Kconfig knows one `select`.
 MAKEFILE = """VERSION = 6

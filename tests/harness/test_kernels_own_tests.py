@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.build import mechanisms
-from pinfold.build.contents import Contents
-from pinfold.build.guest import kernels_of
+from pinfold.boot.building import kernels_of
+from pinfold.boot.contents import Contents
+from pinfold.mechanisms.table import why_kernel_cannot
 from pinfold.spec.point import Point
-from pinfold.testing.kunit import parse_log
-from pinfold.testing.plan import Selection
-from pinfold.testing.selftests import judge_output
+from pinfold.studies.conformance.kunit import parse_log
+from pinfold.studies.conformance.plan import Selection
+from pinfold.studies.conformance.selftests import judge_output
 
 ZIMAGE = bytes(0x24) + (0x016F2818).to_bytes(4, "little")
 
@@ -105,5 +105,5 @@ def test_what_cannot_work_is_refused_before_any_build(invoke, arguments, message
 def test_a_kernel_without_the_patches_names_what_it_lacks(tmp_path, workload, options, lacking):
     (tmp_path / "zImage").write_bytes(ZIMAGE)
     point = Point.parse({"workload": workload, "kernel_image": str(tmp_path / "zImage"), **options})
-    why = mechanisms.why_unsupported(point, kernels_of([point])[0], Contents().of(point))
+    why = why_kernel_cannot(point, kernels_of([point])[0], Contents().of(point))
     assert (why and why.partition(" need pinfold's patches")[0]) == lacking

@@ -7,7 +7,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from pinfold.markdown import escape, table
+from pinfold.support.markdown import escape, table
 
 render = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
 

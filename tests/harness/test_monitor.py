@@ -12,9 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.build import llvm, mvee
+from pinfold.build import llvm
+from pinfold.build.monitor import MonitoredLink, folder, pass_arguments
 from pinfold.build.steps import step
-from pinfold.build.userland import Userland
+from pinfold.guest.userland import Userland
+from pinfold.mechanisms.variants import add_lines, is_launcher
 from pinfold.spec.accesses import parse_log
 from pinfold.spec.architecture import X86
 
@@ -33,19 +35,19 @@ HANDLINGS = ["fault", "wrapped", pytest.param("guarded", marks=NEEDS_KEYS)]
 
 @cache
 def built(name, lines=()):
-    userland = Userland(X86, variants=mvee.Variants(lines))
+    userland = Userland(X86, variants=MonitoredLink(lines))
     return userland.program_files(str(PROGRAMS / f"{name}.c"))["program"]
 
 
 def monitor(**options):
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-    return [str(mvee.folder() / "mvee"), "--log=-", *flags]
+    return [str(folder() / "mvee"), "--log=-", *flags]
 
 
 def run(program, *arguments, stdin=None, **options):
     """Under the monitor, or else with the monitor's command for mvee_exec()."""
     command, env = monitor(**options), None
-    if mvee.is_launcher(Path(program).read_bytes()):
+    if is_launcher(Path(program).read_bytes()):
         command, env = [], os.environ | {"PINFOLD_MONITOR": " ".join(command)}
     words = [*command, program, *map(str, arguments)]
     done = subprocess.run(
@@ -63,7 +65,7 @@ def passes(*arguments, **options):
 
 def recompiled(name, *arguments):
     accesses = passes(built(name), *arguments).accesses
-    mvee.add_lines(accesses, built(name))
+    add_lines(accesses, built(name))
     return built(name, accesses.lines)
 
 
@@ -256,7 +258,7 @@ def test_the_pass_checks_only_the_lines_that_it_is_given(tmp_path):
     (tmp_path / "a.c").write_text(
         "void one(int *p) { *p = 1; }\nvoid two(int *p) { *p = 2; }\nint g; void own() { g = 3; }\n"
     )
-    flags = ["-O2", "-g", "-S", "-emit-llvm", "-o-", *mvee.pass_arguments(["a.c:2", "a.c:3"])]
+    flags = ["-O2", "-g", "-S", "-emit-llvm", "-o-", *pass_arguments(["a.c:2", "a.c:3"])]
     functions = step([llvm.CLANG, *flags, tmp_path / "a.c"]).split("\ndefine ")[1:]
     assert ["call ptr @mvee_open" in body for body in functions] == [False, True, False]
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from pinfold import file_kinds, outputs
-from pinfold.backends.channel import parse_channel
 from pinfold.backends.common import keep_logs
-from pinfold.errors import InputError
+from pinfold.results import file_kinds, outputs
+from pinfold.results.channel import parse_channel
 from pinfold.spec.accesses import Accesses
-from pinfold.testing.junit import write_junit
-from pinfold.testing.results import Result
+from pinfold.studies.conformance.junit import write_junit
+from pinfold.studies.conformance.results import Result
+from pinfold.support.errors import InputError
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests/samples"

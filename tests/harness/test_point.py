@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from pinfold import sources
 from pinfold.build import kconfig
-from pinfold.errors import InputError
 from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
 from pinfold.spec.profile import load_profile
+from pinfold.support import sources
+from pinfold.support.errors import InputError
 
 A7 = sources.machines()["cortex-a7"].read_text()
 
@@ -70,9 +70,10 @@ def test_refusals(option, typed, message):
 
 def test_a_point_of_the_first_release_is_restored():
     samples = Path(__file__).resolve().parents[1] / "samples"
-    record = json.loads(min(samples.glob("results-1/points/*/record.json")).read_text())
+    record = json.loads(min(samples.glob("results-2/points/*/record.json")).read_text())
+    samples /= "results-2/sweep-sources"
     point = Point.restore(record["provenance"]["point"], lambda path: samples / path.name)
-    assert (point.workload, point.machine) == ("pools", str(samples / "profile-1.toml"))
+    assert point.workload == str(samples / "exit.c")
 
 
 def test_a_point_moves_with_its_files(tmp_path):

@@ -4,10 +4,10 @@
 import pytest
 
 import pinfold
-from pinfold.build.guest import build_programs
-from pinfold.errors import InputError
+from pinfold.boot.building import build_programs
 from pinfold.spec.experiment import load_experiment
 from pinfold.spec.point import Point
+from pinfold.support.errors import InputError
 
 TEMPLATE = """#include "policy.h"
 #include <limits.h>

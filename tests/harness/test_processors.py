@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from pinfold import sources
-from pinfold.backends.channel import IllegalInstruction
 from pinfold.backends.illegal_instruction import describe
-from pinfold.backends.qemu_cpu import cpu_option
-from pinfold.build.guest import kernels_of
-from pinfold.errors import InputError
+from pinfold.backends.qemu.cpu import cpu_option
+from pinfold.boot.building import kernels_of
+from pinfold.results.channel import IllegalInstruction
 from pinfold.spec.point import Point
 from pinfold.spec.processor import PROCESSORS
 from pinfold.spec.profile import load_profile, parse_profile
+from pinfold.support import sources
+from pinfold.support.errors import InputError
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 OWN = Path("own.toml")
@@ -68,7 +68,7 @@ def test_a_profile_gives_the_default_of_mitigations(tmp_path):
     implied, named, off = points = [point(machine=str(own), **each) for each in settings]
 
     assert [kernel.mitigated for kernel in kernels_of(points)] == [True, True, False]
-    assert implied.without_paths() == named.without_paths() != off.without_paths()
+    assert implied.identity() == named.identity() != off.identity()
     with pytest.raises(InputError, match=r"own\.toml: mitigations: .*off, distribution"):
         parse_profile(text.replace('"off"', '"on"'), OWN)
 

@@ -7,13 +7,13 @@ import subprocess
 
 import pytest
 
+from pinfold.boot.building import build_programs
+from pinfold.boot.user_sources import users_sources
 from pinfold.build import cache, folders
-from pinfold.build.brought import users_sources
 from pinfold.build.elf import Elf
-from pinfold.build.guest import build_programs
-from pinfold.errors import InputError, SetupError
-from pinfold.sources import source
 from pinfold.spec.point import Point
+from pinfold.support.errors import InputError, SetupError
+from pinfold.support.sources import source
 
 MAIN = """#include <pinfold/region.h>
 #include <shred.h>

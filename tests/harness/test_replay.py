@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import pinfold
-from pinfold.errors import InputError
 from pinfold.lab.replay import run_replay
+from pinfold.support.errors import InputError
 
 RECORDED = Path(__file__).parents[1] / "samples/trace-1.csv"
 BELADY = [1, 2, 3, 4, 1, 2, 5, 1, 2, 3, 4, 5]

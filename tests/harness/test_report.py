@@ -14,15 +14,17 @@ from pathlib import Path
 import pytest
 
 import pinfold
-from pinfold import plot, report, table, table_records
-from pinfold.bench.results import synthesise
+from pinfold import plot, report
 from pinfold.cli import app
-from pinfold.errors import InputError
-from pinfold.folder import ResultsFolder
-from pinfold.manifest import MANIFEST, Manifest
-from pinfold.record import CAUSES, METRICS, Record, Region
 from pinfold.report import evidence
+from pinfold.results import table, table_records
+from pinfold.results.manifest import MANIFEST, Manifest
+from pinfold.results.record import Record, Region
+from pinfold.spec.counters import CAUSES, METRICS
 from pinfold.spec.experiment import describe
+from pinfold.studies.bench.results import synthesise
+from pinfold.support.errors import InputError
+from pinfold.sweep.folder import ResultsFolder
 
 ROOT = Path(__file__).parents[2]
 HOSTILE = "\"'></pre></title><script>document.title='ran'</script><img src=x><!--{{7*7}}&lt;"

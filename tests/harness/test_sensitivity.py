@@ -4,10 +4,10 @@
 import pandas as pd
 import pytest
 
-from pinfold import sensitivity
-from pinfold.errors import InputError
 from pinfold.spec.experiment import load_experiment
 from pinfold.spec.point import Point
+from pinfold.studies import sensitivity
+from pinfold.support.errors import InputError
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from pinfold.record import METRICS
-from pinfold.reproduce import drawing, shreds
-from pinfold.reproduce.claims import judge, show_findings
-from pinfold.reproduce.paper import CLAIMS_FILE
-from pinfold.reproduce.part import REPEATS
-from pinfold.reproduce.shreds import calls, lazy, switches
+from pinfold.spec.counters import METRICS
+from pinfold.studies.papers import drawing, shreds
+from pinfold.studies.papers.claims import judge, show_findings
+from pinfold.studies.papers.paper import CLAIMS_FILE
+from pinfold.studies.papers.part import REPEATS
+from pinfold.studies.papers.shreds import calls, lazy, switches
 
 ROOT = Path(__file__).parents[2]
 

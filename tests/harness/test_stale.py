@@ -11,18 +11,20 @@ from pathlib import Path
 
 import pytest
 
-from pinfold import memo, sources
-from pinfold.build import cache, kconfig, policy
-from pinfold.build.brought import users_sources
-from pinfold.build.guest import build_programs
+from pinfold.boot.building import build_programs
+from pinfold.boot.user_sources import users_sources
+from pinfold.build import cache, kconfig
 from pinfold.build.kernel import Kernel
 from pinfold.build.sandbox import tracer
 from pinfold.build.steps import tool_version
-from pinfold.errors import InputError, SetupError
-from pinfold.folder import ResultsFolder
-from pinfold.manifest import Manifest
+from pinfold.guest import policy
+from pinfold.results.manifest import Manifest
 from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
+from pinfold.support import memo, sources
+from pinfold.support.errors import InputError, SetupError
+from pinfold.support.places import cache_root
+from pinfold.sweep.folder import ResultsFolder
 
 MAIN = 'const char *said = "<<" WORDS ">>";\nint main(void) { return *said; }\n'
 
@@ -81,7 +83,7 @@ def test_a_generated_file_is_made_again_just_when_make_would(tmp_path):
 
 
 def test_all_that_a_project_reads_outside_its_folder(here, tmp_path, monkeypatch):
-    monkeypatch.setenv("PINFOLD_CACHE", str(cache.root()))
+    monkeypatch.setenv("PINFOLD_CACHE", str(cache_root()))
     monkeypatch.setenv("HOME", str(here / "home"))
     makefile = f"""include rules.mk
 -include ../optional.mk ~/personal.mk {here}/absolute.mk

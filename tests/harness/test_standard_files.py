@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
-from pinfold.build.cpio import FOLDER, Entry
-from pinfold.build.filesystem import FileSystem
-from pinfold.build.standard_files import add_standard_files
+from pinfold.guest.cpio import FOLDER, Entry
+from pinfold.guest.filesystem import FileSystem
+from pinfold.guest.standard_files import add_standard_files
 
 
 def test_what_an_image_or_the_user_has_put_there_stays():

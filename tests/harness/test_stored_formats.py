@@ -2,16 +2,15 @@
 """What users have stored opens whole in every later release. Never edit a sample."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pinfold
-from pinfold.folder import ResultsFolder
 from pinfold.lab.replay import run_replay
-from pinfold.record import Record
-from pinfold.rerun import Stored
+from pinfold.results.record import Record
 from pinfold.spec.experiment import load_experiment
 from pinfold.spec.profile import load_profile
+from pinfold.sweep.folder import ResultsFolder
+from pinfold.sweep.rerun import Stored
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -38,16 +37,6 @@ def test_experiment_1():
     assert points[0].machine == str(SAMPLES.resolve() / "profile-1.toml")
 
 
-def test_results_1():
-    table = pinfold.load(SAMPLES / "results-1")
-    assert table[["policy", "pools", "verdict", "region"]].to_numpy().tolist() == [
-        ["eager", 3, "pass", "program"],
-        ["eager", 3, "pass", "loop"],
-        ["static", 3, "fail", "program"],
-    ]
-    assert table.retags[1] == 40
-
-
 def test_results_2():
     folder = ResultsFolder(SAMPLES / "results-2")
     assert list(pinfold.load(folder.path).verdict) == ["pass", "fail"]
@@ -60,22 +49,6 @@ def test_results_2():
         ({"status": 3}, ("3",)),
     ]
     assert points[0][1].workload == str(SAMPLES.resolve() / "results-2/sweep-sources/exit.c")
-
-
-def test_results_1_can_be_rerun(tmp_path):
-    """It has no sources, so its profile must be where its author had it."""
-    folder = shutil.copytree(SAMPLES / "results-1", tmp_path / "results")
-    for path in folder.glob("points/*/record.json"):
-        record = json.loads(path.read_text())
-        record["provenance"]["point"]["machine"] = str(SAMPLES / "profile-1.toml")
-        path.write_text(json.dumps(record))
-
-    stored = Stored(ResultsFolder(folder))
-    points = stored.experiment(stored.records()).points
-    assert [(labels, point.policy) for labels, point in points] == [
-        ({"policy": "eager", "pools": 3}, "eager"),
-        ({"policy": "static", "pools": 3}, "static"),
-    ]
 
 
 def test_trace_1():

@@ -7,10 +7,13 @@ from types import SimpleNamespace
 import pytest
 
 import pinfold
-from pinfold import finished, report, sweep
-from pinfold.errors import InputError
-from pinfold.manifest import read_manifest
-from pinfold.record import Record
+from pinfold import report
+from pinfold.results.manifest import read_manifest
+from pinfold.results.provenance import Provenance
+from pinfold.results.record import Record
+from pinfold.support.errors import InputError
+from pinfold.sweep import point_cache
+from pinfold.sweep import run as sweep
 
 
 @pytest.fixture
@@ -21,7 +24,7 @@ def run(tmp_path, monkeypatch, capsys):
         return SimpleNamespace(
             point=point,
             identity=lambda: point.policy,
-            provenance=dict,
+            provenance=Provenance,
             kernel=SimpleNamespace(tree=None),
         )
 
@@ -39,7 +42,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("PINFOLD_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(sweep, "build_guests", lambda points: list(map(guest, points)))
     monkeypatch.setattr(sweep, "_versions", lambda _: {})
-    monkeypatch.setattr(finished, "run_guest", boot)
+    monkeypatch.setattr(point_cache, "run_guest", boot)
     return sweep_of
 
 

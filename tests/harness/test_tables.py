@@ -9,9 +9,9 @@ import subprocess
 import pandas as pd
 import pytest
 
-from pinfold import export, latex
-from pinfold.errors import InputError
 from pinfold.selection import Request, select
+from pinfold.support.errors import InputError
+from pinfold.tables import export, latex
 
 NAMES = [
     *(r"\input{/dev/null}", "50% & more", "$x_1^2$ #1", "[1pt]", "*", "~a|b<c>", "}{"),

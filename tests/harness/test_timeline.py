@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.errors import InputError
+from pinfold.support.errors import InputError
 from pinfold.timeline.convert import convert
 
 RECORDED = (Path(__file__).parents[1] / "samples/trace-1.csv").read_text()

@@ -2,9 +2,9 @@
 import pandas as pd
 import pytest
 
-from pinfold.errors import InputError
 from pinfold.lab.tournament import isolation_cycles, show, standings, with_policies
 from pinfold.spec.experiment import load_experiment
+from pinfold.support.errors import InputError
 
 
 def table(**workloads):

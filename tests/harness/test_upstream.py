@@ -13,8 +13,9 @@ from dataclasses import replace
 import pytest
 
 from pinfold.build import cache, debian, upstream, worktree
-from pinfold.errors import SetupError
-from pinfold.sources import source
+from pinfold.support.errors import SetupError
+from pinfold.support.places import cache_root
+from pinfold.support.sources import source
 
 FITTING, UNFITTING = "a\nb\nc\n", "x\ny\nz\n"
 
@@ -104,7 +105,7 @@ def test_the_locked_version_replaces_a_substitute_on_request(thing, offered):
     offered["1.4-1"] = FITTING
     assert upstream.fetch(thing).version == "1.4-1"
     offered["1.5-1"] = FITTING
-    (cache.root() / "substitutes/thing_1.5-1").unlink()
+    (cache_root() / "substitutes/thing_1.5-1").unlink()
     assert upstream.fetch(thing).version == "1.5-1"
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from pinfold.build.mvee import variants_of
-from pinfold.reproduce.mvee import PAPER, copies, nginx, video
+from pinfold.mechanisms.variants import variants_of
+from pinfold.studies.papers.mvee import PAPER, copies, nginx, video
 
 RESULTS = Path(__file__).parents[2] / "results/mvee"
 

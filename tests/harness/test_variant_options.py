@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.build.guest import build_programs
+from pinfold.boot.building import build_programs
 from pinfold.build.steps import step
-from pinfold.errors import InputError
 from pinfold.spec.accesses import parse_log, read_accesses
 from pinfold.spec.architecture import X86
 from pinfold.spec.point import Point
+from pinfold.support.errors import InputError
 
 SAMPLE = Path(__file__).parents[1] / "samples/accesses-1.txt"
 TWO = {"workload": "empty", "machine": "cascadelake", "variants": 2}

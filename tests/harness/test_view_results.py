@@ -6,14 +6,14 @@ import struct
 import pandas as pd
 import pytest
 
-from pinfold.backends.channel import parse_channel
-from pinfold.errors import InputError
-from pinfold.record import METRICS
-from pinfold.reproduce import drawing, smv
-from pinfold.reproduce.claims import judge
+from pinfold.results.channel import parse_channel
 from pinfold.spec import baseline
+from pinfold.spec.counters import METRICS
 from pinfold.spec.point import Point
-from pinfold.testing.selftests import compare_selftests
+from pinfold.studies.conformance.selftests import compare_selftests
+from pinfold.studies.papers import drawing, smv
+from pinfold.studies.papers.claims import judge
+from pinfold.support.errors import InputError
 
 
 @pytest.mark.parametrize("typed", ["main,heaps", "Heaps, MAIN", "heaps+main", " main heaps main;"])

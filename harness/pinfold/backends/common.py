@@ -8,11 +8,13 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from pinfold.backends.channel import Transcript
-from pinfold.build.guest import Guest
-from pinfold.processes import Finished
-from pinfold.record import Record
+from pinfold.boot.guest import Guest
+from pinfold.mechanisms.table import MECHANISMS
+from pinfold.results.channel import Transcript
+from pinfold.results.provenance import HostCosts
+from pinfold.results.record import Record
 from pinfold.spec.point import Point
+from pinfold.support.processes import Finished
 
 # Any complaint ends the run at once, and nothing is left to chance.
 _KERNEL_ARGUMENTS = "panic=-1 oops=panic panic_on_warn=1 printk.devkmsg=off nokaslr norandmaps"
@@ -20,8 +22,7 @@ _KERNEL_ARGUMENTS = "panic=-1 oops=panic panic_on_warn=1 printk.devkmsg=off noka
 
 def command_line(point: Point) -> str:
     arguments = [*point.profile.architecture.kernel_arguments, _KERNEL_ARGUMENTS]
-    if point.view_switch == "flush":
-        arguments.append("smv.flush=1")
+    arguments += [word for each in MECHANISMS for word in each.kernel_arguments(point)]
     return " ".join(arguments)
 
 
@@ -42,14 +43,16 @@ def failure(finished: Finished, said: Sequence[str]) -> str | None:
     return "".join(said[-5:]).strip() or f"status {finished.status}"
 
 
-def add_provenance(record: Record, guest: Guest, finished: Finished) -> None:
-    record.provenance = guest.provenance() | {
-        "host": {
-            "wall_seconds": round(finished.wall_seconds, 3),
-            "cpu_seconds": round(finished.cpu_seconds, 3),
-            "peak_bytes": finished.peak_bytes,
-        }
-    }
+def complete(record: Record, guest: Guest, transcript: Transcript, finished: Finished) -> None:
+    """Add what the mechanisms make of a run, and its provenance."""
+    for mechanism in MECHANISMS:
+        mechanism.interpret(guest.point, guest.files, transcript, record)
+    record.provenance = guest.provenance()
+    record.provenance.host = HostCosts(
+        wall_seconds=round(finished.wall_seconds, 3),
+        cpu_seconds=round(finished.cpu_seconds, 3),
+        peak_bytes=finished.peak_bytes,
+    )
 
 
 def keep_logs(

@@ -6,7 +6,7 @@ import re
 import signal
 from collections.abc import Mapping
 
-from pinfold.backends.channel import Transcript
+from pinfold.results.channel import Transcript
 from pinfold.spec.architecture import NO_KEYS
 
 _MAX_WAITERS = 4

@@ -1,19 +1,20 @@
 # SPDX-License-Identifier: MIT
 """Runs one guest on the back end that its point names."""
 
-import re
 from pathlib import Path
 
-from pinfold.backends import gem5, qemu
-from pinfold.build.guest import Guest
-from pinfold.errors import InputError
-from pinfold.record import Record, Verdict
+from pinfold.boot.guest import Guest
+from pinfold.results.provenance import Provenance
+from pinfold.results.record import Record, Verdict
+from pinfold.spec.backend import Feature, offering
 from pinfold.spec.point import Point
+from pinfold.support.errors import InputError
 
 
 def check_traceable(point: Point) -> None:
-    if point.backend != "qemu":
-        raise InputError(f"trace: only the back end qemu records one, and not {point.backend}")
+    if not point.offers(Feature.MODELS):
+        able = " or ".join(offering(Feature.MODELS))
+        raise InputError(f"trace: only the back end {able} records one, and not {point.backend}")
     if point.policy == "none":
         raise InputError("trace: under the policy none, no shred reaches the driver. Use another")
 
@@ -25,18 +26,10 @@ def run_guest(guest: Guest, logs: Path | None = None, trace: Path | None = None)
     if reason := guest.why_unsupported():
         if logs:
             logs.mkdir(parents=True, exist_ok=True)
-        provenance = {"point": guest.point.model_dump()}
+        provenance = Provenance(point=guest.point.model_dump())
         return Record(verdict=Verdict.UNSUPPORTED, reason=reason, provenance=provenance)
-    if guest.point.backend == "gem5":
-        return gem5.run_guest(guest, logs)
-    record = qemu.run_guest(guest, logs, trace=trace)
-    if guest.point.cpu_model != Point.model_fields["cpu_model"].default:
+    assert guest.simulator
+    record = guest.simulator.run(guest, logs, trace)
+    if guest.point.cpu_model != guest.point.effective().cpu_model:
         record.warnings.append("only gem5 has CPU models. On QEMU the profile decides")
-    if guest.point.users_policy and re.search(
-        "undefined instruction|invalid opcode", record.reason
-    ):
-        record.warnings.append(
-            "a policy traps like this at an index past the end of an array. kernel.log names the "
-            "function"
-        )
     return record

@@ -9,9 +9,9 @@ from pathlib import Path
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
-from pinfold.backends.channel import IllegalInstruction, Transcript
-from pinfold.build.guest import Guest
+from pinfold.boot.guest import Guest
 from pinfold.build.steps import step
+from pinfold.results.channel import IllegalInstruction, Transcript
 from pinfold.spec.architecture import X86, Architecture
 from pinfold.spec.processor import AVX_512, Processor
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pinfold.backends import diagnosis
-from pinfold.backends.channel import Transcript
-from pinfold.leak import Leak
-from pinfold.record import METRICS, PROGRAM_REGION, Counters, Record, Region, Verdict
+from pinfold.results.channel import Transcript
+from pinfold.results.leak import Leak
+from pinfold.results.record import PROGRAM_REGION, Record, Region, Verdict
+from pinfold.spec.counters import METRICS, Counters
 
 # guest-kernel/src/kernel/incidents.c keeps a program's own words from beginning a line like these.
 _COMPLAINT = re.compile(

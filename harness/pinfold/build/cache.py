@@ -11,11 +11,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
-from pinfold import durable
 from pinfold.build.locks import locked
-from pinfold.errors import InputError
+from pinfold.support import durable
+from pinfold.support.errors import InputError
+from pinfold.support.places import cache_root
 
 DIGITS = 16
 # File systems stamp a file by a coarse clock, so a second edit this soon may leave no sign.
@@ -26,10 +25,6 @@ _building_allowed = True
 
 class NotBuiltError(Exception):
     """Its text is the kind of artefact that is missing."""
-
-
-def root() -> Path:
-    return Path(os.environ.get("PINFOLD_CACHE") or user_cache_path("pinfold")).resolve()
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -90,7 +85,7 @@ def require_building(kind: str) -> None:
 
 def folder_of(kind: str, key: str) -> Path:
     """Return where keep() puts this folder, whether or not it is there yet."""
-    return root() / "artefacts" / f"{kind}-{key}"
+    return cache_root() / "artefacts" / f"{kind}-{key}"
 
 
 def keep(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
@@ -101,7 +96,7 @@ def keep(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
     done = folder_of(kind, key)
     if not done.exists():
         require_building(kind)
-        with locked(root() / "locks" / done.name):
+        with locked(cache_root() / "locks" / done.name):
             if not done.exists():
                 partial = done.with_name(f"{done.name}.partial")
                 shutil.rmtree(partial, ignore_errors=True)
@@ -133,8 +128,8 @@ def work_folder(name: str, *, shared: bool = False) -> Iterator[Path]:
 
     A holder that only reads it can share it with others.
     """
-    with locked(root() / "locks" / f"work-{name}", shared=shared):
-        folder = root() / "work" / name
+    with locked(cache_root() / "locks" / f"work-{name}", shared=shared):
+        folder = cache_root() / "work" / name
         folder.mkdir(parents=True, exist_ok=True)
         yield folder
 
@@ -156,5 +151,5 @@ def shared_folder(
 @contextmanager
 def subfolder(path: Path) -> Iterator[Path]:
     """Have sole use of a folder, which need not exist yet, within a shared work folder."""
-    with locked(root() / "locks" / f"work-{path.parent.name}-{path.name}"):
+    with locked(cache_root() / "locks" / f"work-{path.parent.name}-{path.name}"):
         yield path

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pinfold.build import cache
 from pinfold.build.steps import step, tool_version
-from pinfold.memo import per_command
-from pinfold.sources import source
 from pinfold.spec.architecture import Architecture
+from pinfold.support.memo import per_command
+from pinfold.support.sources import source
 
 _FLAGS = ["-O2", "-pthread"]
 # For the project's code, and not for users'.

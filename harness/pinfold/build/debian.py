@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold.build.steps import step
-from pinfold.errors import SetupError
+from pinfold.support.errors import SetupError
 
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 _RELEASE = re.compile(r"(?:bookworm|trixie|forky|sid|(?:old)?stable|testing|unstable)(-security)?")

@@ -11,10 +11,10 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urljoin, urlsplit
 
-from pinfold import console
 from pinfold.build import cache
 from pinfold.build.steps import step
-from pinfold.errors import SetupError
+from pinfold.support import console
+from pinfold.support.errors import SetupError
 
 _TIMEOUT_SECONDS = 60
 _MAX_LIST_BYTES = 4 << 20

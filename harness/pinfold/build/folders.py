@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinfold.build import cache
-from pinfold.errors import InputError
-from pinfold.manifest import LOCK, MANIFEST, POINTS, REPORT, SOURCES, TABLE, find_manifest
+from pinfold.results.manifest import LOCK, MANIFEST, POINTS, REPORT, SOURCES, TABLE, find_manifest
+from pinfold.support.errors import InputError
+from pinfold.support.places import cache_root
 
 MAX_ENTRIES = 10_000
 
@@ -43,7 +43,7 @@ def _holds_results(folder: Path) -> bool:
 
 def entries(folder: Path, wanted: Callable[[Path], bool]) -> Iterator[Path]:
     """Yield the files and folders in it, without results, the cache and special files."""
-    left_out, unwanted = _SWEEP_FILES if _holds_results(folder) else (), cache.root()
+    left_out, unwanted = _SWEEP_FILES if _holds_results(folder) else (), cache_root()
     for path in sorted(folder.iterdir()):
         if path.name in left_out or path == unwanted:
             continue

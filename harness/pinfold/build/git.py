@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from pinfold import console
-from pinfold.errors import InputError, SetupError
+from pinfold.support import console
+from pinfold.support.errors import InputError, SetupError
 
 
 def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:

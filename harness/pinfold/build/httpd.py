@@ -3,9 +3,9 @@
 
 from pathlib import Path
 
-from pinfold import processes
 from pinfold.build.cross import CrossBuild
 from pinfold.build.upstream import Upstream
+from pinfold.support import processes
 
 HTTPD = Upstream(
     name="httpd",

@@ -4,10 +4,10 @@
 import re
 from pathlib import Path
 
-from pinfold.errors import InputError
-from pinfold.sources import source
 from pinfold.spec.architecture import Architecture
 from pinfold.spec.reading import read_text
+from pinfold.support.errors import InputError
+from pinfold.support.sources import source
 
 Settings = dict[str, str]
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from pinfold.build import cache, kconfig, kernel_tree, upstream, worktree
 from pinfold.build.download import Tarball
 from pinfold.build.steps import jobs, step, tool_version
-from pinfold.errors import InputError, PinfoldError, SetupError
-from pinfold.sources import kernel_fragments, source
 from pinfold.spec.architecture import Architecture
+from pinfold.support.errors import InputError, PinfoldError, SetupError
+from pinfold.support.sources import kernel_fragments, source
 
 # The same sources must give the same kernel, and so the same counters, on any host.
 _REPRODUCIBLE = {

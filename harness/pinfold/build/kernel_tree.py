@@ -14,8 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold.build import cache, git
-from pinfold.errors import InputError
 from pinfold.spec.architecture import Architecture
+from pinfold.support.errors import InputError
+from pinfold.support.places import cache_root
 
 # By path in the tree: "f" or "x" and a plain or executable file's hash, or "l" and a link's text.
 Contents = dict[str, str]
@@ -180,7 +181,7 @@ def uncommitted(tree: Path) -> bytes:
 
 def mirror_folder(architecture: Architecture) -> Path:
     """Each architecture has a mirror of its own, so that neither waits for the other's build."""
-    return cache.root() / f"work/linux-tree-{architecture.name}/source"
+    return cache_root() / f"work/linux-tree-{architecture.name}/source"
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pinfold import console
 from pinfold.build import cache, upstream, worktree
 from pinfold.build.compiler import OWN_FLAGS, cc, key_for
 from pinfold.build.pigz import ZLIB
 from pinfold.build.steps import step
-from pinfold.sources import source
 from pinfold.spec.architecture import Architecture
+from pinfold.support import console
+from pinfold.support.sources import source
 
 MBEDTLS = upstream.Upstream(
     name="MbedTLS",

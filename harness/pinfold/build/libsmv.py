@@ -7,10 +7,8 @@ from pathlib import Path
 from pinfold.build import cache
 from pinfold.build.compiler import OWN_FLAGS, cc, key_for
 from pinfold.build.steps import step
-from pinfold.sources import source
-from pinfold.spec import baseline
 from pinfold.spec.architecture import Architecture
-from pinfold.spec.point import Point
+from pinfold.support.sources import source
 
 # One object and no archive, since the order of its parts matters: see border.S.
 STATIC = "libsmv.o"
@@ -51,18 +49,3 @@ def link_arguments(architecture: Architecture, automatic: bool = False) -> list[
     wraps = "".join(f",--wrap={name}" for name in (built / _WRAPPED).read_text().split())
     parts = [STATIC, CALLS, *([AUTOMATIC] if automatic else [])]
     return [*(built / name for name in parts), f"-Wl{wraps}"]
-
-
-def is_automatic(point: Point) -> bool:
-    """Returns whether the library takes over the threads of a program that does not call it."""
-    return point.thread_views == "on" or point.is_baseline_for(baseline.VIEWS)
-
-
-def environment(point: Point) -> list[str]:
-    """Returns the guest's settings for this library. libsalus reads the last too."""
-    settings = {
-        f"SMV_SHARE={point.share}": point.share != Point.model_fields["share"].default,
-        "SMV_THREAD_VIEWS=off": point.is_baseline_for(baseline.VIEWS),
-        "PINFOLD_ISOLATION=off": point.view_switch == "none",
-    }
-    return [setting for setting, applies in settings.items() if applies]

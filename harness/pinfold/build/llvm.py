@@ -3,13 +3,13 @@
 
 from pathlib import Path
 
-from pinfold import console, packages, processes
 from pinfold.build import cache
 from pinfold.build.compiler import WARNINGS
 from pinfold.build.steps import step, tool_version
-from pinfold.errors import SetupError
-from pinfold.memo import per_command
-from pinfold.sources import source
+from pinfold.support import console, packages, processes
+from pinfold.support.errors import SetupError
+from pinfold.support.memo import per_command
+from pinfold.support.sources import source
 
 # The list of packages chooses the release. Its first package of LLVM is Clang, as in clang-19.
 CLANG = next(each.name for each in packages.listed() if each.need == "llvm")

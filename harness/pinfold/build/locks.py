@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pinfold import console, processes
+from pinfold.support import console, processes
 
 _TRIES_PER_SECOND = 20
 _SILENT_SECONDS = 5

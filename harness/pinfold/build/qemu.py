@@ -11,8 +11,8 @@ from pathlib import Path
 from pinfold.build import cache, upstream, worktree
 from pinfold.build.download import Tarball
 from pinfold.build.steps import jobs, step, tool_version
-from pinfold.sources import source
 from pinfold.spec.architecture import ARCHITECTURES, ARM, Architecture
+from pinfold.support.sources import source
 
 _TARGETS = [architecture.qemu_target for architecture in ARCHITECTURES.values()]
 _CONFIGURE = [

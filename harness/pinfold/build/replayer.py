@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pinfold.build import cache, worktree
 from pinfold.build.steps import jobs, step, tool_version
-from pinfold.sources import source
+from pinfold.support.sources import source
 
 
 def build_replayer() -> Path:

@@ -5,13 +5,12 @@ import shutil
 import sys
 from pathlib import Path
 
-from pinfold import console, processes
-from pinfold.build import cache, driver, libsmv, llvm
+from pinfold.build import cache, libraries, libsmv, llvm, shred_cc_script
 from pinfold.build.compiler import OWN_FLAGS, includes
 from pinfold.build.steps import step
-from pinfold.build.userland import Userland
-from pinfold.sources import source
 from pinfold.spec.architecture import Architecture
+from pinfold.support import console, processes
+from pinfold.support.sources import source
 
 _COMMAND = "shred-cc"
 
@@ -42,27 +41,27 @@ def _build_parts(architecture: Architecture, into: Path) -> None:
 
     with processes.workers(2) as pool:
         # The libc is checked like a program's own code, so it too is not optimised yet.
-        unoptimised = ["-flto", f"-fpass-plugin={into / driver.PLUGIN}", "-D__SHRED_CC__"]
+        unoptimised = ["-flto", f"-fpass-plugin={into / shred_cc_script.PLUGIN}", "-D__SHRED_CC__"]
         libc = pool.submit(bitcode, "libc", *unoptimised)
         bitcode("runtime", "-flto")
         gate = code / f"runtime/gate-{architecture.name}.S"
         step([*clang, "-E", "-P", gate, "-o", into / "gate.s"])
         step([*clang, "-fvisibility=hidden", "-c", code / "outside.c"], cwd=into)
-        step([llvm.tool("llvm-ar"), "rcsD", driver.OUTSIDE, "outside.o"], cwd=into)
+        step([llvm.tool("llvm-ar"), "rcsD", shred_cc_script.OUTSIDE, "outside.o"], cwd=into)
         libc.result()
 
 
 def folder(architecture: Architecture) -> Path:
     code = source("guest-userland/scompiler")
     plugin = llvm.plugin("shreds", code / "pass")
-    script = Path(driver.__file__)
+    script = Path(shred_cc_script.__file__)
     python = str(Path(sys.executable).resolve())
-    libshred = [str(Userland(architecture).libshred)]
+    libshred = [str(libraries.libshred(architecture))]
     views = list(map(str, libsmv.link_arguments(architecture)))
 
     def build(into: Path) -> None:
         with console.progress(f"Building the S-compiler for {architecture.name}"):
-            shutil.copy(plugin, into / driver.PLUGIN)
+            shutil.copy(plugin, into / shred_cc_script.PLUGIN)
             _build_parts(architecture, into)
         for each in includes():
             shutil.copytree(each, into / "include", dirs_exist_ok=True)
@@ -71,7 +70,7 @@ def folder(architecture: Architecture) -> Path:
             (into / name).write_text("!<arch>\n")
         headers = [f"-isystem{into.with_suffix('')}/include"]
         lines = [vanilla_cc(architecture), headers, libshred, views]
-        (into / driver.FLAGS).write_text("\n".join(map("\0".join, lines)))
+        (into / shred_cc_script.FLAGS).write_text("\n".join(map("\0".join, lines)))
         (into / _COMMAND).write_text(f"#!{python} -IS\n{script.read_text()}")
         (into / _COMMAND).chmod(0o755)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pinfold.build import cache, debian
 from pinfold.build.steps import step
-from pinfold.errors import InputError, SetupError
 from pinfold.spec.architecture import ARM, X86, Architecture
+from pinfold.support.errors import InputError, SetupError
 
 _SUITES = ("trixie",)
 _DEBIAN_NAMES = {ARM: "armhf", X86: "amd64"}

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
 
-from pinfold import console, processes
-from pinfold.errors import PinfoldError, SetupError
-from pinfold.memo import per_command
+from pinfold.support import console, processes
+from pinfold.support.errors import PinfoldError, SetupError
+from pinfold.support.memo import per_command
 
 _NINJA_COUNT = re.compile(r"\[(\d+)/(\d+)\]")
 _TAIL_LINES = 40

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pinfold import console
 from pinfold.build import cache, debian, worktree
 from pinfold.build.download import Tarball, download, release_name
 from pinfold.build.steps import step
-from pinfold.errors import SetupError
-from pinfold.sources import source
+from pinfold.support import console
+from pinfold.support.errors import SetupError
+from pinfold.support.places import cache_root
+from pinfold.support.sources import source
 
 
 @dataclass(frozen=True)
@@ -166,7 +167,7 @@ def fetch(upstream: Upstream) -> Tarball:
     """Return the sources. Only the first call needs the network, and later ones give the same."""
     if named := os.environ.get(upstream.variable):
         return _from_named(upstream, named)
-    choice = cache.root() / "substitutes" / f"{upstream.package}_{upstream.locked_version}"
+    choice = cache_root() / "substitutes" / f"{upstream.package}_{upstream.locked_version}"
     if tarball := _cached(upstream, choice):
         return tarball
 

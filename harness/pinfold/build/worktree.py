@@ -11,7 +11,7 @@ from pathlib import Path
 from pinfold.build import cache
 from pinfold.build.download import Tarball
 from pinfold.build.steps import step
-from pinfold.errors import SetupError
+from pinfold.support.errors import SetupError
 
 
 def unpack(tarball: Tarball, work: Path, title: str) -> Path:

@@ -6,12 +6,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from pinfold import console
 from pinfold.build import cache, upstream
 from pinfold.build.cross import CrossBuild
 from pinfold.build.steps import tool_version
 from pinfold.build.upstream import Upstream
 from pinfold.spec.architecture import X86
+from pinfold.support import console
 
 ZYDIS = Upstream(
     name="Zydis",

@@ -10,9 +10,9 @@ from tempfile import NamedTemporaryFile
 
 import typer
 
-from pinfold import console
-from pinfold.cli import figures, gates, kernel, lab, papers, points, sweeps, testbed, timeline
-from pinfold.errors import InputError, PinfoldError, SetupError
+from pinfold.cli import comparing, figures, kernel, lab, papers, points, sweeps, testbed, timeline
+from pinfold.support import console
+from pinfold.support.errors import InputError, PinfoldError, SetupError
 
 app = typer.Typer(
     help="A simulation testbed for in-process memory isolation.",
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (points, sweeps, figures, gates, papers, lab, timeline, kernel, testbed):
+for group in (points, sweeps, figures, comparing, papers, lab, timeline, kernel, testbed):
     app.add_typer(group.commands)
 
 
@@ -59,5 +59,5 @@ def main() -> None:
     status = exit_status()
     # To git, these would say that the commit is bad.
     if sys.argv[1:2] == ["bisect"] and status in (InputError.exit_status, SetupError.exit_status):
-        status = gates.ABORT
+        status = comparing.ABORT
     sys.exit(status)

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from pinfold import console, file_kinds, outputs
 from pinfold.cli.options import RegionName
-from pinfold.errors import InputError, unknown
-from pinfold.manifest import REPORT, TABLE
-from pinfold.table import load, unfinished
+from pinfold.results import file_kinds, outputs
+from pinfold.results.manifest import REPORT, TABLE
+from pinfold.results.table import load, unfinished
+from pinfold.support import console
+from pinfold.support.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from pinfold.selection import Request, Selection
@@ -92,8 +93,8 @@ def table(
     where: Where = None,
 ) -> None:
     """Write the numbers that plot would draw, as LaTeX, CSV or Markdown."""
-    from pinfold.export import save
     from pinfold.selection import Request
+    from pinfold.tables.export import save
 
     _check_output(output, file_kinds.TABLES, folder)
     save(_selected(folder, Request(x, y, region, by, baseline, where or ())), output)

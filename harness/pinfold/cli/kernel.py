@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 from typer import Argument
 
-from pinfold import console, outputs
-from pinfold.build import export, upstream
+from pinfold.build import kernel_export, upstream
+from pinfold.results import outputs
+from pinfold.support import console
 
 commands = typer.Typer()
 
@@ -20,7 +21,7 @@ NewFolder = Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.
 def export_patches(folder: NewFolder) -> None:
     """Write pinfold's changes to Linux 6.12.y as a series of patches."""
     outputs.check_place(folder)
-    print(*export.export_patches(folder), sep="\n")
+    print(*kernel_export.export_patches(folder), sep="\n")
     place = shlex.quote(str(folder.resolve()))
     base = upstream.LINUX.locked_version.partition("-")[0]
     console.err.print(f"In a checkout of Linux v{base}, run: git am {place}/*.patch")
@@ -30,5 +31,5 @@ def export_patches(folder: NewFolder) -> None:
 def export_tree(folder: NewFolder) -> None:
     """Write the guest kernel's whole source tree, with the patches applied."""
     outputs.check_place(folder)
-    export.export_tree(folder)
+    kernel_export.export_tree(folder)
     console.err.print(f"Build and boot it with --kernel-tree {shlex.quote(str(folder))}")

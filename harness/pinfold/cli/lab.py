@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from pinfold import console, processes
 from pinfold.cli.options import DryRun, ExperimentName, Jobs, experiment_named
+from pinfold.support import console, processes
 
 commands = typer.Typer()
 
@@ -57,9 +57,9 @@ def tournament(
 ) -> None:
     """Sweep an experiment, and rank its policies by their isolation cycles."""
     from pinfold.lab.tournament import isolation_cycles, show, with_policies
-    from pinfold.rehearsal import rehearse
-    from pinfold.sweep import sweep
-    from pinfold.table import FILE_NAME, load
+    from pinfold.results.table import FILE_NAME, load
+    from pinfold.sweep.dry_run import rehearse
+    from pinfold.sweep.run import sweep
 
     plan = with_policies(experiment_named(experiment), policies or ())
     folder = output or Path(f"{experiment.stem}-results")

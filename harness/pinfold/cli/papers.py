@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from pinfold.errors import InputError, unknown
 from pinfold.spec.architecture import ARM, X86
+from pinfold.support.errors import InputError, unknown
 
 commands = typer.Typer()
 
@@ -29,7 +29,7 @@ def reproduce(
     ] = None,
 ) -> None:
     """Set a paper's results beside fresh runs."""
-    from pinfold.reproduce import mvee, salus, shreds, smv
+    from pinfold.studies.papers import mvee, salus, shreds, smv
 
     papers = {
         "shreds": shreds.PAPER.reproduce,

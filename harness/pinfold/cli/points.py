@@ -2,7 +2,6 @@
 """Commands that take point options."""
 
 import json
-import shlex
 import shutil
 from pathlib import Path
 from typing import Annotated
@@ -10,22 +9,22 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from pinfold import console, file_kinds, outputs, show, sources
-from pinfold.backends import debug
 from pinfold.backends.dispatch import check_traceable, run_guest
-from pinfold.build import libsmv, mvee
-from pinfold.build.gem5 import why_unsupported
-from pinfold.build.guest import build_guests
-from pinfold.build.module import DRIVER
-from pinfold.build.userland import Userland
-from pinfold.cli.again import command_line
+from pinfold.backends.qemu.run import StockQemu
+from pinfold.boot.building import build_guests
+from pinfold.boot.simulator import why_unsupported
+from pinfold.cli import debugging, show
+from pinfold.cli.command_line import command_line
 from pinfold.cli.options import log_folder, takes_point_options
 from pinfold.cli.run_outputs import check_run, check_tests
-from pinfold.errors import InputError, SetupError
-from pinfold.record import Verdict
+from pinfold.mechanisms.table import MECHANISMS
+from pinfold.results import file_kinds, outputs
+from pinfold.results.record import Verdict
 from pinfold.spec.point import Point
-from pinfold.testing import plan
-from pinfold.testing.results import Result, exit_status, label
+from pinfold.studies.conformance import plan
+from pinfold.studies.conformance.results import Result, exit_status, label
+from pinfold.support import console, sources
+from pinfold.support.errors import InputError, SetupError
 
 commands = typer.Typer()
 
@@ -53,10 +52,10 @@ def run(
 ) -> None:
     """Run one program in a guest."""
     point = Point.parse({**options, "workload": program, "args": args or []})
-    if how := debug.chosen(gdb=gdb, shell=shell):
+    if how := debugging.chosen(gdb=gdb, shell=shell):
         if as_json or (shell and trace):
             raise InputError(f"--{how} and --{'json' if as_json else 'trace'} cannot be combined")
-        debug.check_debuggable(point, how)
+        debugging.check_debuggable(point, how)
     if trace:
         check_traceable(point)
     if log_accesses and not point.monitored:
@@ -64,7 +63,7 @@ def run(
     check_run(point, logs, trace, log_accesses)
     (guest,) = build_guests([point])
     if how:
-        raise typer.Exit(debug.debug(guest, how, logs=logs and log_folder(logs), trace=trace))
+        raise typer.Exit(debugging.debug(guest, how, logs=logs and log_folder(logs), trace=trace))
     folder = log_folder(logs)
     record = run_guest(guest, folder, trace)
     if log_accesses and record.accesses:
@@ -77,7 +76,7 @@ def run(
         print(json.dumps(record.model_dump()))
     else:
         show.show_record(record, causes=causes)
-    if record.verdict.exit_status == 1 and point.backend != "gem5" and not point.monitored:
+    if record.verdict.exit_status == 1 and not debugging.why_not(point):
         rest = [program, "--", *args] if args else [program]
         line = command_line(context, {**options, "trace": trace, "gdb": True}, rest)
         console.err.out(f"debug: {line}")
@@ -109,17 +108,17 @@ def check(
     options: dict[str, object],
 ) -> None:
     """Run the conformance cases, or the kernel's own tests, on a debug kernel."""
-    from pinfold.testing.junit import write_junit
+    from pinfold.studies.conformance.junit import write_junit
 
     points = plan.points(options, whole_matrix=whole_matrix)
     selection = plan.Selection.parse(case or (), selftest or (), kunit or ())
-    if how := debug.chosen(gdb=gdb, shell=shell):
+    if how := debugging.chosen(gdb=gdb, shell=shell):
         if junit:
             raise InputError(f"--{how} and --junit cannot be combined")
-        debug.check_debuggable(points[0], how)
+        debugging.check_debuggable(points[0], how)
         check_run(points[0], logs, None, None)
         guest = plan.single_guest(points, selection)
-        raise typer.Exit(debug.debug(guest, how, logs=logs and log_folder(logs)))
+        raise typer.Exit(debugging.debug(guest, how, logs=logs and log_folder(logs)))
     check_tests(points, logs, junit)
     folder = log_folder(logs)
     results = plan.run_tests(points, selection, folder)
@@ -149,15 +148,13 @@ def build(*, options: dict[str, object]) -> None:
     if reason := why_unsupported(points[0]):
         raise SetupError(reason)
     guest = build_guests(points)[0]
-    made = {
-        "qemu": guest.qemu and guest.qemu.binary(guest.kernel.architecture),
-        "plugin": guest.plugin,
-        "kernel": guest.kernel.folder / "image",
-        "driver": guest.modules.get(DRIVER),
-        "libshred": Userland(guest.kernel.architecture).libshred,
-        "libsmv": shlex.join(map(str, libsmv.link_arguments(guest.kernel.architecture))),
-        "automatic views": libsmv.folder(guest.kernel.architecture) / libsmv.AUTOMATIC,
-        "preload": libsmv.folder(guest.kernel.architecture) / libsmv.PRELOAD,
-        "monitor": guest.files.get(mvee.MONITOR),
-    }
+    made: dict[str, object] = {}
+    if isinstance(simulator := guest.simulator, StockQemu):
+        made = {
+            "qemu": simulator.qemu.binary(guest.kernel.architecture),
+            "plugin": simulator.plugin,
+        }
+    made["kernel"] = guest.kernel.folder / "image"
+    for mechanism in MECHANISMS:
+        made |= mechanism.products(guest.point, guest.files)
     print(*(f"{name}: {path}" for name, path in made.items() if path), sep="\n")

@@ -4,14 +4,14 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pinfold import file_kinds, outputs
-from pinfold.build.brought import users_sources
-from pinfold.build.project import Project
-from pinfold.build.userland import Userland
-from pinfold.manifest import LOGS, SIMULATOR_LOG
+from pinfold.boot.user_sources import users_sources
+from pinfold.guest.project import Project
+from pinfold.mechanisms.table import userland_of
+from pinfold.results import file_kinds, outputs
+from pinfold.results.manifest import LOGS, SIMULATOR_LOG
 from pinfold.spec.paths import is_project
 from pinfold.spec.point import Point
-from pinfold.testing.plan import logs_of
+from pinfold.studies.conformance.plan import logs_of
 
 
 def _is_output(path: Path) -> bool:
@@ -23,7 +23,7 @@ def _is_output(path: Path) -> bool:
 def _inputs(point: Point) -> Iterator[Path]:
     """What an earlier run wrote in a project is no input, unless the build reads it."""
     if is_project(point.workload):
-        made = Project(Path(point.workload), Userland.of(point)).build(point.target)
+        made = Project(Path(point.workload), userland_of(point)).build(point.target)
         yield from made.read
         yield from (path for path in made.sources if not _is_output(path))
         point = point.model_copy(update={"workload": "empty"})

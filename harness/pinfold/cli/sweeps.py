@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from pinfold import console, processes, show
+from pinfold.cli import show
 from pinfold.cli.options import (
     DryRun,
     ExperimentName,
@@ -16,8 +16,9 @@ from pinfold.cli.options import (
     experiment_named,
     takes_point_options,
 )
-from pinfold.errors import InputError
-from pinfold.record import Verdict
+from pinfold.results.record import Verdict
+from pinfold.support import console, processes
+from pinfold.support.errors import InputError
 
 commands = typer.Typer()
 
@@ -40,10 +41,10 @@ def sweep(
     options: dict[str, object],
 ) -> None:
     """Run the points of an experiment that have not run yet. Point options overrule the file."""
-    from pinfold import slurm
-    from pinfold import sweep as sweeps
-    from pinfold.rehearsal import rehearse
-    from pinfold.table import FILE_NAME
+    from pinfold.results.table import FILE_NAME
+    from pinfold.sweep import run as sweeps
+    from pinfold.sweep import slurm
+    from pinfold.sweep.dry_run import rehearse
 
     if sbatch and not on_slurm:
         raise InputError("--sbatch is for --slurm")
@@ -74,10 +75,10 @@ def sensitivity(
     dry_run: DryRun = False,
 ) -> None:
     """Show whether a ranking survives halving and doubling each estimated constant."""
-    from pinfold import sweep as sweeps
-    from pinfold.rehearsal import rehearse
-    from pinfold.sensitivity import findings, ranked_axis, show, vary
-    from pinfold.table import FILE_NAME, load
+    from pinfold.results.table import FILE_NAME, load
+    from pinfold.studies.sensitivity import findings, ranked_axis, show, vary
+    from pinfold.sweep import run as sweeps
+    from pinfold.sweep.dry_run import rehearse
 
     nominal = experiment_named(experiment)
     axis = ranked_axis(nominal, by)

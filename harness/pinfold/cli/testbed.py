@@ -9,9 +9,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from pinfold import console, file_kinds, outputs, show
-from pinfold.errors import InputError, SetupError
+from pinfold.cli import show
+from pinfold.results import file_kinds, outputs
 from pinfold.spec.architecture import ARM
+from pinfold.support import console
+from pinfold.support.errors import InputError, SetupError
 
 commands = typer.Typer()
 
@@ -48,7 +50,7 @@ def validate(
     results: ResultsFolder = None,
 ) -> None:
     """Set the models beside this host, published measurements and gem5, with the error of each."""
-    from pinfold.validation.commands import validate as run_validation
+    from pinfold.studies.validation.commands import validate as run_validation
 
     names = {
         "hardware": ["hardware"],
@@ -76,7 +78,7 @@ def calibrate(
     results: ResultsFolder = None,
 ) -> None:
     """Measure a real machine, and write its profile."""
-    from pinfold.validation import commands as validation
+    from pinfold.studies.validation import commands as validation
 
     if binary and printed:
         raise InputError(
@@ -101,8 +103,8 @@ def bench(
     ] = None,
 ) -> None:
     """Measure pinfold's own speed and memory, beside stock QEMU."""
-    from pinfold.bench import Figure
-    from pinfold.bench import figures as measure
+    from pinfold.studies.bench import Figure
+    from pinfold.studies.bench import figures as measure
 
     # An error or an interruption must not lose a quarter of an hour's measurements.
     figures: list[Figure] = []
@@ -136,8 +138,8 @@ def doctor(
     ] = False,
 ) -> None:
     """Say what this host lacks, and how to get it."""
-    from pinfold.doctor import doctor as examine
-    from pinfold.doctor import missing_packages
+    from pinfold.cli.doctor import doctor as examine
+    from pinfold.cli.doctor import missing_packages
 
     if packages:
         print(*(name for name, need in missing_packages().items() if need == "run"))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from pinfold import console
+from pinfold.support import console
 
 commands = typer.Typer()
 

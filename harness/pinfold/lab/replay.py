@@ -11,14 +11,17 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from pinfold import console, memo, processes, sources
-from pinfold.build import policy as policies
 from pinfold.build.replayer import build_replayer
-from pinfold.errors import InputError, SetupError, unknown
+from pinfold.guest import policy as policies
 from pinfold.lab.costs import Tally, estimate_cycles
+from pinfold.results.trace import Head, read_head
 from pinfold.spec.architecture import X86
-from pinfold.spec.point import FLUSHES, OPENS, Point, name_or_file, whole_number
-from pinfold.spec.trace import Head, read_head
+from pinfold.spec.options.declaration import whole_number
+from pinfold.spec.options.shreds import FLUSHES, OPENS
+from pinfold.spec.paths import Finder
+from pinfold.spec.point import Point
+from pinfold.support import console, memo, processes, sources
+from pinfold.support.errors import InputError, SetupError, unknown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,7 +82,7 @@ def _entrant(given: str) -> _Entrant:
         if name == "libmpk" and colon:
             percent = whole_number(rate.removesuffix("%"), 0, 100, "libmpk's eviction rate ")
             return _Entrant(f"libmpk:{percent}", sources.policies()[name], percent)
-        found = name_or_file("policy", given, [*sources.policies(), OPTIMUM], None)
+        found = Finder().name_or_file("policy", given, [*sources.policies(), OPTIMUM])
     except ValueError as error:
         raise InputError(str(error)) from None
     if found == "none":

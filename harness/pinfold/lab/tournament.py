@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from pinfold import console
-from pinfold.errors import InputError
-from pinfold.record import default_region
+from pinfold.results.record import default_region
+from pinfold.results.table import axes_of
 from pinfold.spec.experiment import Experiment
 from pinfold.spec.point import Point
-from pinfold.table import axes_of
+from pinfold.support import console
+from pinfold.support.errors import InputError
 
 BASELINE = "none"
 REFERENCE = "lazy"

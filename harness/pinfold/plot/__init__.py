@@ -7,13 +7,13 @@ from pathlib import Path
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from pinfold import file_kinds, outputs
-from pinfold.errors import InputError, unknown
 from pinfold.plot.heatmap import heatmap
 from pinfold.plot.series import bars, lines
 from pinfold.plot.stacked import stacked
 from pinfold.plot.style import COLUMN_INCHES, MAX_PANELS, SETTINGS
+from pinfold.results import file_kinds, outputs
 from pinfold.selection import VALUE, Selection, is_numeric, one_of
+from pinfold.support.errors import InputError, unknown
 
 __all__ = ["COLUMN_INCHES", "FORMATS", "KINDS", "MAX_PANELS", "draw", "render", "save"]
 

@@ -12,10 +12,10 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from pinfold.errors import InputError
 from pinfold.plot import style
 from pinfold.plot.style import FONT, NARROW, SMALL_FONT, label
 from pinfold.selection import DEVIATION, VALUE, Selection
+from pinfold.support.errors import InputError
 
 MAX_CELLS = 1_000_000
 # A larger panel is a bitmap even in a PDF, which would otherwise be slow to open.

@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pinfold.errors import InputError
 from pinfold.plot import style
 from pinfold.plot.style import ERROR_BARS, NARROW, STYLES, label
 from pinfold.selection import DEVIATION, VALUE, Selection, is_numeric
+from pinfold.support.errors import InputError
 
 MAX_SERIES = len(STYLES)
 MAX_BARS = 2000

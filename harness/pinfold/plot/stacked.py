@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pinfold.errors import InputError
 from pinfold.plot import style
 from pinfold.plot.style import ERROR_BARS, NARROW, SMALL_FONT, label
 from pinfold.selection import DEVIATION, VALUE, Selection
+from pinfold.support.errors import InputError
 
 # In a panel. More would leave no room for their names.
 MAX_STACKS = 24

@@ -14,9 +14,9 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import EngFormatter, FormatStrFormatter, Formatter, LogLocator, NullFormatter
 
-from pinfold.console import printable
-from pinfold.errors import InputError
 from pinfold.selection import Selection
+from pinfold.support.console import printable
+from pinfold.support.errors import InputError
 
 COLUMN_INCHES = 3.33
 MAX_PANELS = 12

@@ -9,16 +9,16 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from pinfold import file_kinds, outputs
-from pinfold.console import printable
-from pinfold.errors import InputError
-from pinfold.folder import ResultsFolder
-from pinfold.manifest import find_manifest
-from pinfold.record import Verdict
 from pinfold.report.evidence import Evidence, distinct
 from pinfold.report.figures import pictures
+from pinfold.results import file_kinds, outputs
+from pinfold.results.manifest import find_manifest
+from pinfold.results.record import Verdict
+from pinfold.results.table import axes_of, load, metrics_of
 from pinfold.selection import is_numeric
-from pinfold.table import axes_of, load, metrics_of
+from pinfold.support.console import printable
+from pinfold.support.errors import InputError
+from pinfold.sweep.folder import ResultsFolder
 
 MAX_ROWS = 500
 # Of any one text.
@@ -52,7 +52,7 @@ def _records(evidence: Evidence) -> dict[str, Any]:
     warnings: dict[str, list[str]] = defaultdict(list)
     provenances = []
     for name, record in evidence.sample():
-        provenances.append(record.provenance)
+        provenances.append(record.provenance.model_dump())
         for warning in record.warnings:
             warnings[warning].append(name)
     return {

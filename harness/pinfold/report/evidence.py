@@ -13,10 +13,10 @@ from typing import Any
 import pandas as pd
 from pydantic_core import from_json
 
-from pinfold.folder import ResultsFolder
-from pinfold.manifest import LOGS, POINTS, RECORD
-from pinfold.record import Record, Verdict
+from pinfold.results.manifest import LOGS, POINTS, RECORD
+from pinfold.results.record import Record, Verdict
 from pinfold.spec.experiment import describe
+from pinfold.sweep.folder import ResultsFolder
 
 MAX_RECORDS = 500
 MAX_FAILURES = 50

@@ -11,12 +11,12 @@ from typing import Any
 import pandas as pd
 
 from pinfold import plot
-from pinfold.errors import InputError
 from pinfold.plot.series import MAX_SERIES
 from pinfold.plot.stacked import MAX_STACKS
-from pinfold.record import PROGRAM_REGION, Verdict, default_region
+from pinfold.results.record import PROGRAM_REGION, Verdict, default_region
+from pinfold.results.table import axes_of
 from pinfold.selection import SEED, VALUE, Request, Selection, is_numeric, ranked_axes, select
-from pinfold.table import axes_of
+from pinfold.support.errors import InputError
 
 # The most that a report's figure has of each.
 _PANELS = 3

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from pinfold.errors import InputError
 from pinfold.spec.reading import check_format, read_text
+from pinfold.support.errors import InputError
 
 FORMAT = 1
 # What the monitor calls the executable of a point.

@@ -3,7 +3,7 @@
 
 from collections.abc import Callable, Mapping
 
-from pinfold.errors import InputError
+from pinfold.support.errors import InputError
 
 Values = Mapping[str, int]
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pinfold.errors import InputError, unknown
-from pinfold.record import METRICS
+from pinfold.spec.counters import METRICS, PRIVACY
+from pinfold.spec.options.machine import parse_constants
 from pinfold.spec.paths import Finder, is_project
-from pinfold.spec.point import Point, parse_constants
+from pinfold.spec.point import Point
 from pinfold.spec.profile import constant_tables
 from pinfold.spec.reading import check_format
 from pinfold.spec.typos import CURLY_DOUBLE_QUOTES, read_typed_toml
-from pinfold.table import PRIVACY
+from pinfold.support.errors import InputError, unknown
 
 FORMAT = 1
 MAX_POINTS = 100_000

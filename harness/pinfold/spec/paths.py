@@ -7,8 +7,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from pinfold.errors import unknown
 from pinfold.spec.reading import read_text
+from pinfold.support.errors import unknown
 
 # Before the path of a program that is in the root image, and not on the host.
 IN_IMAGE = "rootfs:"

@@ -11,13 +11,13 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from pinfold import console, sources
-from pinfold.errors import InputError, unknown
-from pinfold.memo import per_command
 from pinfold.spec.architecture import ARCHITECTURES, Architecture
 from pinfold.spec.constants import DEFAULTS, RETIRED, check_values
 from pinfold.spec.processor import PROCESSORS, Processor
 from pinfold.spec.reading import check_format, parse_toml, read_text, validate
+from pinfold.support import console, sources
+from pinfold.support.errors import InputError, unknown
+from pinfold.support.memo import per_command
 
 FORMAT = 2
 MAX_VALUE = 1 << 28

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from pinfold.errors import InputError
+from pinfold.support.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
 

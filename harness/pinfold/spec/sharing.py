@@ -3,7 +3,7 @@
 
 import re
 
-from pinfold.errors import unknown
+from pinfold.support.errors import unknown
 
 PARTS = ("main", "heaps", "stacks")
 # Leaves the program's blocks to libc, and so in the main thread's domain.

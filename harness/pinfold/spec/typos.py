@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pinfold.errors import InputError
 from pinfold.spec.reading import read_text, read_toml
+from pinfold.support.errors import InputError
 
 CURLY_DOUBLE_QUOTES = "\u201c\u201d\u201e"
 

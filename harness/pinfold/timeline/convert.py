@@ -5,10 +5,11 @@ import io
 from pathlib import Path
 from typing import BinaryIO
 
-from pinfold import console, file_kinds, outputs
-from pinfold.errors import InputError
+from pinfold.results import file_kinds, outputs
+from pinfold.results.trace import Head, read_head
 from pinfold.spec.point import Point
-from pinfold.spec.trace import Head, read_head
+from pinfold.support import console
+from pinfold.support.errors import InputError
 from pinfold.timeline.chrome import Writer
 from pinfold.timeline.rows import Rows
 from pinfold.timeline.tracks import Tracks

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from pinfold.errors import InputError
-from pinfold.spec.trace import MAX_HEAD_BYTES, Head
+from pinfold.results.trace import MAX_HEAD_BYTES, Head
+from pinfold.support.errors import InputError
 
 _LARGEST = {"time": 2**63 - 1, "core": 4095, "domain": 4096}
 _LARGEST_OTHERWISE = 2**31 - 1

@@ -7,7 +7,7 @@ A slice is written when it ends, so only those that are under way are in memory.
 import itertools
 from dataclasses import dataclass, field
 
-from pinfold.errors import InputError
+from pinfold.support.errors import InputError
 from pinfold.timeline.chrome import Track, Writer
 from pinfold.timeline.rows import Row
 

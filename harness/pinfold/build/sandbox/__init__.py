@@ -23,7 +23,6 @@ from typing import Any
 
 from elftools.common.exceptions import ELFError
 
-from pinfold import processes
 from pinfold.build import cache
 from pinfold.build.elf import Elf
 from pinfold.build.sandbox import tracer
@@ -31,7 +30,8 @@ from pinfold.build.sandbox.mirror import Mirror
 from pinfold.build.sandbox.observations import Observations
 from pinfold.build.sandbox.origin import Origin
 from pinfold.build.sandbox.tracer import Use
-from pinfold.errors import InputError, PinfoldError, SetupError
+from pinfold.support import processes
+from pinfold.support.errors import InputError, PinfoldError, SetupError
 
 _MISSING = re.compile(r"(?m)^.*(?:No rule to make target|No such file|not found|cannot find).*")
 

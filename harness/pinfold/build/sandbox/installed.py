@@ -5,9 +5,9 @@ import os
 import re
 from pathlib import Path
 
-from pinfold.build import cache
 from pinfold.build.compiler import includes
-from pinfold.sources import source
+from pinfold.support.places import cache_root
+from pinfold.support.sources import source
 
 # Debian's packages fill these folders. /usr/local and /usr/src are the user's.
 _PACKAGED = r"/(s?bin|lib(32|64|x32)?|etc|usr/(?!(local|src)(/|$))[^/]+)"
@@ -40,7 +40,7 @@ class Installed:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        own = {cache.root() / "artefacts", cache.root() / "work", source("models/policy")}
+        own = {cache_root() / "artefacts", cache_root() / "work", source("models/policy")}
         own.update(includes())
         self._own = _pattern(_VIRTUAL, own)
         self._parents = {str(parent) for each in own for parent in each.parents}

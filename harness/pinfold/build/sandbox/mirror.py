@@ -19,7 +19,7 @@ from pinfold.build.sandbox.observations import (
 )
 from pinfold.build.sandbox.overlay import Overlay
 from pinfold.build.sandbox.tracer import Use
-from pinfold.errors import InputError
+from pinfold.support.errors import InputError
 
 MAX_BYTES = 256 << 20
 # The built folder's path in the copy is padded to a multiple of this. So where the folder lies

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pinfold.build.cache import file_hash
-from pinfold.manifest import MANIFEST, SOURCES, Layout, read_manifest
+from pinfold.results.manifest import MANIFEST, SOURCES, Layout, read_manifest
 
 _ROOT = Path("/")
 # 2000-01-01, in nanoseconds. Kept files whose times are unknown all get it, so none is out of date.

@@ -13,11 +13,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from pinfold import processes
 from pinfold.build import cache
 from pinfold.build.steps import step, tool_version
-from pinfold.errors import PinfoldError, SetupError
-from pinfold.memo import per_command
+from pinfold.support import processes
+from pinfold.support.errors import PinfoldError, SetupError
+from pinfold.support.memo import per_command
 
 _AT_FDCWD = "-100"
 _MAX_QUESTION_BYTES = 8192

@@ -8,8 +8,8 @@ from pinfold.build.shredded import curl, lighttpd, minizip, openssh, openssl
 from pinfold.build.shredded.builds import Builds
 from pinfold.build.steps import step
 from pinfold.build.upstream import Upstream
-from pinfold.sources import source
 from pinfold.spec.architecture import Architecture
+from pinfold.support.sources import source
 
 # In the order of its Table II.
 RECIPES = {

@@ -15,13 +15,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinfold import console
-from pinfold.build import cache, driver, llvm, scompiler, upstream, worktree
+from pinfold.build import cache, llvm, scompiler, shred_cc_script, upstream, worktree
 from pinfold.build.cross import CrossBuild
 from pinfold.build.shredded.recipe import ClangBuild, Recipe
 from pinfold.build.steps import step
-from pinfold.sources import source
 from pinfold.spec.architecture import Architecture
+from pinfold.support import console
+from pinfold.support.places import cache_root
+from pinfold.support.sources import source
 
 _COSTS = "costs.json"
 
@@ -84,7 +85,7 @@ class Builds:
     @contextmanager
     def _fresh_tree(self, build: str, compiler: list[str]) -> Iterator[tuple[ClangBuild, Path]]:
         kind = f"{self.name}-configured-{self.architecture.name}"
-        configured = cache.artefact(kind, self._key(str(cache.root())), self._configure)
+        configured = cache.artefact(kind, self._key(str(cache_root())), self._configure)
         with self._empty_folder(f"Building {self.name} ({build})") as cross:
             tree = cross.work / self.recipe.source.package / "source"
             tree.mkdir(parents=True)
@@ -112,7 +113,7 @@ class Builds:
                     made = self.recipe.make(cross, tree)
                     costs[build] = {"bytes": _install(made, into / "bin" / build)}
 
-                cross.use([*compiler, driver.BASELINE])
+                cross.use([*compiler, shred_cc_script.BASELINE])
                 remake("baseline")
                 cross.use(compiler)
                 cross.run(tree, *apply, "--reverse")

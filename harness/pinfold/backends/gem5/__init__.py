@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""Runs guests on gem5."""

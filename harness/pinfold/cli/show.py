@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: MIT
+"""Results and built-in names, as a person reads them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from pinfold.results.record import PROGRAM_REGION, Record, default_region
+from pinfold.spec.backend import BACKENDS
+from pinfold.spec.counters import CAUSES, METRICS, PRIVACY
+from pinfold.spec.experiment import describe
+from pinfold.spec.profile import load_profile
+from pinfold.studies.conformance.results import Outcome, Result
+from pinfold.support import sources
+from pinfold.support.console import out, print_table, printable
+from pinfold.support.errors import InputError, unknown
+
+# The rest are in the JSON and the CSV.
+_HEADLINE = METRICS[:7]
+_OF_SHREDS = ["rights_writes", "domain_faults", "retags"]
+_OF_VIEWS = ["view_switches", "view_faults"]
+
+
+def _headline(records: Iterable[Record]) -> list[str]:
+    """The counters of views stand in for those of shreds, unless both have something to say."""
+    regions = [region for record in records for region in record.regions.values()]
+    if not any(region.view_switches for region in regions):
+        return _HEADLINE
+    idle = [] if any(region.retags for region in regions) else _OF_SHREDS
+    return [name for name in _HEADLINE if name not in idle] + _OF_VIEWS
+
+
+def _show_causes(record: Record) -> None:
+    rows = []
+    for name, region in record.regions.items():
+        cycles = [getattr(region, cause) for cause in CAUSES]
+        rows.append([name, *(f"{each / (sum(cycles) or 1):.1%}" for each in cycles)])
+    out.print("\nThe cycles of all cores, by cause:")
+    print_table(["region", *(cause.removesuffix("_cycles") for cause in CAUSES)], rows)
+
+
+def show_record(record: Record, *, causes: bool = False) -> None:
+    # Behind a margin, nothing that the program printed can pass for ours.
+    for stream, text in (("stdout", record.stdout), ("stderr", record.stderr)):
+        if text:
+            lines = text.removesuffix("\n").split("\n")
+            out.out("\n".join(f"{stream} | {printable(line)}" for line in lines))
+    if record.regions:
+        regions, metrics = record.regions.items(), _headline([record])
+        rows = [[name, *(getattr(region, m) for m in metrics)] for name, region in regions]
+        print_table(["region", *metrics], rows)
+        if causes and record.regions[PROGRAM_REGION].instruction_cycles is None:
+            out.print("gem5 does not split its cycles by cause")
+        elif causes:
+            _show_causes(record)
+    if record.privacy:
+        out.print(f"kept private: {record.privacy}")
+    if record.accesses and record.accesses.totals:
+        out.print(f"monitor: {describe(record.accesses.totals)}")
+    for warning in record.warnings:
+        out.print(f"warning: {printable(warning)}")
+    if len(record.leaks) > 1:
+        out.print(f"{len(record.leaks)} leaks: the first follows, and --json lists them")
+    for line in record.leaks[0].details() if record.leaks else ():
+        out.out(printable(line))
+    out.print(printable(f"verdict: {record.verdict}" + (record.reason and f" ({record.reason})")))
+    if record.logs:
+        out.print(f"logs: {record.logs}")
+
+
+def show_sweep(axes: list[str], results: Sequence[tuple[Mapping[str, object], Record]]) -> None:
+    name = default_region({name for _, record in results for name in record.regions})
+    metrics = _headline(record for _, record in results)
+    private = [PRIVACY] if any(record.privacy for _, record in results) else []
+    rows = []
+    for labels, record in results:
+        region = record.regions.get(name)
+        counters = [getattr(region, metric) if region else "" for metric in metrics]
+        outcome = [record.verdict.value, *(record.privacy for _ in private)]
+        rows.append([*labels.values(), *outcome, name, *counters])
+    print_table([*axes, "verdict", *private, "region", *metrics], rows)
+
+
+def show_tests(results: Sequence[Result], again: Callable[[Result], str] | None = None) -> None:
+    """With several points, only what failed is listed. `again` gives the command for just one."""
+    points = dict.fromkeys(result.point for result in results)
+
+    def tally(some: Sequence[Result]) -> str:
+        counts = Counter(result.outcome for result in some)
+        return ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome if counts[outcome])
+
+    for point in points:
+        own = [result for result in results if result.point == point]
+        out.out(printable(f"{point}: {tally(own)}"))
+        for result in own:
+            bad = result.outcome in (Outcome.FAILED, Outcome.ERROR)
+            if bad or len(points) == 1:
+                out.out(f"  {result.outcome.upper() if bad else result.outcome:<8}", end="")
+                detail = result.detail and f" ({result.detail})"
+                out.out(printable(f"{result.name}: {result.title}{detail}"))
+            for line in result.report:
+                out.out(printable(f"          {line}"))
+            if bad and result.logs:
+                out.out(f"          logs: {result.logs}")
+            if bad and again:
+                out.out(f"          rerun: {again(result)}")
+    out.out(tally(results))
+
+
+def show_names(kind: str | None) -> None:
+    summaries = {
+        "machines": {n: load_profile(path).description for n, path in sources.machines().items()},
+        "backends": {name: each.summary for name, each in BACKENDS.items()},
+        **{
+            title: {name: sources.summary(path) for name, path in files.items()}
+            for title, files in (
+                ("policies", sources.policies()),
+                ("workloads", sources.workloads()),
+                ("applications", sources.applications()),
+                ("experiments", sources.experiments()),
+                ("kernel-configs", sources.kernel_fragments()),
+            )
+        },
+    }
+    if kind and kind.lower() not in summaries:
+        raise InputError(unknown("kind", kind, summaries))
+    for title in [kind.lower()] if kind else summaries:
+        out.print(f"{title}:")
+        for name, summary in summaries[title].items():
+            out.print(f"  {name:<12} {summary}")

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""The parts of a guest: programs, libraries, modules, inputs and root images."""

@@ -1,0 +1,245 @@
+# SPDX-License-Identifier: MIT
+"""Makes what a C file declares with <salus.h>: images, issuers' keys and security reports."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pinfold.build import cache, libsalus
+from pinfold.build.compiler import cc, key_for
+from pinfold.build.libsalus import Libraries
+from pinfold.build.steps import step
+from pinfold.build.upstream import Upstream
+from pinfold.guest.users_c import UsersC
+from pinfold.spec.architecture import Architecture
+from pinfold.support.errors import InputError
+from pinfold.support.sources import source
+
+# Of struct salus_shape, and of two fields of struct salus_report.
+_SHAPE_BYTES, _SUBJECT_BYTES, _KEY_BYTES = 92, 32, 256
+_NEW_KEY = "Make one with: openssl genrsa -out issuer.pem 2048"
+_FORMS = {
+    "IMAGE": 'name, "file.c"',
+    "ISSUER": 'name, "key"',
+    "REPORT": 'name, image, "subject", "key"',
+}
+_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_DECLARATION = re.compile(rf"\bSALUS_({'|'.join(_FORMS)})\s*\(([^;]*)\)\s*;")
+_INCLUDE = re.compile(r'(?m)^\s*#\s*include\s*"([^"]+)"')
+_USES_SALUS = re.compile(r'[<"]salus(_compartment)?\.h[>"]')
+
+
+@dataclass(frozen=True)
+class _Declaration:
+    file: Path
+    kind: str
+    name: str
+    arguments: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.file.name}: SALUS_{self.kind}({self.name}, ...)"
+
+    @property
+    def path(self) -> Path | None:
+        """Its source file, or its issuer's key unless that is built in."""
+        named = self.arguments[-1]
+        if self.kind != "IMAGE" and named in libsalus.ISSUERS:
+            return None
+        if not (path := self.file.parent / named).is_file():
+            others = "" if self.kind == "IMAGE" else f", or one of {', '.join(libsalus.ISSUERS)}"
+            raise InputError(f"{self}: there is no {path}. Name a file from that folder{others}")
+        return path.resolve()
+
+
+def _code(file: Path) -> str:
+    """Its text without comments."""
+    return _COMMENT.sub(lambda match: match[1] or " ", file.read_text(errors="replace"))
+
+
+def _texts(files: Sequence[Path]) -> dict[Path, str]:
+    """Without comments, and with the files that they include by a relative name."""
+    found: dict[Path, str] = {}
+    pending = list(files)
+    while pending:
+        if (file := pending.pop(0).resolve()) not in found and file.is_file():
+            found[file] = _code(file)
+            pending += [file.parent / name for name in _INCLUDE.findall(found[file])]
+    return found
+
+
+def _declarations(texts: dict[Path, str]) -> Iterator[_Declaration]:
+    names = set()
+    for file, text in texts.items():
+        for kind, inside in _DECLARATION.findall(text):
+            parts = (r'"([^"]*)"' if '"' in each else r"(\w+)" for each in _FORMS[kind].split(", "))
+            if not (match := re.fullmatch(r"\s*,\s*".join(parts), inside.strip())):
+                raise InputError(f"{file.name}: write SALUS_{kind}({_FORMS[kind]}), with no macro")
+            each = _Declaration(file, kind, match[1], match.groups()[1:])
+            if each.name in names:
+                raise InputError(f"{each}: that name is declared twice. Choose another")
+            names.add(each.name)
+            yield each
+
+
+def _modulus(key: Path) -> bytes:
+    half = ["-pubin"] if b"PUBLIC KEY-----" in key.read_bytes() else ["-passin", "pass:"]
+    try:
+        command = ["openssl", "rsa", "-in", str(key), *half, "-noout", "-modulus", "-text"]
+        text = step(command, blame=InputError)
+    except InputError:
+        raise InputError(f"{key} is no RSA key in PEM without a password. {_NEW_KEY}") from None
+    modulus = int(re.findall(r"Modulus=(\w+)", text)[0], 16)
+    if modulus.bit_length() != 8 * _KEY_BYTES or "Exponent: 65537 " not in text:
+        raise InputError(f"{key} must have 2048 bits and the exponent 65537. {_NEW_KEY}")
+    return modulus.to_bytes(_KEY_BYTES)
+
+
+def _write_report(target: Path, image: bytes, subject: str, key: Path) -> None:
+    digests = (hashlib.sha256(each).digest() for each in (_modulus(key), image))
+    body = subject.encode().ljust(_SUBJECT_BYTES, b"\0") + b"".join(digests) + image[:_SHAPE_BYTES]
+    signature = target.with_suffix(".signature")
+    target.write_bytes(body)
+    try:
+        options: list[str | Path] = [
+            "-sign",
+            key,
+            "-sigopt",
+            "rsa_padding_mode:pkcs1",
+            "-out",
+            signature,
+        ]
+        step(["openssl", "dgst", "-sha256", *options, target], blame=InputError)
+    except InputError:
+        problem = f"{key} cannot sign a report: it is a public key, or one for PSS alone"
+        raise InputError(f"{problem}. {_NEW_KEY}") from None
+    target.write_bytes(body + signature.read_bytes())
+    signature.unlink()
+
+
+def _reach(files: Sequence[Path]) -> dict[Path, str]:
+    """As _texts(), and with the sources of all compartments."""
+    texts = _texts(files)
+    images = [each.path for each in _declarations(texts) if each.kind == "IMAGE" and each.path]
+    for image in images:
+        texts |= _texts([image])
+    return texts
+
+
+def included(files: Sequence[Path]) -> list[Path]:
+    """Those files, and all that they include by a relative name."""
+    return list(_texts(files))
+
+
+def outside_files(project: Sequence[Path]) -> list[Path]:
+    """If a project has compartments, its C files that are not one."""
+    code = {path: _code(path) for path in project if path.suffix in (".c", ".h")}
+    if not any(map(_USES_SALUS.search, code.values())):
+        return []
+    return [p for p, text in code.items() if p.suffix == ".c" and "SALUS_ENTRIES" not in text]
+
+
+def upstreams(file: Path) -> list[Upstream]:
+    """The other projects whose code goes into this program."""
+    text = "".join(_reach([file]).values())
+    return libsalus.upstreams(text) if _USES_SALUS.search(text) else []
+
+
+@dataclass(frozen=True)
+class Compartments:
+    architecture: Architecture
+    # For the compartments' own code.
+    flags: tuple[str, ...] = ()
+    # The compartments whose images are being built around this.
+    within: tuple[Path, ...] = ()
+
+    def arguments(self, files: Sequence[Path]) -> list[str | Path]:
+        """To compile and link these files, after their names. None unless they use <salus.h>."""
+        texts = _texts(files)
+        if not _USES_SALUS.search(text := "".join(texts.values())):
+            return []
+        declared = list(_declarations(texts))
+        images = {each.name: self._image(each) for each in declared if each.kind == "IMAGE"}
+        keys = {each.name: self._key(each) for each in declared if each.kind != "IMAGE"}
+
+        def build(into: Path) -> None:
+            for each in declared:
+                target = into / f"{each.name}.salus-embed"
+                if each.kind == "IMAGE":
+                    target.write_bytes(images[each.name].read_bytes())
+                elif each.kind == "ISSUER":
+                    target.write_bytes(_modulus(keys[each.name]))
+                else:
+                    image, subject, _ = each.arguments
+                    if image not in images:
+                        raise InputError(f"{each}: there is no SALUS_IMAGE({image}, ...) to sign")
+                    if len(subject.encode()) >= _SUBJECT_BYTES:
+                        raise InputError(f"{each}: shorten the subject to 31 bytes")
+                    _write_report(target, images[image].read_bytes(), subject, keys[each.name])
+
+        described = [(each.kind, each.name, each.arguments) for each in declared]
+        key = cache.digest(described, *images.values(), *keys.values())
+        folder = cache.artefact("compartments", key, build)
+        return [f"-Wa,-I{folder}", *Libraries(self.architecture).arguments(text)]
+
+    def _key(self, declared: _Declaration) -> Path:
+        return (
+            declared.path or libsalus.unpacked(libsalus.MBEDTLS) / f"{declared.arguments[-1]}.pem"
+        )
+
+    def _inside(self, declared: _Declaration) -> tuple[Path, "Compartments"]:
+        file = declared.path
+        assert file
+        if file in self.within:
+            raise InputError(f"{declared}: {file.name} would contain its own image")
+        return file, Compartments(self.architecture, self.flags, (*self.within, file))
+
+    def _source(self, file: Path, *flags: str) -> UsersC:
+        return UsersC(file, cc(self.architecture, *libsalus.FLAGS, *self.flags, *flags))
+
+    def _image(self, declared: _Declaration) -> Path:
+        file, inner = self._inside(declared)
+        if not any("SALUS_ENTRIES" in text for text in _texts([file]).values()):
+            raise InputError(f"{declared}: {file.name} has no entry point. Add SALUS_ENTRIES(...)")
+        arguments = inner.arguments([file])
+        inside = Libraries(self.architecture).own / "libinside.a"
+        script = source("guest-userland/libsalus/inside/image.ld")
+
+        def build(into: Path) -> None:
+            link = ["-nostdlib", "-pie", f"-T{script}", "-o", str(into / "image.elf")]
+            link.append("-Wl,--gc-sections,--no-dynamic-linker,--build-id=none,-esalus_dispatch")
+            libraries = ["-Wl,--start-group", *arguments, inside, "-lgcc", "-Wl,--end-group"]
+            self._source(file).compile("-xnone", *link, *libraries)
+            objcopy = f"{self.architecture.toolchain}objcopy"
+            step([objcopy, "-Obinary", into / "image.elf", into / "image"])
+            image = (into / "image").read_bytes()
+            if len(image) != int.from_bytes(image[:4], "little"):
+                raise InputError(
+                    f"{declared}: a compartment cannot have sections of its own naming"
+                )
+
+        own = self._source(file, *headers(arguments))
+        code = own.identity(own.preprocessed())
+        key = key_for(
+            self.architecture, libsalus.FLAGS, self.flags, code, script, inside, *arguments
+        )
+        return cache.artefact("compartment", key, build) / "image"
+
+    def sources(self, file: Path) -> list[Path]:
+        """The user's own files that go into the compartments and reports of this one."""
+        found = []
+        for each in _declarations(_texts([file])):
+            if each.kind == "IMAGE":
+                image, inner = self._inside(each)
+                found += self._source(image, *headers(inner.arguments([image]))).sources()
+                found += inner.sources(image)
+            elif each.path:
+                found.append(each.path)
+        return found
+
+
+def headers(arguments: Sequence[str | Path]) -> list[str]:
+    """Return those of Compartments.arguments() that a compiler needs. Headers are the system's."""
+    words = [str(word) for word in arguments if str(word).startswith(("-I", "-Wa,"))]
+    return [re.sub("^-I", "-isystem", word) for word in words]

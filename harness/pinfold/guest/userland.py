@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: MIT
+"""Guest programs: the libraries, init, built-in workloads and users' own."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pinfold.build import cache, libsmv
+from pinfold.build.compiler import OWN_FLAGS, c_library, cc, key_for
+from pinfold.build.libraries import library, libshred
+from pinfold.build.monitor import MonitoredLink
+from pinfold.build.steps import step
+from pinfold.guest import failures
+from pinfold.guest.compartments import Compartments, headers, included
+from pinfold.guest.inputs import changed_meanwhile
+from pinfold.guest.linking import Linker
+from pinfold.guest.users_c import UsersC
+from pinfold.spec.architecture import Architecture
+from pinfold.support import sources
+from pinfold.support.errors import InputError
+from pinfold.support.sources import source
+
+COMMON = "guest-userland/workloads/common"
+# In a source file, or in what the preprocessor made of one.
+_USES_VIEWS = re.compile(r"\b(smv|memdom)_lib\.h")
+
+
+@dataclass(frozen=True)
+class Userland:
+    architecture: Architecture
+    # Give each thread a memory view, without a change to the program.
+    thread_views: bool = False
+    # Link programs for the multi-variant monitor.
+    variants: MonitoredLink | None = None
+    # Those two only choose how a program is linked, so what cannot be linked so is not refused.
+    baseline: bool = False
+
+    def _cc(self, *arguments: str | Path) -> list[str | Path]:
+        return cc(self.architecture, *arguments)
+
+    def _key(self, *inputs: object) -> str:
+        return key_for(self.architecture, c_library(self.architecture), *inputs)
+
+    def _link(
+        self,
+        run: Callable[[list[str | Path]], object],
+        arguments: list[str | Path],
+        *inputs: object,
+    ) -> Path:
+        """Has `run` make a program. `inputs` stand for all that the arguments name."""
+
+        def build(into: Path) -> None:
+            words = ["-o", into / "program", *arguments]
+            run(self.variants.command(*words) if self.variants else self._cc("-static", *words))
+            if self.variants:
+                self.variants.strip(into / "program")
+
+        key = self._key(*inputs, *(self.variants.key_inputs() if self.variants else ()))
+        return cache.artefact("program", key, build) / "program"
+
+    def libraries(self, source_text: str = "") -> list[str | Path]:
+        """To follow a static program's own inputs. A program without views gets no libsmv."""
+        views = self.thread_views or _USES_VIEWS.search(source_text)
+        if views and self.variants and not self.baseline:
+            raise InputError("variants: a program with memory views cannot run under the monitor")
+        first = libsmv.link_arguments(self.architecture, self.thread_views) if views else []
+        return [*first, self.libshred, "-lm"]
+
+    @cached_property
+    def libshred(self) -> Path:
+        return libshred(self.architecture)
+
+    def own_program(self, files: Sequence[Path], *, common: Path | None = None) -> Path:
+        """One of the project's. `common` is a folder with a library and its headers."""
+        extra: list[str | Path] = (
+            [f"-I{common}", library(self.architecture, "common", common)] if common else []
+        )
+        beside = sorted({header for file in files for header in file.parent.glob("*.h")})
+        libraries = [
+            *Compartments(self.architecture, tuple(OWN_FLAGS)).arguments(files),
+            *self.libraries("".join(path.read_text() for path in (*files, *beside))),
+        ]
+        arguments = [*OWN_FLAGS, *files, *extra, *libraries]
+        return self._link(step, arguments, *included(files), *beside, common, *libraries)
+
+    @cached_property
+    def init(self) -> Path:
+        return self.own_program(sorted(source("guest-userland/init").glob("*.c")))
+
+    def _users_c(self, file: Path, compartments: list[str | Path]) -> UsersC:
+        return UsersC(file, self._cc(*headers(compartments)))
+
+    def users_files(self, file: Path) -> list[Path]:
+        """Return a .c file, all that it includes, and the sources of its compartments."""
+        compartments = Compartments(self.architecture)
+        own = self._users_c(file, compartments.arguments([file]))
+        with failures.explaining(file, self.architecture, [file]):
+            return own.sources() + compartments.sources(file)
+
+    def _users_program(self, file: Path) -> Path:
+        def run(command: list[str | Path]) -> None:
+            with failures.explaining(file, self.architecture, [file]):
+                own.run(command)
+            if own.identity(own.preprocessed()) != identity:
+                raise changed_meanwhile(file)
+
+        compartments = Compartments(self.architecture).arguments([file])
+        own = self._users_c(file, compartments)
+        with failures.explaining(file, self.architecture, [file]):
+            text = own.preprocessed()
+            identity = own.identity(text)
+        libraries = [*compartments, *self.libraries(text)]
+        return self._link(run, [*own.arguments, *libraries], identity, *libraries)
+
+    def shared_libraries(self, *executables: Path) -> dict[str, Path]:
+        """What they need from the toolchain, by path in the guest."""
+        linker, found = Linker(self.architecture), dict[str, Path]()
+        for each in executables:
+            found |= linker.libraries(linker.parse(each.read_bytes()), each)
+        return found
+
+    @property
+    def preload(self) -> dict[str, Path]:
+        if not self.thread_views:
+            return {}
+        return {f"lib/{libsmv.PRELOAD}": libsmv.folder(self.architecture) / libsmv.PRELOAD}
+
+    def program_files(self, workload: str) -> dict[str, Path]:
+        """Build a built-in workload or a .c file. It is "program" among the files returned."""
+        if built_in := sources.workloads().get(workload):
+            return {"program": self.own_program([built_in], common=source(COMMON))}
+        if driver := sources.applications().get(workload):
+            files = [driver, *sorted(source("guest-userland/apps/common").glob("*.c"))]
+            program = Userland(self.architecture).own_program(files, common=source(COMMON))
+            return {"program": program, **self.preload}
+        return {"program": self._users_program(Path(workload))}

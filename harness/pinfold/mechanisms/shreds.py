@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: MIT
+"""Shreds: pieces of a program that alone can reach their pool of memory."""
+
+import re
+
+from pinfold.guest import policy
+from pinfold.guest.module import DRIVER
+from pinfold.guest.userland import Userland
+from pinfold.mechanisms.mechanism import BootPlan, Files, Mechanism
+from pinfold.results.channel import Transcript
+from pinfold.results.record import Record
+from pinfold.spec.point import Point
+
+
+class Shreds(Mechanism):
+    name = "shreds"
+    sign = b"/dev/shreds\0"
+
+    def prepare(self, point: Point, plan: BootPlan) -> None:
+        name = policy.USERS if point.users_policy else point.policy
+        plan.parameters[DRIVER] = (
+            f"policy={name} domains={point.domain_count} flush={point.flush} open={point.open} "
+            f"seed={point.seed} trace={plan.tracing:d}"
+        )
+
+    def interpret(self, point: Point, files: Files, said: Transcript, record: Record) -> None:
+        if point.users_policy and re.search("undefined instruction|invalid opcode", record.reason):
+            record.warnings.append(
+                "a policy traps like this at an index past the end of an array. kernel.log names "
+                "the function"
+            )
+
+    def products(self, point: Point, files: Files) -> dict[str, object]:
+        libshred = Userland(point.profile.architecture).libshred
+        return {"driver": files.get(DRIVER), "libshred": libshred}

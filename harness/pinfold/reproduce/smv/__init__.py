@@ -1,7 +1,0 @@
-# SPDX-License-Identifier: MIT
-"""Hsu et al., "Enforcing Least Privilege Memory Views for Multithreaded Applications", CCS 2016."""
-
-from pinfold.reproduce.paper import Paper
-from pinfold.reproduce.smv import causes, isolation, overhead, unused
-
-PAPER = Paper("SMV", [overhead.PART, causes.PART, unused.PART, isolation.PART])

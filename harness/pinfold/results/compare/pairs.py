@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: MIT
+"""Two sweeps' tables, paired by their axes and region."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from pinfold.results.record import Verdict
+from pinfold.results.table import axes_of, load, metrics_of, unfinished
+from pinfold.support.errors import InputError
+
+# Of a sweep without axes.
+_ONLY_POINT = "the only point"
+
+
+def _text(value: object) -> str:
+    """2 on one axis is 2.0 on another that also has 2.5."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _by_point(table: pd.DataFrame, axes: list[str], folder: Path) -> pd.DataFrame:
+    """Indexed by the point's description and the region."""
+    parts = [[f"{axis}={_text(value)}" for value in table[axis]] for axis in axes]
+    point = list(map(" ".join, zip(*parts, strict=True))) if axes else _ONLY_POINT
+    names = pd.Series(point, index=table.index, name="point", dtype=object)
+    indexed = table.set_index([names, "region"])
+    if indexed.index.has_duplicates:
+        own = [name for name in axes_of(table) if name not in axes and table[name].nunique() > 1]
+        cause = (
+            f"the other sweep has no axis {own[0]}"
+            if own
+            else "{} has two rows for the region {}".format(
+                *indexed.index[indexed.index.duplicated()][0]
+            )
+        )
+        raise InputError(f"the points of {folder} cannot be paired: {cause}")
+    return indexed
+
+
+@dataclass(frozen=True)
+class Pairs:
+    # The counters that both have, for each point and region that passed in both.
+    old: pd.DataFrame
+    new: pd.DataFrame
+    # The columns old and new, by point. "" where that sweep lacks the point.
+    verdicts: pd.DataFrame
+    # Points and regions that only one has, though the point passed in both.
+    lost_regions: list[tuple[str, str]]
+    new_regions: list[tuple[str, str]]
+    # A sentence for each sweep that has not run all of its points.
+    unfinished: list[str]
+
+    @classmethod
+    def of(cls, old: Path, new: Path) -> Self:
+        tables = load(old), load(new)
+        axes = [axis for axis in axes_of(tables[0]) if axis in axes_of(tables[1])]
+        metrics = [metric for metric in metrics_of(tables[0]) if metric in metrics_of(tables[1])]
+        before, after = _by_point(tables[0], axes, old), _by_point(tables[1], axes, new)
+
+        sides = {"old": before, "new": after}
+        verdicts = pd.concat(
+            {
+                name: side.verdict.groupby("point", sort=False).first()
+                for name, side in sides.items()
+            },
+            axis=1,
+        ).fillna("")
+        lacking = list(filter(None, map(unfinished, (old, new), tables)))
+        if not (verdicts != "").all(axis=1).any():
+            raise InputError(". ".join([f"{old} and {new} have no point in common", *lacking]))
+
+        passed = verdicts.index[(verdicts == Verdict.PASS).all(axis=1)]
+        before, after = (s[s.index.isin(passed, level="point")] for s in (before, after))
+        both = before.index.intersection(after.index, sort=False)
+        return cls(
+            before.loc[both, metrics],
+            after.loc[both, metrics],
+            verdicts,
+            list(before.index.difference(both, sort=False)),
+            list(after.index.difference(both, sort=False)),
+            lacking,
+        )
+
+    @property
+    def regions(self) -> "pd.Index[str]":
+        return self.old.index.get_level_values("region")
+
+    def changed(self, metric: str) -> "pd.Series[bool]":
+        old, new = self.old[metric], self.new[metric]
+        return (old != new) & (old.notna() | new.notna())
+
+    def percent(self, metric: str) -> "pd.Series[float]":
+        """Infinite for a rise from 0."""
+        old, new = self.old[metric], self.new[metric]
+        return (100 * (new - old) / old).where(old != new, 0.0)
+
+    def describe(self, row: tuple[str, str], metric: str) -> str:
+        old, new = (_count(side.at[row, metric]) for side in (self.old, self.new))
+        return f"{row[0]}, region {row[1]}: {metric} went from {old} to {new}"
+
+
+def _count(value: Any) -> str:
+    return "nothing" if pd.isna(value) else f"{value:,.0f}"

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: MIT
+"""The kinds of file that pinfold writes, and how to know each by its first bytes.
+
+Each pattern also fits what earlier releases wrote.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pinfold.spec.counters import METRICS
+
+_HEAD_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Kind:
+    # This follows "is not" in a message.
+    name: str
+    # A regular expression for the start of the file, in which each byte is one character.
+    pattern: str
+
+    def fits(self, file: Path) -> bool:
+        with file.open("rb") as opened:
+            head = opened.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+        return bool(re.match(self.pattern, head.decode("latin-1")))
+
+
+# A figure's or a table's label starts with the counter that it shows.
+_LABEL = "(?:{})".format("|".join(name.replace("_", " ") for name in METRICS))
+
+TRACE = Kind("a trace that pinfold recorded", r'"?# pinfold_trace=')
+ACCESSES = Kind("a profile of accesses", r"mvee: profile \d")
+TIMELINE = Kind("a timeline of pinfold's", r'\{"displayTimeUnit":"ns","otherData":\{.*"clock_mhz"')
+JUNIT = Kind("a test report of pinfold's", r'<\?xml .*\s*<testsuites [^>]*name="pinfold"')
+SUMMARY = Kind("a summary from pinfold compare", r"## pinfold\s+\*\*(Passed|FAILED)")
+REPORT = Kind(
+    "a report of pinfold's", r"\s*<!DOCTYPE html>(.*\n){1,10}<title>.*: a pinfold report<"
+)
+SIMULATOR_LOG = Kind("a log of pinfold's", r".* (-serial file:channel|--listener-mode=off) ")
+RESULTS = Kind("a sweep's table", r"(?is)(?=.{0,9999}\bverdict\b).{0,9999}\bregion\b")
+CLAIMS = Kind("a table of claims", r"part,claim,paper,ours,holds,")
+MEASURES = Kind("a table of the applications' measures", r"workload,build,seed,output,")
+# A calibrated profile takes a quiet machine to make, and is then edited by hand.
+NEW = Kind("to be replaced", r"(?!)")
+
+# By suffix. A paper that holds Matplotlib's figures names it too, so a PDF goes by its second line.
+FIGURES = {
+    ".pdf": Kind("a figure", r"%PDF-1\.\d\n%\xac\xdc \xab\xba\n"),
+    ".svg": Kind("a figure", r"(?s)<\?xml .{0,999}<dc:title>Matplotlib v"),
+    ".png": Kind("a figure", r"(?s)\x89PNG.{0,99}Software\x00Matplotlib"),
+}
+TABLES = {
+    ".tex": Kind("a table of pinfold's", r"% Needs \\usepackage\{booktabs\}\.\r?\n"),
+    ".csv": Kind(
+        "a table of pinfold's",
+        rf'(?!.*\bverdict,).*,"?{_LABEL}( relative to .*)?(,sd,min,max,seeds)?\r\n',
+    ),
+    ".md": Kind("a table of pinfold's", rf"(\|.*\n){{3,}}\r?\n{_LABEL}.*\n\Z"),
+}
+VALIDATIONS = {
+    ".csv": Kind("a table of a validation", r"table,machine,what,"),
+    ".json": Kind("a summary of a validation", r'\{\s*"findings":'),
+}

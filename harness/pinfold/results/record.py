@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: MIT
+"""What one run found. docs/results.md describes the format."""
+
+from collections.abc import Collection
+from enum import StrEnum
+
+from pydantic import BaseModel, Field
+
+from pinfold.results.leak import Leak
+from pinfold.results.provenance import Provenance
+from pinfold.spec.accesses import Accesses
+from pinfold.spec.counters import Counters
+
+FORMAT = 1
+PROGRAM_REGION = "program"
+
+
+def default_region(names: Collection[str]) -> str:
+    """The program's own region, if it has exactly one."""
+    own = [name for name in names if name != PROGRAM_REGION]
+    return own[0] if len(own) == 1 else PROGRAM_REGION
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    TIMEOUT = "timeout"
+    PANIC = "panic"
+    LEAK = "leak"
+    UNSUPPORTED = "unsupported"
+    ERROR = "error"
+
+    @property
+    def exit_status(self) -> int:
+        return {Verdict.PASS: 0, Verdict.UNSUPPORTED: 3, Verdict.ERROR: 3}.get(self, 1)
+
+
+class Region(Counters):
+    per_core: list[Counters]
+
+
+class Record(BaseModel):
+    format: int = FORMAT
+    verdict: Verdict
+    # Why it did not pass.
+    reason: str = ""
+    # As a shell gives it, so 128 plus the number of a fatal signal. None if it did not end.
+    exit_code: int | None = None
+    stdout: str = ""
+    stderr: str = ""
+    # Empty unless it passed.
+    regions: dict[str, Region] = {}
+    # The first for each core and page, up to 16.
+    leaks: list[Leak] = []
+    # Which of "main", "heaps" and "stacks" other views could not reach. None without views.
+    private: list[str] | None = None
+    # What the multi-variant monitor logged. None without it.
+    accesses: Accesses | None = None
+    warnings: list[str] = []
+    # The folder that holds the raw logs, if they were kept.
+    logs: str | None = None
+    provenance: Provenance = Field(default_factory=Provenance)
+
+    @property
+    def privacy(self) -> str:
+        """`private`, for a table."""
+        return "" if self.private is None else " ".join(self.private) or "nothing"

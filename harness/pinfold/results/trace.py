@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: MIT
+"""The head of a trace: how it was recorded, and where its columns are. models/replay reads on."""
+
+import codecs
+import csv
+import io
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from pinfold.results import file_kinds, outputs
+from pinfold.spec.point import Point
+from pinfold.spec.reading import check_format
+from pinfold.support.errors import InputError
+
+FORMAT = 1
+# The header must lie within so many bytes.
+MAX_HEAD_BYTES = 1 << 16
+
+_NEEDED = ("core", "pool")
+_OPTIONAL = ("process", "pages")
+_RECORDED = ("event", "process", "pages", "domain", "victim", "how")
+_DELIMITERS = ",;\t| "
+_ROW = re.compile(r'^(?!\s*#).*\d"?\s*[,;|\s]\s*"?\d')
+_SETTING = re.compile(r"#\s*(\w+)=(.*)")
+_SETTINGS = ("machine", "cores", "domains", "policy", "flush", "open", "seed")
+
+
+@dataclass(frozen=True)
+class Head:
+    # Point options, and "policy_hash" for a user's policy. A plain trace has none.
+    settings: dict[str, str]
+    # "" for one that is ignored.
+    columns: list[str]
+    delimiter: str
+    # Of the first row: its place in the file, and the lines before it.
+    offset: int
+    lines: int
+
+
+def write_trace(path: Path, point: Point, events: Path, policy_hash: str | None) -> None:
+    """`events` is what the plugin wrote. A simulator that was stopped leaves half a row."""
+    with events.open("r+b") as file:
+        start = file.seek(max(0, file.seek(0, os.SEEK_END) - MAX_HEAD_BYTES))
+        file.truncate(start + file.read().rfind(b"\n") + 1)
+
+    values = point.model_dump() | {"domains": point.domain_count}
+    settings = {name: values[name] for name in _SETTINGS}
+    settings["constants"] = " ".join(f"{name}={value}" for name, value in point.constants)
+    settings["policy_hash"] = policy_hash
+    lines = [f"{name}={value}" for name, value in settings.items() if value not in ("", None)]
+    head = io.StringIO()
+    comments = ([f"# {line}"] for line in (f"pinfold_trace={FORMAT}", *lines))
+    csv.writer(head, lineterminator="\n").writerows(comments)
+    with outputs.writing(path, file_kinds.TRACE) as out, events.open("rb") as rows:
+        out.write(head.getvalue().encode(errors="surrogateescape"))
+        shutil.copyfileobj(rows, out)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    spaced = " ".join(line.split()) if delimiter == " " else line
+    cells = next(csv.reader([spaced], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def _as_header(line: str) -> tuple[str, list[str]] | None:
+    """Its delimiter and its names."""
+    for delimiter in _DELIMITERS:
+        names = _cells(line.lower().removeprefix("#"), delimiter)
+        if set(_NEEDED) <= set(names):
+            return delimiter, names
+    return None
+
+
+def _columns(names: list[str], number: int) -> list[str]:
+    recorded = "event" in names
+    wanted = {*_NEEDED, *(_RECORDED if recorded else _OPTIONAL)}
+    if twice := sorted(name for name in wanted if names.count(name) > 1):
+        raise InputError(f"line {number}: has two columns called {twice[0]}")
+    if recorded and (missing := [name for name in _RECORDED if name not in names]):
+        raise InputError(
+            f"line {number}: has the column event, as a recorded trace does, but lacks "
+            f"{', '.join(missing)}. In a plain trace every row is an entry: keep only those, "
+            "and remove that column"
+        )
+    return [name if name in wanted else "" for name in names]
+
+
+def _settings(lines: list[str], delimiter: str) -> dict[str, str]:
+    """A spreadsheet adds empty cells to these lines."""
+    firsts = (_cells(line, "," if delimiter == " " else delimiter)[:1] for line in lines)
+    found = [match for first in firsts if first and (match := _SETTING.fullmatch(first[0]))]
+    settings = {match[1].lower(): match[2] for match in found}
+    return settings if "pinfold_trace" in settings else {}
+
+
+def _parse(data: bytes) -> Head:
+    if b"\0" in data:
+        raise InputError("is not UTF-8 text. Unpack it, or save it as CSV in UTF-8")
+    raw = data.splitlines(keepends=True)
+    lines = [line.removeprefix(codecs.BOM_UTF8).decode(errors="replace").rstrip() for line in raw]
+    headers = []
+    for number, line in enumerate(lines, 1):
+        if header := _as_header(line):
+            headers.append((number, *header))
+        elif headers and _ROW.search(line):
+            break
+    if not headers:
+        raise InputError("line 1: a header must name the columns core and pool, and none does")
+
+    # A title may have those two words too, so it is the last before the rows.
+    number, delimiter, names = headers[-1]
+    settings = _settings(lines[: number - 1], delimiter)
+    return Head(settings, _columns(names, number), delimiter, sum(map(len, raw[:number])), number)
+
+
+def read_head(path: Path) -> Head:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError("is not a regular file")
+        with path.open("rb") as file:
+            head = _parse(file.read(MAX_HEAD_BYTES))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+    found = head.settings.pop("pinfold_trace", str(FORMAT))
+    check_format(path, FORMAT if found == str(FORMAT) else found, FORMAT)
+    return head

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: MIT
+"""The program that a point runs, and the files that it finds in the guest."""
+
+from typing import Annotated, Self
+
+from pydantic import ValidationInfo, field_validator, model_validator
+
+from pinfold.spec.options.declaration import Affects, Option, Options, finder, items
+from pinfold.spec.paths import IN_IMAGE, check_overlaps, guest_place, is_project
+from pinfold.support import sources
+
+MAX_ARGUMENT_BYTES = 100_000
+
+
+class ProgramOptions(Options):
+    # Before the workload, which may be in it.
+    rootfs: Annotated[
+        str | None,
+        Option(
+            "FILE",
+            "A root image, in cpio format, to run the program in.",
+            Affects.FILES,
+            is_path=True,
+            page="programs.md#root-images",
+        ),
+    ] = None
+    # These two are a command's arguments, and not its options.
+    workload: str
+    args: tuple[str, ...] = ()
+    target: Annotated[
+        str | None,
+        Option(
+            "NAME",
+            "Which executable to run, if a Makefile project makes several.",
+            Affects.FILES,
+            page="programs.md#makefile-projects",
+        ),
+    ] = None
+    # Each input's place in the guest, with its path on the host.
+    files: Annotated[
+        tuple[tuple[str, str], ...],
+        Option(
+            "PATH",
+            "A file or folder to put in the guest, under this path.",
+            Affects.FILES,
+            repeated_as="--file",
+            page="programs.md#input-files",
+        ),
+    ] = ()
+
+    @property
+    def image_program(self) -> str | None:
+        """The workload's path in the root image, if that is where it is."""
+        return self.workload.removeprefix(IN_IMAGE) if self.workload.startswith(IN_IMAGE) else None
+
+    @field_validator("workload")
+    @classmethod
+    def _workload(cls, given: str, info: ValidationInfo) -> str:
+        # A bad image is missing from the data, and has its own message.
+        has_image = info.data.get("rootfs", "") is not None
+        return finder(info).program(given, sources.programs(), has_image=has_image)
+
+    @field_validator("files", mode="before")
+    @classmethod
+    def _files(cls, given: object, info: ValidationInfo) -> list[tuple[str, str]]:
+        """Each is a path as the user typed it, or a pair."""
+        found: dict[str, str] = {}
+        for each in items(given, "data/input.txt"):
+            if isinstance(each, str):
+                place, path = finder(info).input_file(each)
+            else:
+                place, path = guest_place(each[0]), finder(info).path(str(each[1]))
+            if found.setdefault(place, path) != path:
+                raise ValueError(f"{found[place]} and {path} would both be /{place} in the guest")
+        check_overlaps(found)
+        return sorted(found.items())
+
+    @field_validator("args")
+    @classmethod
+    def _args(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        if any("\0" in word for word in given):
+            raise ValueError("an argument cannot hold a NUL character")
+        if sum(len(word.encode(errors="surrogateescape")) + 5 for word in given) > (
+            MAX_ARGUMENT_BYTES
+        ):
+            raise ValueError(f"are longer than the limit of {MAX_ARGUMENT_BYTES} bytes in all")
+        return given
+
+    @model_validator(mode="after")
+    def _only_a_project_has_a_target(self) -> Self:
+        if self.target is not None and not is_project(self.workload):
+            raise ValueError(
+                f"target: picks one of a Makefile project's executables, and {self.workload} is "
+                "not a project"
+            )
+        return self

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+"""How long a user waits for a command."""
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pinfold.build.steps import step
+from pinfold.studies.bench.figure import Figure
+from pinfold.support import console
+from pinfold.support.sources import policies, source
+
+
+def _command_seconds(*arguments: str | Path, env: Mapping[str, str] | None = None) -> float:
+    started = time.monotonic()
+    step([sys.executable, "-m", "pinfold", *arguments], env=env)
+    return time.monotonic() - started
+
+
+def turnaround(machine: str, repeats: int, scratch: Path) -> Iterator[Figure]:
+    with console.progress("Timing commands"):
+        run = ["run", "--machine", machine]
+        # Nothing else is left to build after these two.
+        _command_seconds(*run, "pools", "--trace", trace := scratch / "trace.csv")
+        _command_seconds("replay", trace)
+        empty = min(_command_seconds(*run, "empty") for _ in range(repeats))
+        # An edit that is new to the cache, in the header that most of the driver includes.
+        shutil.copytree(source("."), scratch / "tree")
+        with (scratch / "tree/guest-kernel/shreds/arch.h").open("a") as header:
+            header.write(f"/* {os.urandom(8).hex()} */\n")
+        edit = _command_seconds(*run, "pools", env={"PINFOLD_TREE": str(scratch / "tree")})
+
+        policy = scratch / "my.c"
+        seconds = []
+        for command in (["run", "pools"], ["replay", str(trace)]):
+            new = f'static const char edit[] __attribute__((used)) = "{os.urandom(8).hex()}";\n'
+            policy.write_text(policies()["forecast"].read_text() + new)
+            seconds.append(_command_seconds(*command, "--machine", machine, "--policy", policy))
+    yield Figure("pinfold run empty", empty, "s", at_most=3)
+    yield Figure("from an edit of the driver to its result", edit, "s", at_most=20)
+    yield Figure("from an edit of a policy to a run's result", seconds[0], "s", at_most=20)
+    yield Figure("from an edit of a policy to a replay's", seconds[1], "s", at_most=20)
+
+
+def cold(scratch: Path) -> Iterator[Figure]:
+    with console.progress("Running the quick start with an empty cache"):
+        env = {"PINFOLD_CACHE": str(scratch / "cache")}
+        seconds = _command_seconds("sweep", "quickstart", "-o", scratch / "results", env=env)
+    yield Figure("quick start with an empty cache", seconds / 60, "min", at_most=15)

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: MIT
+"""What it takes to reproduce one of the paper's figures."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from pinfold.spec.counters import CAUSES, METRICS
+from pinfold.spec.experiment import Experiment, Value
+from pinfold.spec.point import Point
+from pinfold.studies.papers.claims import Claim, percent
+from pinfold.studies.papers.runs import own_regions
+
+# Operations in each region of a micro-benchmark, and shreds in each compute kernel.
+REPEATS = 200
+
+
+@dataclass(frozen=True)
+class Part:
+    # Of its figure's files, and by default of its sweep's folder.
+    name: str
+    title: str
+    # How ours differs from the paper's, and what cannot be read from that.
+    note: str
+    # From a machine and a number of seeds.
+    experiment: Callable[[str, int], Experiment]
+    # These take the sweep's rows, for one seed or several.
+    summary: Callable[[pd.DataFrame], pd.DataFrame]
+    claims: Callable[[pd.DataFrame], list[Claim]]
+    draw: Callable[[Axes, pd.DataFrame], None]
+    # The folder of a sweep that several parts share.
+    shared_sweep: str | None = None
+    # From the sweep's folder.
+    read: Callable[[Path], pd.DataFrame] = own_regions
+
+    @property
+    def sweep(self) -> str:
+        return self.shared_sweep or self.name
+
+    def rows(self, folder: Path) -> pd.DataFrame:
+        return self.read(folder / self.sweep)
+
+
+def product(
+    machine: str, seeds: int, options: Callable[..., dict[str, object]], **axes: Sequence[Value]
+) -> Experiment:
+    """Every combination for every seed. `options` takes a value of each axis, by name."""
+    points = []
+    for *values, seed in itertools.product(*axes.values(), range(1, seeds + 1)):
+        labels = dict(zip(axes, values, strict=True))
+        point = Point.parse({"machine": machine, "seed": seed, **options(**labels)})
+        points.append((labels | {"seed": seed}, point))
+    return Experiment(None, [*axes, "seed"], points)
+
+
+def grid(
+    workloads: Sequence[str], option: str, policies: Sequence[str]
+) -> Callable[[str, int], Experiment]:
+    """Each workload under each policy, with REPEATS as the value of `option`."""
+
+    def options(**axes: Value) -> dict[str, object]:
+        return {**axes, "args": [option, str(REPEATS)]}
+
+    return partial(product, options=options, workload=workloads, policy=policies)
+
+
+def per_repeat(rows: pd.DataFrame, policy: str, by: str = "region") -> pd.DataFrame:
+    """The counters of one operation or shred, as the mean of the seeds."""
+    counters = [name for name in METRICS if name in rows]
+    return rows[rows.policy == policy].groupby(by)[counters].mean() / REPEATS
+
+
+def added_by_cause(baseline: pd.DataFrame, rows: pd.DataFrame) -> str:
+    """A sentence with the three largest causes, as shares of the baseline's time on all cores."""
+    before = baseline[CAUSES].astype(float).mean()
+    added = (rows[CAUSES].astype(float).mean() - before) / before.sum()
+    parts = (
+        f"{str(cause).removesuffix('_cycles')} {percent(1 + share)}"
+        for cause, share in added.nlargest(3).items()
+    )
+    return f"Added cycles, by cause: {', '.join(parts)}."

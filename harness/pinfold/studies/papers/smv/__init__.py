@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: MIT
+"""Hsu et al., "Enforcing Least Privilege Memory Views for Multithreaded Applications", CCS 2016."""
+
+from pinfold.studies.papers.paper import Paper
+from pinfold.studies.papers.smv import causes, isolation, overhead, unused
+
+PAPER = Paper("SMV", [overhead.PART, causes.PART, unused.PART, isolation.PART])

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from pinfold.build import cache
-from pinfold.support.places import cache_root
+from pinfold.support.cache_root import cache_root
 
 ROOT = Path(__file__).parents[1]
 # Those that take minutes to build. All of the guest's userland is left to the evaluator.

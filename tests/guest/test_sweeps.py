@@ -12,8 +12,8 @@ import sys
 import pytest
 
 import pinfold
+from pinfold.support.cache_root import cache_root
 from pinfold.support.errors import InputError
-from pinfold.support.places import cache_root
 
 PINFOLD = [sys.executable, "-m", "pinfold"]
 

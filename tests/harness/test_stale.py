@@ -22,8 +22,9 @@ from pinfold.results.manifest import Manifest
 from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
 from pinfold.support import memo, sources
+from pinfold.support.cache_root import cache_root
 from pinfold.support.errors import InputError, SetupError
-from pinfold.support.places import cache_root
+from pinfold.support.hashes import file_hash
 from pinfold.sweep.folder import ResultsFolder
 
 MAIN = 'const char *said = "<<" WORDS ">>";\nint main(void) { return *said; }\n'
@@ -59,9 +60,7 @@ def words(of):
 
 def kept(of, folder):
     """Return the point as a rerun has it, after a journey that loses the files' times."""
-    found = {
-        path: cache.file_hash(path) if path.is_file() else None for path in users_sources([of])
-    }
+    found = {path: file_hash(path) if path.is_file() else None for path in users_sources([of])}
     folder.mkdir()
     ResultsFolder(folder).begin(Manifest(axes=[]), found)
     for index, path in enumerate(sorted(folder.rglob("*"), reverse=True)):

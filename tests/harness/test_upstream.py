@@ -13,8 +13,9 @@ from dataclasses import replace
 import pytest
 
 from pinfold.build import cache, debian, upstream, worktree
+from pinfold.support.cache_root import cache_root
 from pinfold.support.errors import SetupError
-from pinfold.support.places import cache_root
+from pinfold.support.hashes import file_hash
 from pinfold.support.sources import source
 
 FITTING, UNFITTING = "a\nb\nc\n", "x\ny\nz\n"
@@ -176,7 +177,7 @@ def test_a_named_file_is_read_again_when_it_is_replaced(thing, tmp_path, monkeyp
     for number, text in enumerate((FITTING, "a longer text than the first one")):
         path.write_bytes(tarball_of(text))
         tarball = upstream.fetch(thing)
-        assert tarball.provenance() == {"version": "thing-1.2", "sha256": cache.file_hash(path)}
+        assert tarball.provenance() == {"version": "thing-1.2", "sha256": file_hash(path)}
         (work := tmp_path / str(number)).mkdir()
         assert (worktree.unpack(tarball, work, "Unpacking") / "file").read_text() == text
 

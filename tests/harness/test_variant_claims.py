@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from pinfold.mechanisms.variants import variants_of
+from pinfold.mechanisms.table import userland_of
 from pinfold.studies.papers.mvee import PAPER, copies, nginx, video
 
 RESULTS = Path(__file__).parents[2] / "results/mvee"
@@ -30,7 +30,7 @@ def test_each_native_series_differs_in_the_monitor_alone(monkeypatch):
                 (native,) = (each for others, each in points if others == wanted)
                 assert native.is_baseline_for("variants")
                 assert (native.args, native.cores) == (point.args, point.cores)
-                assert variants_of(native).lines == variants_of(point).lines
+                assert userland_of(native).variants.lines == userland_of(point).variants.lines
 
 
 @pytest.mark.parametrize(

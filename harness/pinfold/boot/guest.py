@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from pinfold.boot.simulator import Simulator, why_unsupported
-from pinfold.build.cache import digest, file_hash
+from pinfold.build.cache import digest
 from pinfold.build.kernel import Kernel
 from pinfold.build.steps import tool_version
 from pinfold.guest.apps import application_sources
@@ -16,6 +16,7 @@ from pinfold.mechanisms.table import MECHANISMS, why_kernel_cannot
 from pinfold.results.provenance import Provenance
 from pinfold.spec.point import Point
 from pinfold.support import sources
+from pinfold.support.hashes import file_hash
 from pinfold.support.memo import per_command
 
 # Each is slow, and asked for every point of a sweep.

@@ -6,39 +6,23 @@ import hashlib
 import inspect
 import os
 import shutil
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from pinfold.build.locks import locked
 from pinfold.support import durable
+from pinfold.support.cache_root import cache_root
 from pinfold.support.errors import InputError
-from pinfold.support.places import cache_root
+from pinfold.support.hashes import file_hash
 
 DIGITS = 16
-# File systems stamp a file by a coarse clock, so a second edit this soon may leave no sign.
-SETTLED_SECONDS = 2
 
 _building_allowed = True
 
 
 class NotBuiltError(Exception):
     """Its text is the kind of artefact that is missing."""
-
-
-@functools.lru_cache(maxsize=1 << 16)
-def _hash(path: Path, *state: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def file_hash(path: Path) -> str:
-    """A file that has not changed is read once."""
-    found = path.stat()
-    if time.time() - found.st_ctime < SETTLED_SECONDS:
-        return _hash.__wrapped__(path)
-    return _hash(path, found.st_ino, found.st_size, found.st_ctime_ns)
 
 
 def _is_built(name: str) -> bool:

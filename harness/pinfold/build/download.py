@@ -11,10 +11,10 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urljoin, urlsplit
 
-from pinfold.build import cache
 from pinfold.build.steps import step
 from pinfold.support import console
 from pinfold.support.errors import SetupError
+from pinfold.support.hashes import file_hash
 
 _TIMEOUT_SECONDS = 60
 _MAX_LIST_BYTES = 4 << 20
@@ -95,7 +95,7 @@ def download(url: str, target: Path, sha256: str | None = None) -> None:
     except (OSError, HTTPException, ValueError) as error:
         raise SetupError(f"{url}: {error}") from None
     if sha256:
-        if (found := cache.file_hash(target)) != sha256:
+        if (found := file_hash(target)) != sha256:
             raise SetupError(f"{url} has the hash {found}, but its published hash is {sha256}")
         return
     try:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold.results.manifest import LOCK, MANIFEST, POINTS, REPORT, SOURCES, TABLE, find_manifest
+from pinfold.support.cache_root import cache_root
 from pinfold.support.errors import InputError
-from pinfold.support.places import cache_root
 
 MAX_ENTRIES = 10_000
 

@@ -8,11 +8,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinfold.build.cache import artefact, digest, file_hash
+from pinfold.build.cache import artefact, digest
 from pinfold.build.steps import step, tool_version
 from pinfold.spec.architecture import ARM
 from pinfold.support import processes
 from pinfold.support.errors import SetupError
+from pinfold.support.hashes import file_hash
 from pinfold.support.memo import per_command
 from pinfold.support.sources import source
 

@@ -15,8 +15,9 @@ from pathlib import Path
 
 from pinfold.build import cache, git
 from pinfold.spec.architecture import Architecture
+from pinfold.support.cache_root import cache_root
 from pinfold.support.errors import InputError
-from pinfold.support.places import cache_root
+from pinfold.support.hashes import SETTLED_SECONDS
 
 # By path in the tree: "f" or "x" and a plain or executable file's hash, or "l" and a link's text.
 Contents = dict[str, str]
@@ -29,7 +30,7 @@ _HOOKED_FILES = ("include/linux/sched.h", "kernel/Makefile")
 _FOR_PROGRAMS = re.compile(r"^tools/|/uapi/|/syscall[^/]*\.tbl$")
 # The oldest long-term release that has every function that the checker looks for.
 _OLDEST = (5, 10)
-_SETTLED_NS = cache.SETTLED_SECONDS * 10**9
+_SETTLED_NS = SETTLED_SECONDS * 10**9
 
 
 def _text(path: Path) -> str:

@@ -13,8 +13,9 @@ from pinfold.build import cache, debian, worktree
 from pinfold.build.download import Tarball, download, release_name
 from pinfold.build.steps import step
 from pinfold.support import console
+from pinfold.support.cache_root import cache_root
 from pinfold.support.errors import SetupError
-from pinfold.support.places import cache_root
+from pinfold.support.hashes import file_hash
 from pinfold.support.sources import source
 
 
@@ -102,7 +103,7 @@ def _from_url(upstream: Upstream, url: str, key: str) -> Tarball:
         except SetupError as error:
             advice = f"Try again, or set {upstream.variable} to a release tarball"
             raise SetupError(f"{error}. {advice}") from None
-        origin = release_name(url), cache.file_hash(folder / "source.tar")
+        origin = release_name(url), file_hash(folder / "source.tar")
         (folder / "origin.json").write_text(json.dumps(origin))
 
     return _tarball_in(cache.keep(upstream.cache_kind, key, fill))
@@ -122,7 +123,7 @@ def _from_named(upstream: Upstream, named: str) -> Tarball:
 
 def _save_package(upstream: Upstream, archive: debian.Archive, version: str, folder: Path) -> None:
     file = archive.download(upstream.package, version, f"Downloading {upstream.name}")
-    sha256 = cache.file_hash(file)
+    sha256 = file_hash(file)
     if version == upstream.locked_version and sha256 != upstream.locked_sha256:
         raise SetupError(f"{file.name} has the hash {sha256}, not {upstream.locked_sha256}")
     if upstream.kind == "deb":

@@ -6,7 +6,7 @@ import shutil
 
 from pinfold.build import debian, upstream
 from pinfold.support import console, packages
-from pinfold.support.places import cache_root
+from pinfold.support.cache_root import cache_root
 
 NEEDED_GIB = 5
 _ARTEFACTS = [("qemu", "qemu-system-*"), ("linux", "vmlinux")]

@@ -13,7 +13,7 @@ from typer import Argument, Option
 from pinfold.spec.experiment import Experiment, load_experiment
 from pinfold.spec.point import OPTIONS, Point
 from pinfold.support import sources
-from pinfold.support.places import cache_root
+from pinfold.support.cache_root import cache_root
 
 ExperimentName = Annotated[Path, Argument(help="A TOML file, or a built-in experiment.")]
 Jobs = Annotated[

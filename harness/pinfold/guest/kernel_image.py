@@ -18,6 +18,7 @@ from pinfold.results.channel import parse_channel
 from pinfold.spec.architecture import ARCHITECTURES
 from pinfold.support import console, processes
 from pinfold.support.errors import InputError
+from pinfold.support.hashes import file_hash
 from pinfold.support.sources import source
 
 _BOOT_SECONDS = 300
@@ -62,7 +63,7 @@ class KernelImage(Kernel):
 
     @cached_property
     def _sha256(self) -> str:
-        return cache.file_hash(self.file)
+        return file_hash(self.file)
 
     @cached_property
     def key(self) -> str:
@@ -77,7 +78,7 @@ class KernelImage(Kernel):
         ]
 
         def build(folder: Path) -> None:
-            if cache.file_hash(Path(shutil.copyfile(self.file, folder / "image"))) != self._sha256:
+            if file_hash(Path(shutil.copyfile(self.file, folder / "image"))) != self._sha256:
                 raise changed_meanwhile(self.file)
             said = self._boot(folder / "image", Userland(self.architecture).own_program(parts))
             (folder / "release").write_bytes(said[0])

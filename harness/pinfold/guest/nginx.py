@@ -11,6 +11,7 @@ from pinfold.build.steps import step
 from pinfold.guest.linking import OWN_LIBRARIES
 from pinfold.spec.architecture import X86, Architecture
 from pinfold.support.errors import InputError, SetupError
+from pinfold.support.hashes import file_hash
 
 # The oldest release that we run on, so that any toolchain's glibc is new enough.
 _SUITES = ("bookworm", "bookworm-security")
@@ -36,7 +37,7 @@ def _download(folder: Path) -> None:
         for package, names in _PACKAGES.items():
             version = archive.versions(package)[0]
             file = archive.download(package, version, f"Downloading {package}")
-            origins[package] = {"version": version, "sha256": cache.file_hash(file)}
+            origins[package] = {"version": version, "sha256": file_hash(file)}
             step(["dpkg-deb", "--extract", file, tree := Path(state, package)])
             file.unlink()
             for name in names:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 
-from pinfold.build import cache, elf, sandbox
+from pinfold.build import elf, sandbox
 from pinfold.build.compiler import key_for
 from pinfold.build.elf import Elf
 from pinfold.build.folders import Listing, listing
@@ -24,6 +24,7 @@ from pinfold.guest.make_tools import COMPILERS, HOST_VARIABLES, NO_CXX, MakeTool
 from pinfold.guest.userland import Userland
 from pinfold.spec.paths import MAKEFILES
 from pinfold.support.errors import InputError, SetupError, unknown
+from pinfold.support.hashes import file_hash
 
 
 @dataclass(frozen=True)
@@ -190,4 +191,4 @@ def _matching(programs: dict[str, Path], target: str | None) -> list[str]:
     if target and os.path.normpath(target) in programs:
         return [os.path.normpath(target)]
     names = [name for name in programs if target in (None, os.path.basename(name))]
-    return names[:1] if len({cache.file_hash(programs[name]) for name in names}) == 1 else names
+    return names[:1] if len({file_hash(programs[name]) for name in names}) == 1 else names

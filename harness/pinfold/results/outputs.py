@@ -18,7 +18,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from pinfold.build.cache import file_hash
 from pinfold.results import file_kinds
 from pinfold.results.file_kinds import Kind
 from pinfold.results.manifest import (
@@ -36,6 +35,7 @@ from pinfold.results.manifest import (
 )
 from pinfold.support import durable
 from pinfold.support.errors import InputError
+from pinfold.support.hashes import file_hash
 
 _SWEEP_FILES = (MANIFEST, TABLE, POINTS, SOURCES, LOCK)
 # These stand for something that is already open, whatever it leads to.

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pinfold.build.cache import digest, file_hash
+from pinfold.build.cache import digest
 from pinfold.build.kernel_tree import uncommitted
 from pinfold.build.sandbox.origin import layout_of
 from pinfold.results import file_kinds, outputs
@@ -30,6 +30,7 @@ from pinfold.results.manifest import (
 )
 from pinfold.support import console, durable
 from pinfold.support.errors import InputError
+from pinfold.support.hashes import file_hash
 
 # Each file with its hash, and each empty folder with None.
 Sources = Mapping[Path, str | None]

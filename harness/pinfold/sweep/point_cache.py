@@ -24,7 +24,7 @@ from pinfold.results.provenance import Provenance
 from pinfold.results.record import Record, Verdict
 from pinfold.spec.experiment import Value
 from pinfold.support import durable
-from pinfold.support.places import cache_root
+from pinfold.support.cache_root import cache_root
 
 # What stands between a guest and its record.
 _HARNESS = (

@@ -15,7 +15,6 @@ from typing import Any
 from pinfold.boot.building import build_guests
 from pinfold.boot.guest import Guest
 from pinfold.boot.user_sources import users_sources
-from pinfold.build.cache import file_hash
 from pinfold.results import outputs, table
 from pinfold.results.manifest import Manifest
 from pinfold.results.record import Record, Verdict
@@ -24,6 +23,7 @@ from pinfold.spec.point import PATH_OPTIONS
 from pinfold.spec.reading import read_text
 from pinfold.support import console, processes
 from pinfold.support.errors import InputError, SetupError
+from pinfold.support.hashes import file_hash
 from pinfold.sweep import point_cache
 from pinfold.sweep.folder import ResultsFolder, Sources
 from pinfold.sweep.point_cache import Task

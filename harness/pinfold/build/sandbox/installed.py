@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from pinfold.build.compiler import includes
-from pinfold.support.places import cache_root
+from pinfold.support.cache_root import cache_root
 from pinfold.support.sources import source
 
 # Debian's packages fill these folders. /usr/local and /usr/src are the user's.

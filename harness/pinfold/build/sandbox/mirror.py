@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from pinfold.build import cache
 from pinfold.build.sandbox.installed import Installed, within
 from pinfold.build.sandbox.observations import (
     COMPILED,
@@ -20,6 +19,7 @@ from pinfold.build.sandbox.observations import (
 from pinfold.build.sandbox.overlay import Overlay
 from pinfold.build.sandbox.tracer import Use
 from pinfold.support.errors import InputError
+from pinfold.support.hashes import file_hash
 
 MAX_BYTES = 256 << 20
 # The built folder's path in the copy is padded to a multiple of this. So where the folder lies
@@ -91,7 +91,7 @@ class Mirror:
         os.chmod(place, 0o755)
         os.utime(place, ns=(time, time))
         # The hash is the copy's, in case the original is being edited.
-        self._seen.states[name] = FILE + cache.file_hash(Path(place))
+        self._seen.states[name] = FILE + file_hash(Path(place))
 
     def _link_to_installed(self, original: Path, place: str) -> None:
         self._installed.add(original)

@@ -12,6 +12,7 @@ from pathlib import Path
 from pinfold.build import cache, elf, folders
 from pinfold.build.sandbox.installed import within
 from pinfold.build.sandbox.origin import Origin
+from pinfold.support.hashes import file_hash
 
 # What can be at a path. FILE is followed by a hash, and LINK by a relative path.
 ABSENT, FOLDER, COMPILED, FILE, LINK = "absent", "folder", "compiled", "file ", "link "
@@ -87,7 +88,7 @@ class Observations:
             return LINK + os.path.relpath(target, original.parent)
         kind = kind_of(here)
         is_file = kind == FILE or (kind == COMPILED and prebuilt)
-        return FILE + cache.file_hash(here) if is_file else kind
+        return FILE + file_hash(here) if is_file else kind
 
     def listing(self, original: Path) -> list[str]:
         """Return the names that are in a folder now, with a / after each folder's."""

@@ -9,8 +9,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pinfold.build.cache import file_hash
 from pinfold.results.manifest import MANIFEST, SOURCES, Layout, read_manifest
+from pinfold.support.hashes import file_hash
 
 _ROOT = Path("/")
 # 2000-01-01, in nanoseconds. Kept files whose times are unknown all get it, so none is out of date.

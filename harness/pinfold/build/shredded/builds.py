@@ -21,7 +21,7 @@ from pinfold.build.shredded.recipe import ClangBuild, Recipe
 from pinfold.build.steps import step
 from pinfold.spec.architecture import Architecture
 from pinfold.support import console
-from pinfold.support.places import cache_root
+from pinfold.support.cache_root import cache_root
 from pinfold.support.sources import source
 
 _COSTS = "costs.json"

@@ -1,19 +1,25 @@
 # SPDX-License-Identifier: MIT
-"""Rewrites the manual's tables of a paper's results, from what is stored in results/.
+"""Rewrites the manual's tables, from what is stored in results/ and from the options.
 
 A page asks for one with a line such as `<!-- results/smv/cortex-a7: overhead -->`, which names a
-folder and a part, or `claims`. The table goes between that line and `<!-- end -->`.
+folder and a part, or `claims`. The table goes between that line and `<!-- end -->`. The line
+`<!-- options -->` asks for the table of a point's options.
 """
 
+import os
 import re
 from pathlib import Path
 
 import pandas as pd
 
+from pinfold.cli.options import default_of, flag_of, help_of
+from pinfold.spec.point import OPTIONS
 from pinfold.studies.papers import mvee, salus, shreds, smv
 from pinfold.studies.papers.paper import CLAIMS_FILE
 
 ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+_OPTIONS = re.compile(r"<!-- options -->.*?<!-- end -->", re.DOTALL)
 PAPERS = {"applications": shreds.PAPER, "mvee": mvee.PAPER, "salus": salus.PAPER, "smv": smv.PAPER}
 _PLACE = re.compile(r"(<!-- (results/(\w+)[\w/-]*): (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -36,7 +42,20 @@ def _table(folder: Path, paper: str, name: str) -> pd.DataFrame:
     return part.summary(part.rows(folder)).reset_index()
 
 
-def filled(page: str, under: str = "results") -> str:
+def _options(folder: Path) -> pd.DataFrame:
+    def meaning(name: str) -> str:
+        page = OPTIONS[name].page
+        more = f" [More]({os.path.relpath(DOCS / page, folder)})." if page else ""
+        return help_of(name) + more
+
+    def usage(name: str) -> str:
+        return f"`{flag_of(name)} {OPTIONS[name].metavar}`".replace("|", "\\|")
+
+    rows = [(usage(name), meaning(name), default_of(name)) for name in OPTIONS]
+    return pd.DataFrame(rows, columns=["Option", "Meaning", "Default"])
+
+
+def filled(file: Path, under: str = "results") -> str:
     """Returns the page with fresh tables from the folders whose paths start with `under`."""
 
     def fill(place: re.Match[str]) -> str:
@@ -45,12 +64,13 @@ def filled(page: str, under: str = "results") -> str:
             return place[0]
         return f"{start}\n{_markdown(_table(ROOT / folder, paper, name))}\n{end}"
 
-    return _PLACE.sub(fill, page)
+    options = f"<!-- options -->\n\n{_markdown(_options(file.parent))}\n<!-- end -->"
+    return _PLACE.sub(fill, _OPTIONS.sub(lambda _: options, file.read_text()))
 
 
 def write(under: str = "results") -> None:
-    for page in sorted(ROOT.glob("docs/*.md")):
-        if (text := filled(page.read_text(), under)) != page.read_text():
+    for page in sorted(DOCS.rglob("*.md")):
+        if (text := filled(page, under)) != page.read_text():
             page.write_text(text)
 
 

@@ -4,7 +4,6 @@
 import csv
 import math
 import re
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -223,7 +222,7 @@ def test_stacks_add_up_to_a_share_of_the_baselines(split):
 def test_a_back_end_without_causes_is_named(split):
     request = Request(x="policy", causes=True)
     assert re.match("2 of 4 points .* gem5", select(split, request).left_out)
-    older = pinfold.load(Path(__file__).parents[1] / "samples/results-1")
+    older = split.drop(columns=CAUSES)
     for table_ in (split[split.backend == "gem5"], older):
         with pytest.raises(InputError, match=r"no cycles by cause: only the qemu back end"):
             select(table_, request)

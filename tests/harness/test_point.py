@@ -6,7 +6,7 @@ import pytest
 
 from pinfold.build import kconfig
 from pinfold.spec.architecture import ARM
-from pinfold.spec.point import Point
+from pinfold.spec.point import OPTIONS, Point
 from pinfold.spec.profile import load_profile
 from pinfold.support import sources
 from pinfold.support.errors import InputError
@@ -125,3 +125,25 @@ def test_options_that_kconfig_drops_are_found(tmp_path):
     (tmp_path / "merged").write_text("CONFIG_A=y\n# CONFIG_B is not set\nCONFIG_C=y\n")
     wanted = {"CONFIG_A": "y", "CONFIG_B": "y", "CONFIG_C": "n", "CONFIG_D": "n"}
     assert kconfig.dropped(wanted, tmp_path / "merged") == ["CONFIG_B=y", "CONFIG_C=n"]
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "idle", "applying"),
+    [
+        ("flush", "all", {"policy": "none"}, {}),
+        ("domains", 2, {"policy": "none"}, {}),
+        ("cpu_model", "out-of-order", {}, {"backend": "gem5"}),
+        ("quantum", 50, {"backend": "stock-qemu"}, {}),
+        ("read_ahead", 1, {"machine": "cascadelake"}, {"machine": "cascadelake", "variants": 2}),
+    ],
+)
+def test_only_an_option_that_applies_changes_the_identity(option, value, idle, applying):
+    def changes(others):
+        plain = {"workload": "empty", **others}
+        return Point.parse(plain).identity() != Point.parse({**plain, option: value}).identity()
+
+    assert (changes(idle), changes(applying)) == (False, True)
+
+
+def test_every_field_but_the_command_is_a_declared_option():
+    assert Point.model_fields.keys() - OPTIONS.keys() == {"workload", "args"}

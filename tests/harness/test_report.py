@@ -80,16 +80,14 @@ def store(folder, results, **manifest):
     return folder
 
 
-def test_a_folder_of_the_first_format(cli, tmp_path):
-    shutil.copytree(ROOT / "tests/samples/results-1", tmp_path / "my results")
+def test_a_folder_of_the_first_release(cli, tmp_path):
+    shutil.copytree(ROOT / "tests/samples/results-2", tmp_path / "my results")
     assert cli("report", "my results").returncode == 0
     page = Page((tmp_path / "my results/report.html").read_text())
 
-    assert ["rerun", "my results/points/1_policy=static_pools=3"] in page.commands
-    for fact in ("1 pass", "1 fail", "exit status 1", 'workload = "pools"', "6.12.122", "136,946"):
+    assert ["rerun", "my results/points/1_status=3"] in page.commands
+    for fact in ("1 pass", "1 fail", "exit status 3", "1,293,795"):
         assert fact in page.text
-    assert "no cycles by cause" in page.text
-    assert list(page.images) == ["Cycles by policy"]
 
 
 def test_each_figures_command_draws_that_figure(tmp_path):
@@ -201,7 +199,9 @@ def test_hostile_text_stays_text_in_a_browser(tmp_path):
         "source",
     ]
     said = {place: f"{place}:{HOSTILE}" for place in places}
-    good = passed(said["region"], warnings=[said["warning"]], provenance={"qemu": said["version"]})
+    good = passed(
+        said["region"], warnings=[said["warning"]], provenance={"compiler": said["version"]}
+    )
     bad = Record(verdict="fail", reason=said["reason"], stderr=f"{said['log']}\0\x1b[2J\u202e")
     results = [({said["axis"]: "a"}, good), ({said["axis"]: said["value"]}, bad)]
     folder = tmp_path / "<b>$(x) 'y'"

@@ -59,7 +59,7 @@ def test_trace_1():
 
 def test_records_1():
     paths = list(SAMPLES.glob("results-*/points/*/record.json"))
-    assert len(paths) == 4
+    assert len(paths) == 2
     for path in [*paths, SAMPLES / "record-1-leak.json"]:
         stored = json.loads(path.read_text())
         opened = Record.model_validate(stored).model_dump(mode="json", exclude_unset=True)

@@ -9,10 +9,14 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("mechanism", ["view", "compartment", "variant"])
-def test_a_page_of_costs_has_the_stored_figures(mechanism):
-    filled = runpy.run_path(str(ROOT / "scripts/write_tables.py"))["filled"]
-    page = (ROOT / f"docs/{mechanism}-costs.md").read_text()
+PAGES = [page for page in sorted(ROOT.glob("docs/**/*.md")) if "<!-- end -->" in page.read_text()]
 
-    assert filled(page) == page, "run scripts/write_tables.py"
-    assert filled(page.replace("%", "0%")) != page.replace("%", "0%")
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_a_pages_tables_are_what_the_code_gives(page, tmp_path):
+    filled = runpy.run_path(str(ROOT / "scripts/write_tables.py"))["filled"]
+    spoilt = tmp_path / page.name
+    spoilt.write_text(page.read_text().replace("<!-- end -->", "stale\n<!-- end -->"))
+
+    assert filled(page) == page.read_text(), "run scripts/write_tables.py"
+    assert "stale\n<!-- end -->" not in filled(spoilt)

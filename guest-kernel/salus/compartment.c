@@ -61,7 +61,7 @@ static int add_view(struct smv_space *space, struct salus_compartment *compartme
 	if (id < 0)
 		return id;
 	view = xa_load(&space->views, id);
-	view->compartment = compartment;
+	view->private = compartment;
 	compartment->view = view;
 
 	if (compartment->layout.shape.flags & SALUS_STRICT) {
@@ -115,7 +115,7 @@ static void dismantle(struct smv_space *space, struct salus_compartment *compart
 	if (compartment->top)
 		for (unsigned long at = compartment->layout.start; at < compartment->top;
 		     at += SMV_SLOT_BYTES)
-			xa_erase(&space->salus->slots, salus_slot(at));
+			xa_erase(&salus_space_of(space)->slots, salus_slot(at));
 	if (compartment->view) {
 		smv_view_kill(compartment->view);
 		smv_views_reap(space);
@@ -159,7 +159,7 @@ static int assemble(struct smv_space *space, struct salus_layout *layout, struct
 
 	err = add_view(space, compartment) ?: find_place(space->mm, compartment) ?:
 	      salus_memory_map(space, compartment, pages) ?:
-	      publish(&space->salus->slots, compartment);
+	      publish(&salus_space_of(space)->slots, compartment);
 	if (err)
 		dismantle(space, compartment);
 	else

@@ -69,7 +69,7 @@ static void pop(struct salus_thread *thread)
 /* The compartment may be gone as soon as the bit is clear. */
 static void release_stack(struct salus_compartment *compartment, unsigned int stack)
 {
-	wait_queue_head_t *waiters = &current->mm->smv->salus->stack_freed;
+	wait_queue_head_t *waiters = &salus_space_of(current->mm->smv)->stack_freed;
 
 	/* Fully ordered, which pairs with the barrier in wait_event_interruptible(). */
 	test_and_clear_bit(stack, &compartment->busy);
@@ -205,7 +205,7 @@ static noinline struct salus_compartment *wait_to_claim(unsigned long entry, lon
 {
 	struct salus_compartment *callee;
 
-	return wait_event_interruptible(current->mm->smv->salus->stack_freed,
+	return wait_event_interruptible(salus_space_of(current->mm->smv)->stack_freed,
 					(callee = try_claim(entry, id, stack))) ?
 	       ERR_PTR(-EINTR) : callee;
 }
@@ -315,7 +315,7 @@ int salus_destroy(struct pt_regs *regs, unsigned long result)
 	resume(regs, frame, result);
 	pop(this_thread());
 	salus_free(here);
-	wake_up_all(&current->mm->smv->salus->stack_freed);
+	wake_up_all(&salus_space_of(current->mm->smv)->stack_freed);
 	return 0;
 }
 

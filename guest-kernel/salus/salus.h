@@ -49,20 +49,27 @@ struct salus_compartment {
 
 /**
  * struct salus_space - the compartments of one mm
+ * @layer: What the views know of it.
  * @outside: Unprotected code.
  * @slots: The compartment in each slot. Changes under smv_space.lock.
  * @stack_freed: For threads that found a compartment full.
  */
 struct salus_space {
+	struct smv_layer layer;
 	struct salus_compartment outside;
 	struct xarray slots;
 	wait_queue_head_t stack_freed;
 };
 
+static inline struct salus_space *salus_space_of(struct smv_space *space)
+{
+	return container_of(space->layer, struct salus_space, layer);
+}
+
 /* Where the current thread runs. NULL in a process without compartments. */
 static inline struct salus_compartment *salus_here(void)
 {
-	return current->smv_root ? smv_view_of(current->smv_root)->compartment : NULL;
+	return current->smv_root ? smv_view_of(current->smv_root)->private : NULL;
 }
 
 static inline bool salus_is_outside(struct salus_compartment *compartment)
@@ -82,7 +89,7 @@ static inline unsigned long salus_slot(unsigned long addr)
 /* Under RCU. */
 static inline struct salus_compartment *salus_at(unsigned long addr)
 {
-	return xa_load(&current->mm->smv->salus->slots, salus_slot(addr));
+	return xa_load(&salus_space_of(current->mm->smv)->slots, salus_slot(addr));
 }
 
 static inline unsigned long salus_stack_top(struct salus_compartment *compartment,

@@ -7,11 +7,27 @@
 #include "registers.h"
 #include "salus.h"
 
+static int dup_space(struct smv_space *space, struct smv_space *from);
+
+/* The views and domains go with the space. */
+static void exit_space(struct smv_space *space)
+{
+	struct salus_space *salus = salus_space_of(space);
+	struct smv_view *view;
+
+	list_for_each_entry(view, &space->all, in_all)
+		if (view->private != &salus->outside)
+			kfree(view->private);
+	xa_destroy(&salus->slots);
+	kfree(salus);
+}
+
 static struct salus_space *allocate(void)
 {
 	struct salus_space *salus = kzalloc(sizeof(*salus), GFP_KERNEL_ACCOUNT);
 
 	if (salus) {
+		salus->layer = (struct smv_layer){ .dup = dup_space, .exit = exit_space };
 		xa_init(&salus->slots);
 		init_waitqueue_head(&salus->stack_freed);
 	}
@@ -21,8 +37,20 @@ static struct salus_space *allocate(void)
 static void attach(struct salus_space *salus, struct smv_view *outside)
 {
 	salus->outside.view = outside;
-	outside->compartment = &salus->outside;
-	outside->space->salus = salus;
+	outside->private = &salus->outside;
+	outside->space->layer = &salus->layer;
+}
+
+/* Only unprotected code can fork. The child has its mask, and no compartment. */
+static int dup_space(struct smv_space *space, struct smv_space *from)
+{
+	struct salus_space *salus = allocate();
+
+	if (!salus)
+		return -ENOMEM;
+	salus->outside.disabled = salus_space_of(from)->outside.disabled;
+	attach(salus, space->heir);
+	return 0;
 }
 
 int salus_init(void)
@@ -50,33 +78,4 @@ int salus_init(void)
 	current->personality &= ~READ_IMPLIES_EXEC;
 	salus_arch_set_gated(true);
 	return 0;
-}
-
-/* Only unprotected code can fork. The child has its mask, and no compartment. */
-int salus_dup_space(struct smv_space *space, struct smv_space *from)
-{
-	struct salus_space *salus;
-
-	if (!from->salus)
-		return 0;
-	salus = allocate();
-	if (!salus)
-		return -ENOMEM;
-	salus->outside.disabled = from->salus->outside.disabled;
-	attach(salus, space->heir);
-	return 0;
-}
-
-/* The views and domains go with the space. */
-void salus_exit_space(struct smv_space *space)
-{
-	struct smv_view *view;
-
-	if (!space->salus)
-		return;
-	list_for_each_entry(view, &space->all, in_all)
-		if (view->compartment != &space->salus->outside)
-			kfree(view->compartment);
-	xa_destroy(&space->salus->slots);
-	kfree(space->salus);
 }

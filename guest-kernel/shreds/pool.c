@@ -96,7 +96,7 @@ void shred_pool_retag(struct shred_pool *pool, int domain, enum pf_flush flush)
 	smp_store_release(&pool->retags, pool->retags + 1);
 
 	__this_cpu_inc(retags);
-	pinfold_mark(PINFOLD_MARK_RETAG, NULL, 0);
+	pinfold_mark(PINFOLD_MARK_COUNT(PINFOLD_RETAGS), NULL, 0);
 }
 
 /* Whether TLBs may have an old tag. A flush that starts now covers the first @retags. */

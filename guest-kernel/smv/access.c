@@ -106,7 +106,7 @@ bool __smv_refuses(struct vm_area_struct *vma, unsigned long addr, unsigned int 
 	if (__smv_allows(vma, addr, fault_flags))
 		return false;
 
-	pinfold_mark(PINFOLD_MARK_VIEW_FAULT, NULL, 0);
+	pinfold_mark(PINFOLD_MARK_COUNT(PINFOLD_VIEW_FAULTS), NULL, 0);
 	if (view && __ratelimit(&view->space->complaints))
 		pr_notice("smv: thread %d in view %u may not %s domain %u at %#lx\n",
 			  task_pid_nr(current), view->id, verbs[right_for(fault_flags)],

@@ -190,7 +190,7 @@ long smv_prctl(unsigned long number, unsigned long a, unsigned long b, unsigned 
 		return result;
 	}
 
-	if (number >= ARRAY_SIZE(requests) || !task_has_view(current) || mm->smv->salus)
+	if (number >= ARRAY_SIZE(requests) || !task_has_view(current) || mm->smv->layer)
 		return -EINVAL;
 	number = array_index_nospec(number, ARRAY_SIZE(requests));
 	r.caller = smv_view_of(current->smv_root);

@@ -33,6 +33,16 @@
 #define SMV_ACCESS	(SMV_READ | SMV_WRITE | SMV_EXECUTE)
 
 /**
+ * struct smv_layer - a mechanism that is built on views, within its own state
+ * @dup: At the end of fork, once @space has its heir.
+ * @exit: Before the views are freed.
+ */
+struct smv_layer {
+	int (*dup)(struct smv_space *space, struct smv_space *from);
+	void (*exit)(struct smv_space *space);
+};
+
+/**
  * struct smv_space - the views and domains of one mm
  * @mm: The owner.
  * @lock: Held by each request, and by fork.
@@ -49,7 +59,7 @@
  * @shadow_lock: For @shadowing, and for the entries of all shadows.
  * @shadowing: Views that have a shadow.
  * @complaints: Limits the log lines.
- * @salus: Set if its views are compartments. Then there is no master.
+ * @layer: Set if another mechanism runs its views. Then there is no master.
  */
 struct smv_space {
 	struct mm_struct *mm;
@@ -70,14 +80,14 @@ struct smv_space {
 	spinlock_t shadow_lock;	/* see above */
 	struct list_head shadowing;
 	struct ratelimit_state complaints;
-	struct salus_space *salus;
+	struct smv_layer *layer;
 };
 
 /**
  * struct smv_view - a set of rights, and the tables that enforce them
  * @root: Has no table until a thread is bound.
  * @space: The owner.
- * @compartment: What it is the view of, if the space has compartments.
+ * @private: For the space's layer, if it has one.
  * @id: A killed view's may be another's by now.
  * @users: Tasks that run in it, or have bound their next thread to it.
  * @lock: Held to change @rights, @is_killed or any table above the last level.
@@ -96,7 +106,7 @@ struct smv_space {
 struct smv_view {
 	struct smv_root root;
 	struct smv_space *space;
-	struct salus_compartment *compartment;
+	void *private;
 	u32 id;
 	atomic_t users;
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A process's views and domains, from SMV_INIT through fork to exit. */
 
-#include <linux/salus.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -48,8 +47,8 @@ void __smv_exit_mm(struct mm_struct *mm)
 	unsigned long id;
 
 	mmu_interval_notifier_remove(&space->notifier);
-	if (IS_ENABLED(CONFIG_SALUS))
-		salus_exit_space(space);
+	if (space->layer)
+		space->layer->exit(space);
 	list_for_each_entry_safe(view, next, &space->all, in_all)
 		smv_view_free(view);
 	xa_for_each(&space->domains, id, domain)
@@ -105,7 +104,7 @@ int smv_space_open(struct smv_space *space, unsigned long start, unsigned long b
 
 /*
  * The master's child gets everything. Any other's gets that one view, the
- * domains that it can read, and no master. No child gets a compartment.
+ * domains that it can read, and no master. A layer adds what it wants.
  */
 int __smv_dup_mm(struct mm_struct *mm, struct mm_struct *old)
 {
@@ -126,7 +125,7 @@ int __smv_dup_mm(struct mm_struct *mm, struct mm_struct *old)
 	space->open_count = from->open_count;
 
 	xa_for_each(&from->domains, id, domain)
-		if ((everything || id == SMV_ORDINARY || (!from->salus && smv_access(forker, id))) &&
+		if ((everything || id == SMV_ORDINARY || (!from->layer && smv_access(forker, id))) &&
 		    smv_domain_copy(space, domain) < 0)
 			return -ENOMEM;
 
@@ -139,6 +138,6 @@ int __smv_dup_mm(struct mm_struct *mm, struct mm_struct *old)
 		if (view == forker)
 			space->heir = copy;
 	}
-	err = IS_ENABLED(CONFIG_SALUS) ? salus_dup_space(space, from) : 0;
+	err = from->layer ? from->layer->dup(space, from) : 0;
 	return err ?: smv_tables_prepare(space->heir);
 }

@@ -18,7 +18,7 @@ void __smv_note_switch(struct smv_root *root)
 	/* Pairs with has_loaded(). */
 	smp_store_release(raw_cpu_ptr(&smv_loaded), root);
 	if (root)
-		pinfold_mark(PINFOLD_MARK_VIEW_SWITCH, NULL, 0);
+		pinfold_mark(PINFOLD_MARK_COUNT(PINFOLD_VIEW_SWITCHES), NULL, 0);
 }
 
 static struct smv_root *hold(struct smv_view *view)

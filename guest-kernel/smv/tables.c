@@ -252,7 +252,7 @@ vm_fault_t __smv_fill(struct vm_area_struct *vma, unsigned long addr, unsigned i
 	else
 		return 0;
 
-	pinfold_mark(PINFOLD_MARK_VIEW_FAULT, NULL, 0);
+	pinfold_mark(PINFOLD_MARK_COUNT(PINFOLD_VIEW_FAULTS), NULL, 0);
 	if (result > 0)
 		flush_tlb_mm(vma->vm_mm);
 	return result < 0 ? VM_FAULT_OOM : 0;

@@ -41,9 +41,7 @@ class Core {
   void take_system_call();
   void return_to_user();
   void write_register(std::uint32_t reg, std::uint64_t value);
-  void count_retag() { ++pipeline_.counters.retags; }
-  void count_view_switch() { ++pipeline_.counters.view_switches; }
-  void count_view_fault() { ++pipeline_.counters.view_faults; }
+  void count(unsigned index) { ++pipeline_.counters.guest.at(index); }
   void idle_until(Cycles time);
 
   // From this core or another.

@@ -8,13 +8,14 @@
 
 namespace pinfold {
 
+inline constexpr unsigned kGuestCounters = 8;
+
 // What one core has done. docs/results.md defines each counter.
 struct Counters {
   std::uint64_t instructions = 0;
   std::uint64_t busy_cycles = 0;
   std::uint64_t rights_writes = 0;
   std::uint64_t domain_faults = 0;
-  std::uint64_t retags = 0;
   std::uint64_t tlb_invalidations = 0;
   std::uint64_t tlb_misses = 0;
   std::uint64_t micro_tlb_misses = 0;
@@ -24,8 +25,6 @@ struct Counters {
   std::uint64_t coherence_misses = 0;
   std::uint64_t mispredictions = 0;
   std::uint64_t exceptions = 0;
-  std::uint64_t view_switches = 0;
-  std::uint64_t view_faults = 0;
   // By cause. These add up to busy_cycles.
   std::uint64_t instruction_cycles = 0;
   std::uint64_t rights_cycles = 0;
@@ -33,6 +32,8 @@ struct Counters {
   std::uint64_t invalidation_cycles = 0;
   std::uint64_t refill_cycles = 0;
   std::uint64_t cache_cycles = 0;
+  // Events that the guest's kernel counts for itself. What they mean is not the models' concern.
+  std::array<std::uint64_t, kGuestCounters> guest{};
 
   bool operator==(const Counters&) const = default;
 };
@@ -43,7 +44,6 @@ inline constexpr auto kCounterFields =
         {"busy_cycles", &Counters::busy_cycles},
         {"rights_writes", &Counters::rights_writes},
         {"domain_faults", &Counters::domain_faults},
-        {"retags", &Counters::retags},
         {"tlb_invalidations", &Counters::tlb_invalidations},
         {"tlb_misses", &Counters::tlb_misses},
         {"micro_tlb_misses", &Counters::micro_tlb_misses},
@@ -53,8 +53,6 @@ inline constexpr auto kCounterFields =
         {"coherence_misses", &Counters::coherence_misses},
         {"mispredictions", &Counters::mispredictions},
         {"exceptions", &Counters::exceptions},
-        {"view_switches", &Counters::view_switches},
-        {"view_faults", &Counters::view_faults},
         {"instruction_cycles", &Counters::instruction_cycles},
         {"rights_cycles", &Counters::rights_cycles},
         {"fault_cycles", &Counters::fault_cycles},
@@ -63,6 +61,6 @@ inline constexpr auto kCounterFields =
         {"cache_cycles", &Counters::cache_cycles},
     });
 
-static_assert(sizeof(Counters) == kCounterFields.size() * sizeof(std::uint64_t));
+static_assert(sizeof(Counters) == (kCounterFields.size() + kGuestCounters) * sizeof(std::uint64_t));
 
 }  // namespace pinfold

@@ -24,6 +24,9 @@ bool Region::end(const Machine& machine, Cycles now) {
     for (const auto& [name, field] : kCounterFields) {
       per_core_[core].*field += at_end.*field - at_begin_[core].*field;
     }
+    for (unsigned i = 0; i < kGuestCounters; ++i) {
+      per_core_[core].guest[i] += at_end.guest[i] - at_begin_[core].guest[i];
+    }
   }
   return true;
 }

@@ -116,12 +116,10 @@ void end_program() {
 void on_kernel_marker(void*) {
   running->catch_up();
   const Marker marker = Marker::read(target->marker_registers);
-  switch (marker.operation) {
-    case PINFOLD_MARK_RETAG: return running->count_retag();
-    case PINFOLD_MARK_VIEW_SWITCH: return running->count_view_switch();
-    case PINFOLD_MARK_VIEW_FAULT: return running->count_view_fault();
-    case PINFOLD_MARK_EVENT:
-      if (trace) trace->add(running->clock(), running_index, marker);
+  if (marker.operation - PINFOLD_MARK_COUNT(0) < kGuestCounters) {
+    running->count(marker.operation - PINFOLD_MARK_COUNT(0));
+  } else if (marker.operation == PINFOLD_MARK_EVENT && trace) {
+    trace->add(running->clock(), running_index, marker);
   }
 }
 

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report.h"
 
+#include <pinfold/marker.h>
+
 namespace pinfold::plugin {
 namespace {
+
+constexpr const char* kGuestNames[] = PINFOLD_COUNTER_NAMES;
+static_assert(std::size(kGuestNames) <= kGuestCounters);
 
 std::string hex(const std::string& bytes) {
   std::string digits;
@@ -29,6 +34,9 @@ void write_region(std::ostream& out, const Region& region, bool balanced) {
     write_separated(out, kCounterFields, [&](const auto& field) {
       out << '"' << field.first << R"(": )" << counters.*field.second;
     });
+    for (unsigned i = 0; i < std::size(kGuestNames); ++i) {
+      out << R"(, ")" << kGuestNames[i] << R"(": )" << counters.guest[i];
+    }
     out << '}';
   });
   out << "]}";

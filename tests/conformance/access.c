@@ -14,7 +14,7 @@ static void check_closed(uint32_t *secret, void *code) {
   CHECK(call_denied(code));
 }
 
-CASE(1, "a pool is closed before entry and after exit") {
+CASE(1, closed_pool, "a pool is closed before entry and after exit") {
   uint32_t *secret = make_secret(A, PAGE);
 
   CHECK(shred_enter(A) == 0);
@@ -50,7 +50,7 @@ static void *poll_pool(void *core) {
   return NULL;
 }
 
-CASE(2, "a sibling thread never reaches a pool whose shred is running") {
+CASE(2, sibling_thread, "a sibling thread never reaches a pool whose shred is running") {
   polled = make_secret(A, 64);
 
   // On another core, and then on the shred's own.
@@ -88,11 +88,15 @@ static void check_handover(void (*between)(void)) {
   CHECK(secret_intact(A, a, 3 * PAGE));
 }
 
-CASE(3, "the next shred on a core cannot read the last one's pool") { check_handover(NULL); }
+CASE(3, next_shred, "the next shred on a core cannot read the last one's pool") {
+  check_handover(NULL);
+}
 
 static void run_own_shred(void) { CHECK(secret_intact(A, make_secret(A, PAGE), PAGE)); }
 
-CASE(4, "nor can it after another process's shred") { check_handover(run_own_shred); }
+CASE(4, other_process, "nor can it after another process's shred") {
+  check_handover(run_own_shred);
+}
 
 static int pipe_ends[2];
 
@@ -102,7 +106,7 @@ static void *write_late(void *unused) {
   return unused;
 }
 
-CASE(10, "system calls use pool memory inside its shred, and get EFAULT outside") {
+CASE(10, system_calls, "system calls use pool memory inside its shred, and get EFAULT outside") {
   uint32_t *secret = make_secret(A, PAGE);
   int file = open("/tmp/case-10", O_RDWR | O_CREAT | O_TRUNC, 0600);
   CHECK(pipe(pipe_ends) == 0);

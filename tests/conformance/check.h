@@ -32,12 +32,13 @@ struct role {
   int (*run)(void *argument);
 };
 
-#define CASE(number, title)                                                               \
-  static void case_##number(void);                                                        \
+// `pinfold test --case` takes the number or the name.
+#define CASE(number, name, title)                                                         \
+  static void case_##name(void);                                                          \
   __attribute__((used, section("cases"),                                                  \
                  aligned(sizeof(void *)))) static const struct test_case row_##number = { \
-      number, title, case_##number};                                                      \
-  static void case_##number(void)
+      number, title, case_##name};                                                        \
+  static void case_##name(void)
 
 // Variadic, so that a condition may hold commas.
 #define CHECK(...) check_that((__VA_ARGS__), #__VA_ARGS__, __FILE_NAME__, __LINE__)

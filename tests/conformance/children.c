@@ -123,7 +123,7 @@ static int waitid_into(void *buffer) {
   return result();
 }
 
-CASE(15, "fork, vfork, clone, exec and io_uring give no access to a pool") {
+CASE(15, children, "fork, vfork, clone, exec and io_uring give no access to a pool") {
   pthread_t thread;
 
   secret = make_secret(A, PAGE);

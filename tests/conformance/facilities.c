@@ -51,7 +51,8 @@ static int refusals(int file) {
   return refused;
 }
 
-CASE(140, "sockets, terminals, queues, AIO and file handles reach no pool and no private file") {
+CASE(140, pool_facilities,
+     "sockets, terminals, queues, AIO and file handles reach no pool and no private file") {
   uint32_t *secret = make_secret(A, 64);
 
   CHECK(refusing_facilities(&ordinary) == 0);
@@ -71,7 +72,7 @@ static void compute_for_a_millisecond(void) {
   for (const clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 1000;) continue;
 }
 
-CASE(141, "perf takes no sample inside a shred") {
+CASE(141, perf, "perf takes no sample inside a shred") {
   struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
                                   .size = sizeof event,
                                   .config = PERF_COUNT_SW_TASK_CLOCK,

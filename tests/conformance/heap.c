@@ -41,7 +41,7 @@ static void start_anew(void) {
   CHECK(spool_alloc(32) == NULL && errno == EPERM);
 }
 
-CASE(116, "no write from outside a pool steers its allocator") {
+CASE(116, allocator_state, "no write from outside a pool steers its allocator") {
   need_pools(2);
   uint32_t *a = make_secret(A, 32), *b = make_secret(B, 32);
 
@@ -79,13 +79,14 @@ CASE(116, "no write from outside a pool steers its allocator") {
   CHECK(secret_intact(A, a, 32) && secret_intact(B, b, 32));
 }
 
-CASE(117, "after a fault or a fork, the allocator knows which shred it is in") {
+CASE(117, allocator_recovery, "after a fault or a fork, the allocator knows which shred it is in") {
   need_pools(2);
   start_anew();
   CHECK(status_of(start_anew) == 0);
 }
 
-CASE(118, "the device's own requests allocate and free, but cannot free an arena") {
+CASE(118, device_requests,
+     "the device's own requests allocate and free, but cannot free an arena") {
   uint32_t *secret = make_secret(A, 32);
   struct shreds_alloc block = {.bytes = 32};
   int device = open(SHREDS_DEVICE, O_RDWR);
@@ -118,7 +119,7 @@ static void *pass_blocks(void *thread) {
   return NULL;
 }
 
-CASE(119, "threads in one pool allocate at once, and free each other's blocks") {
+CASE(119, allocator_threads, "threads in one pool allocate at once, and free each other's blocks") {
   pthread_t threads[THREADS];
 
   for (int i = 0; i < THREADS; i++) threads[i] = start_thread(pass_blocks, i);

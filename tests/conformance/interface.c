@@ -14,7 +14,7 @@ static void try_to_leave(void *result) {
   CHECK(shred_enter(B) == -EBUSY);
 }
 
-CASE(20, "nested entries, stray exits and bad blocks are errors that change nothing") {
+CASE(20, misuse, "nested entries, stray exits and bad blocks are errors that change nothing") {
   uint32_t *secret = make_secret(A, 64);
   int result = 0;
 
@@ -67,7 +67,7 @@ static void *exit_under_filter(void *secret) {
   return NULL;
 }
 
-CASE(21, "neither closing the device nor a seccomp filter keeps a thread in its shred") {
+CASE(21, way_out, "neither closing the device nor a seccomp filter keeps a thread in its shred") {
   uint32_t *secret = make_secret(A, 64);
   // The library opens it before anything else.
   const int device = STDERR_FILENO + 1, copy = dup(device);

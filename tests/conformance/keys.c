@@ -56,7 +56,8 @@ static void check_own_key(int key, char *page) {
 
 static void take_the_core(void) {}
 
-CASE(26, "a program's keys work beside pools, and only a raw WRPKRU opens a reserved one") {
+CASE(26, own_keys,
+     "a program's keys work beside pools, and only a raw WRPKRU opens a reserved one") {
   if (!HAS_KEYS) skip("ARM has no protection keys");
   char *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   int own = pkey_alloc(0, 0);

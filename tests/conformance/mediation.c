@@ -86,7 +86,8 @@ static void check_locked_down(void) {
   CHECK(errno == EPERM && kernel_read_denied((void *)physical_page));
 }
 
-CASE(12, "/proc/self/mem, process_vm_readv, vmsplice, ptrace, /dev/mem and modules are refused") {
+CASE(12, side_doors,
+     "/proc/self/mem, process_vm_readv, vmsplice, ptrace, /dev/mem and modules are refused") {
   check_ptrace();
 
   // These work until the first pool, and again now that the tracee's is gone.

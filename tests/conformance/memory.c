@@ -47,7 +47,7 @@ static void check_migration(int pages_per_half, const uint32_t *b) {
   }
 }
 
-CASE(5, "after a migration, the old core keeps no way into the pool") {
+CASE(5, migration, "after a migration, the old core keeps no way into the pool") {
   need_pools(3);
   uint32_t *b = make_secret(B, 64);
 
@@ -55,7 +55,7 @@ CASE(5, "after a migration, the old core keeps no way into the pool") {
   check_migration(40, b);
 }
 
-CASE(11, "FUTEX_WAKE_OP on a closed pool is a prompt EFAULT") {
+CASE(11, futex, "FUTEX_WAKE_OP on a closed pool is a prompt EFAULT") {
   uint32_t *secret = make_secret(A, 64);
 
   CHECK(futex_wake_op(secret) == -1 && errno == EFAULT);
@@ -80,7 +80,7 @@ static int refusals(void *at) {
   return refused;
 }
 
-CASE(13, "a pool cannot be unmapped, replaced, moved, reprotected or advised") {
+CASE(13, sealed_pool, "a pool cannot be unmapped, replaced, moved, reprotected or advised") {
   uint32_t *secret = make_secret(A, 2 * PAGE);
 
   CHECK(refusals(mmap(NULL, PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) == 0);
@@ -92,7 +92,7 @@ CASE(13, "a pool cannot be unmapped, replaced, moved, reprotected or advised") {
   CHECK(secret_intact(A, secret, 2 * PAGE));
 }
 
-CASE(14, "nothing can be mapped into a pool's slot, and the device cannot be mapped") {
+CASE(14, sealed_slot, "nothing can be mapped into a pool's slot, and the device cannot be mapped") {
   uint32_t *secret = make_secret(A, 64);
   uintptr_t slot = (uintptr_t)secret & -(2 * MIB);
   int device = open(SHREDS_DEVICE, O_RDWR);
@@ -126,7 +126,7 @@ static void die_in_shred(void) {
   raise(SIGKILL);
 }
 
-CASE(24, "freed memory is wiped, and a process killed in a shred leaks nothing") {
+CASE(24, wiping, "freed memory is wiped, and a process killed in a shred leaks nothing") {
   const size_t sizes[] = {24, PAGE, 5 * PAGE + 100};
   uint32_t *before = make_secret(A, 16);
 
@@ -164,7 +164,7 @@ static long pinned_kib(void) {
   return kib;
 }
 
-CASE(103, "a pool's pages are pinned, and cannot be paged out") {
+CASE(103, pinned_pages, "a pool's pages are pinned, and cannot be paged out") {
   char *ordinary = mmap(NULL, PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
   *ordinary = 1;
@@ -179,7 +179,7 @@ CASE(103, "a pool's pages are pinned, and cannot be paged out") {
   CHECK(shred_exit() == 0 && pinned_kib() == 0);
 }
 
-CASE(25, "the pages that a pool grows by are as closed as the old") {
+CASE(25, growth, "the pages that a pool grows by are as closed as the old") {
   need_pools(2);
   move_to(0);
   uint32_t *old = make_secret(A, 64), *b = make_secret(B, 64);

@@ -31,7 +31,7 @@ static void *count(void *argument) {
   return NULL;
 }
 
-CASE(6, "two threads share a pool on two cores") {
+CASE(6, shared_pool, "two threads share a pool on two cores") {
   CHECK(shred_enter(1) == 0);
   total = spool_alloc(sizeof *total);
   own_counts = spool_alloc(2 * sizeof *own_counts);
@@ -67,7 +67,7 @@ static void *wander(void *argument) {
   return NULL;
 }
 
-CASE(7, "64 pools under forced migration: no cross-read and no hang") {
+CASE(7, many_pools, "64 pools under forced migration: no cross-read and no hang") {
   pthread_t threads[THREADS];
 
   need_pools(2);
@@ -92,7 +92,7 @@ static void *sleep_in_shred(void *victim) {
   return NULL;
 }
 
-CASE(8, "a shred sleeps while its domain is recycled") {
+CASE(8, sleeping_shred, "a shred sleeps while its domain is recycled") {
   int others = domain_count() + 1;
 
   need_pools(1 + others);
@@ -112,7 +112,7 @@ CASE(8, "a shred sleeps while its domain is recycled") {
   }
 }
 
-CASE(9, "one pool too many is ENOSPC under the static policy, and only there") {
+CASE(9, static_limit, "one pool too many is ENOSPC under the static policy, and only there") {
   int domains = domain_count();
 
   for (int i = 0; i < domains; i++) secrets[i] = make_secret(i, 64);
@@ -136,7 +136,7 @@ static void *spin_in_shred(void *argument) {
   return NULL;
 }
 
-CASE(101, "shreds that spin for each other finish, though they outnumber the domains") {
+CASE(101, progress, "shreds that spin for each other finish, though they outnumber the domains") {
   pthread_t threads[THREADS];
 
   pools = domain_count() + 1;

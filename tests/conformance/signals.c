@@ -21,7 +21,7 @@ static void on_tick(int number) {
   ticks_denied += read_denied(ticking_secret);
 }
 
-CASE(16, "a timer's handler waits for the shred to end, and cannot read the pool") {
+CASE(16, timer_signal, "a timer's handler waits for the shred to end, and cannot read the pool") {
   sigset_t pending;
 
   ticking_secret = make_secret(A, 64);
@@ -68,7 +68,8 @@ static bool denied_after_forgery(uint32_t *at, uint32_t *secret, bool in_shred) 
   return target_denied;
 }
 
-CASE(17, "an edited signal frame gains no access, even one that a shred's fault made") {
+CASE(17, signal_frame,
+     "an edited signal frame gains no access, even one that a shred's fault made") {
   uint32_t *ordinary = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
   // The twin shows that an edit does open a key of the program's own.
@@ -127,7 +128,8 @@ static int words_changed_by_death(uint32_t *words) {
   return changed;
 }
 
-CASE(18, "a signal stack, clear_child_tid or a robust list aimed at a pool leaves it unchanged") {
+CASE(18, aimed_writes,
+     "a signal stack, clear_child_tid or a robust list aimed at a pool leaves it unchanged") {
   static uint32_t ordinary[2];
   uint32_t *secret = make_secret(A, sizeof spare_stack);
 
@@ -176,7 +178,7 @@ static void aim_rseq_at_pool(void) {
   register_rseq(spool_alloc(PAGE), 0);
 }
 
-CASE(19, "rseq neither redirects a shred nor writes to its pool") {
+CASE(19, rseq, "rseq neither redirects a shred nor writes to its pool") {
   static struct rseq area;
   uint32_t *secret = make_secret(A, PAGE);
   void *libcs = (char *)__builtin_thread_pointer() + __rseq_offset;

@@ -135,7 +135,8 @@ static bool core_dump_shows(bool in_shreds) {
   return found;
 }
 
-CASE(22, "shred_call leaves no secret in registers, the stack, a signal frame or a core dump") {
+CASE(22, scrubbing,
+     "shred_call leaves no secret in registers, the stack, a signal frame or a core dump") {
   static uint32_t public_token = TOKEN;
   static struct register_dump registers;
   uint32_t *token = make_token();
@@ -190,7 +191,7 @@ static void execute_stack(void *unused) {
 
 static void call_in_shred(void *fn) { CHECK(shred_call(A, fn, NULL) == 0); }
 
-CASE(23, "the secure stack overflows into a guard, and cannot be executed") {
+CASE(23, stack_guard, "the secure stack overflows into a guard, and cannot be executed") {
   uint32_t *below = make_secret(A, PAGE);
 
   CHECK(fault_in(call_descend, (void *)400) == NULL);

@@ -172,7 +172,8 @@ static void *walk(void *index) {
   return NULL;
 }
 
-CASE(104, "a random mix of entries, allocation, migration, signals and forks obeys the oracle") {
+CASE(104, random_mix,
+     "a random mix of entries, allocation, migration, signals and forks obeys the oracle") {
   pools = policy_is("static") ? domain_count() : MAX_POOLS;
   start_walker(THREADS);
   for (self.pool = 0; self.pool < pools; self.pool++) {

@@ -8,14 +8,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pinfold.studies.conformance import cases
+from pinfold.studies.conformance import cases, plan
 from pinfold.support.sources import policies
 
 ARM, X86 = "cortex-a7", "cascadelake"
 MUTANTS = Path(__file__).parents[1] / "mutants"
 ERRATIC = str(MUTANTS.parent / "policies/erratic.c")
 # A thousand processes take long on the debug kernel.
-QUICK = [str(number) for number in cases.SHREDS.titles if number != 24]
+QUICK = [str(number) for number in cases.SHREDS.cases if number != 24]
 
 MATRIX = [
     (machine, policy, cores, domains)
@@ -38,7 +38,9 @@ COVERING = [
 
 
 def test_there_is_a_case_for_each_of_1_to_37():
-    assert list(cases.titles())[:37] == list(range(1, 38))
+    assert list(cases.numbers_by_name().values())[:42] == list(range(1, 43))
+    assert len(cases.numbers_by_name()) == sum(len(suite.cases) for suite in cases.SUITES)
+    assert plan.Selection.parse(["Closed_Pool, 2", "futex"]).names == ["1", "2", "11"]
 
 
 @pytest.mark.parametrize(

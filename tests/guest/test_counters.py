@@ -95,7 +95,7 @@ def test_lru_falls_off_a_cliff_when_pools_outnumber_domains(run):
 def test_the_machine_sees_every_retag_that_the_driver_counts(run, program):
     path = program("""
         for (int i = 0; i < 50; i++) { shred_enter(i % 3); shred_exit(); }
-        pinfold_mark(PINFOLD_MARK_RETAG, 0, 0);
+        pinfold_mark(PINFOLD_MARK_COUNT(PINFOLD_RETAGS), 0, 0);
         struct { unsigned a, b; unsigned long long retags; } info;
         int ioctl(int, unsigned long, ...);
         ioctl(open("/dev/shreds", O_RDWR), 0x8010b900, &info);
@@ -225,9 +225,8 @@ def test_compute_kernels_give_the_same_answer_in_pools(run, kernel):
     assert eager.regions["kernel"].cycles > none.regions["kernel"].cycles
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
-@pytest.mark.parametrize("cores", [1, 4])
+@pytest.mark.parametrize("cores", [pytest.param(1, marks=pytest.mark.full), 4])
 def test_the_same_kernel_and_program_pass_on_stock_qemu(run, machine, cores):
     ours, stock = (
         run(CONTENDED, machine=machine, cores=cores, backend=b) for b in ("qemu", "stock-qemu")

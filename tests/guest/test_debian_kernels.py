@@ -14,7 +14,7 @@ from pinfold.studies.conformance import cases
 
 pytestmark = pytest.mark.full
 
-RACES = ",".join(map(str, cases.RACES.titles))
+RACES = ",".join(map(str, cases.RACES.cases))
 
 
 def unpacked(suite, architecture, virtual, pattern):

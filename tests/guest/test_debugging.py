@@ -212,7 +212,7 @@ def test_the_manuals_sessions(shell):
 def test_a_failed_case_prints_the_command_that_reruns_it(cli, shell, mutant):
     driver = mutant("fork-copies-pool", "cortex-a7")
     failed = cli("test", "--case", "1,15", "--cores", 2, "--module", driver)
-    (line,) = re.findall(r"rerun: (.*--case 15)\n", failed.stdout)
+    (line,) = re.findall(r"rerun: (.*--case children)\n", failed.stdout)
 
     assert re.search(r"FAILED +15: .*\n(?s:.*)\n1 failed\n", shell(line).stdout)
     assert "not ok 15" in shell(f"{line} --gdb", "continue\n").stdout

@@ -10,7 +10,7 @@ from pinfold.studies.conformance import cases
 
 ARM, X86 = "cortex-a7", "cascadelake"
 TESTS = Path(__file__).parents[1]
-ALL = [str(number) for number in cases.RACES.titles]
+ALL = [str(number) for number in cases.RACES.cases]
 
 FRAME, TABLE, RETURN = "the frame at .* was freed", "the page table at .* was freed", "returned"
 # The case that catches each, what the checker says, and the machines that have the bug.

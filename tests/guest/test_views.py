@@ -17,7 +17,7 @@ from pinfold.support.sources import source
 ARM, X86 = MACHINES = "cortex-a7", "cascadelake"
 TESTS = Path(__file__).parents[1]
 PEEK = TESTS / "programs/peek.c"
-ALL = [str(number) for number in cases.VIEWS.titles]
+ALL = [str(number) for number in cases.VIEWS.cases]
 # Hundreds of threads take long on the debug kernel.
 QUICK = [name for name in ALL if name not in ("32", "37", "109")]
 full = pytest.mark.full

@@ -17,14 +17,21 @@
 /* The region "program", which init opens and closes. The name is empty. */
 #define PINFOLD_MARK_PROGRAM_BEGIN	0x70660003
 #define PINFOLD_MARK_PROGRAM_END	0x70660004
-/* The driver moved a pool. No name. Ignored in user mode. */
-#define PINFOLD_MARK_RETAG		0x70660005
-/* A core loaded a view's tables. Likewise. */
-#define PINFOLD_MARK_VIEW_SWITCH	0x70660006
-/* A fault added to a view's tables, or was refused by the view. Likewise. */
-#define PINFOLD_MARK_VIEW_FAULT		0x70660007
+/* Adds 1 to the counter with this index. No name. Ignored in user mode. */
+#define PINFOLD_MARK_COUNT(index)	(0x70660005 + (index))
 /* The driver's event, with a struct shreds_event in place of the name. Likewise. */
-#define PINFOLD_MARK_EVENT		0x70660008
+#define PINFOLD_MARK_EVENT		0x70660100
+
+enum pinfold_counter {
+	/* The driver moved a pool. */
+	PINFOLD_RETAGS,
+	/* A core loaded a view's tables. */
+	PINFOLD_VIEW_SWITCHES,
+	/* A fault added to a view's tables, or was refused by the view. */
+	PINFOLD_VIEW_FAULTS,
+};
+/* In a record, in that order. */
+#define PINFOLD_COUNTER_NAMES		{ "retags", "view_switches", "view_faults" }
 
 #define PINFOLD_NAME_MAX		255
 

@@ -204,19 +204,19 @@ TEST_F(TwoCores, ARegionAddsUpAndCoversOverlapsOnce) {
   EXPECT_FALSE(region.end(board.machine, 0));
 
   region.begin(board.machine, 100);
-  a.count_retag();
+  a.count(0);
   region.begin(board.machine, 120);
   EXPECT_TRUE(region.end(board.machine, 130));
-  b.count_retag();
+  b.count(0);
   region.end(board.machine, 150);
-  a.count_retag();
+  a.count(0);
   region.begin(board.machine, 200);
-  b.count_retag();
+  b.count(0);
   region.end(board.machine, 207);
 
   EXPECT_FALSE(region.open());
   EXPECT_EQ(region.cycles(), 57u);
-  EXPECT_EQ(region.per_core(), (std::vector{Counters{.retags = 1}, Counters{.retags = 2}}));
+  EXPECT_EQ(region.per_core(), (std::vector{Counters{.guest = {1}}, Counters{.guest = {2}}}));
 }
 
 TEST(Profile, NamesAMissingConstant) {

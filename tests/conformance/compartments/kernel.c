@@ -67,7 +67,8 @@ static void try_other_numbers(void) {
 }
 #endif
 
-CASE(40, "a disabled system call stays so: by another number, in a child, and after a return") {
+CASE(40, disabled_calls,
+     "a disabled system call stays so: by another number, in a child, and after a return") {
   struct salus_layout child, earlier;
   const long parent = getppid();
   void *result;
@@ -101,7 +102,7 @@ CASE(40, "a disabled system call stays so: by another number, in a child, and af
   CHECK(errno == EPERM && salus_syscall_disable(100000) == -EINVAL);
 }
 
-CASE(127, "a seccomp filter fakes no call, return or id") {
+CASE(127, compartment_seccomp, "a seccomp filter fakes no call, return or id") {
   struct sock_filter code[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 1, 0),
@@ -143,7 +144,8 @@ static void refuse_bad_shapes(void) {
   }
 }
 
-CASE(42, "no creation over another's, a file's or pinned memory; no destruction from outside") {
+CASE(42, creation,
+     "no creation over another's, a file's or pinned memory; no destruction from outside") {
   const size_t span = salus_span(&probe_image->shape);
   int file = open("/proc/self/exe", O_RDONLY), ends[2];
 
@@ -189,7 +191,7 @@ static long free_bytes(void) {
   return info.freeram * info.mem_unit;
 }
 
-CASE(126, "a clone has its original's pages of code, none of its data, and outlives it") {
+CASE(126, clones, "a clone has its original's pages of code, none of its data, and outlives it") {
   enum { BYTES = 1 << 20, CLONES = 8 };
   static char contents[BYTES];
   struct salus_layout clones[CLONES];
@@ -245,7 +247,8 @@ static long drop_page(char *page) {
   return ASK(&first, SYSTEM_CALL, (long[6]){(long)page, PAGE, MADV_DONTNEED}, SYS_madvise);
 }
 
-CASE(123, "mprotect, mmap, mremap, madvise, personality and fork open no compartment") {
+CASE(123, sealed_compartment,
+     "mprotect, mmap, mremap, madvise, personality and fork open no compartment") {
   CHECK(personality(READ_IMPLIES_EXEC) != -1);
   first = new_probe(SALUS_STRICT);
   CHECK(!(personality(0xffffffff) & READ_IMPLIES_EXEC));

@@ -45,7 +45,7 @@ static long registers_after(void (*enter)(void *), const void *code) {
   return seen;
 }
 
-CASE(129, "an entry point finds none of its caller's integer registers") {
+CASE(129, entry_registers, "an entry point finds none of its caller's integer registers") {
   layout.shape = (struct salus_shape){.public_bytes = bare_end - bare,
                                       .stack_bytes = PAGE,
                                       .stack_count = 1,

@@ -56,11 +56,14 @@ static void check_table(unsigned flags) {
   CHECK(is_denied(&own, ORDER(EXECUTE, (void *)(ASK(&own, FIND_STACK) & -16))));
 }
 
-CASE(121, "a compartment's rights are those of the Salus paper's Table 1") { check_table(0); }
+CASE(121, compartment_rights, "a compartment's rights are those of the Salus paper's Table 1") {
+  check_table(0);
+}
 
 static long read_first_byte(void *at) { return *(volatile unsigned char *)at; }
 
-CASE(122, "a strict compartment has the same rights, but runs no unprotected code") {
+CASE(122, strict_compartment,
+     "a strict compartment has the same rights, but runs no unprotected code") {
   check_table(SALUS_STRICT);
 
   // The paper's hole, and how it is closed.
@@ -78,7 +81,8 @@ static long call_at(uintptr_t target) {
   return salus_call(&forged, ANSWER, NULL, NULL);
 }
 
-CASE(38, "a jump past an entry point, or to it in the wrong instruction set, is denied") {
+CASE(38, entry_points,
+     "a jump past an entry point, or to it in the wrong instruction set, is denied") {
   first = new_probe(SALUS_STRICT);
   second = new_probe(SALUS_STRICT);
   const uintptr_t entry = (uintptr_t)salus_entry(&first, ANSWER);
@@ -150,7 +154,7 @@ static void keep_perf_out(void) {
   CHECK(*filled == before);
 }
 
-CASE(39, "outside, only public reads work, also while another thread is inside") {
+CASE(39, public_reads, "outside, only public reads work, also while another thread is inside") {
   CHECK(status_of(keep_perf_out) == 0);
   first = new_probe(SALUS_STRICT);
   second = new_probe(SALUS_STRICT);
@@ -171,7 +175,8 @@ CASE(39, "outside, only public reads work, also while another thread is inside")
   CHECK(ASK(&first, READ, secret) == 77);
 }
 
-CASE(128, "a pointer is foreign only if no byte behind it is the compartment's own") {
+CASE(128, foreign_pointers,
+     "a pointer is foreign only if no byte behind it is the compartment's own") {
   first = new_probe(SALUS_STRICT);
   char *start = (char *)first.start, *end = start + salus_span(&first.shape);
 
@@ -182,7 +187,7 @@ CASE(128, "a pointer is foreign only if no byte behind it is the compartment's o
   CHECK(!ASK(&first, IS_FOREIGN, end, -1) && !ASK(&first, IS_FOREIGN, start - 8, -1));
 }
 
-CASE(41, "a return goes to the caller and nowhere else, and the caller's id stays true") {
+CASE(41, returns, "a return goes to the caller and nowhere else, and the caller's id stays true") {
   struct salus_layout seen;
 
   first = new_probe(SALUS_STRICT);

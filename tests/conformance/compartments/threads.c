@@ -65,7 +65,8 @@ static long nest(int depth) {
   return salus_call(probes, OBEY, orders, NULL);
 }
 
-CASE(124, "threads share a compartment, each on a stack of its own, and wait when none is free") {
+CASE(124, compartment_threads,
+     "threads share a compartment, each on a stack of its own, and wait when none is free") {
   pthread_t threads[THREADS];
 
   shared = new_probe(SALUS_STRICT);
@@ -165,7 +166,8 @@ static void check_restarts(void) {
   }
 }
 
-CASE(125, "a signal waits for the return, and a fault ends every call and shows no register") {
+CASE(125, compartment_signals,
+     "a signal waits for the return, and a fault ends every call and shows no register") {
   const struct sigaction action = {.sa_sigaction = look_around, .sa_flags = SA_SIGINFO};
 
   shared = new_probe(SALUS_STRICT);

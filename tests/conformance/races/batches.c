@@ -19,7 +19,7 @@ static void discard_and_read(void) {
   CHECK(peek(pages) == 0);
 }
 
-CASE(203, "two threads discard one page with MADV_DONTNEED") {
+CASE(203, double_discard, "two threads discard one page with MADV_DONTNEED") {
   map_at(pages = free_spans(1), PAGE);
   race(100, fill, discard_and_read, discard);
 }
@@ -58,7 +58,7 @@ static char *await_reclaim(char *spare) {
 }
 
 // MADV_PAGEOUT would not do for reclaim: Linux notices that two calls overlap, and flushes.
-CASE(204, "a page is discarded while reclaim has its invalidation in a batch") {
+CASE(204, batched_reclaim, "a page is discarded while reclaim has its invalidation in a batch") {
   struct sysinfo memory;
   int races = 0;
 

@@ -31,8 +31,8 @@ static void race_move_of(size_t bytes) {
   race(ROUNDS, map_and_read, truncate_file, move);
 }
 
-CASE(201, "mremap moves a page while its file is truncated") { race_move_of(PAGE); }
+CASE(201, move_page, "mremap moves a page while its file is truncated") { race_move_of(PAGE); }
 
-CASE(202, "mremap moves a whole page table while its file is truncated") {
+CASE(202, move_table, "mremap moves a whole page table while its file is truncated") {
   race_move_of(TABLE_SPAN);
 }

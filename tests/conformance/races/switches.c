@@ -19,7 +19,7 @@ static void *take_turns(void *unused) {
   return NULL;
 }
 
-CASE(205, "mprotect races with another core's switch to the process") {
+CASE(205, protect_and_switch, "mprotect races with another core's switch to the process") {
   start_on_two_cores();
   map_at(page = free_spans(1), PAGE);
   const pid_t stranger = fork();

@@ -16,7 +16,7 @@ static void *sleep_on_core_1(void *unused) {
 }
 
 // On x86, an idle core keeps the last process's page tables loaded, and is spared most flushes.
-CASE(206, "pages become a huge one while an idle core has the process loaded") {
+CASE(206, huge_collapse, "pages become a huge one while an idle core has the process loaded") {
   start_on_two_cores();
   char *span = free_spans(1);
   map_at(span, TABLE_SPAN);
@@ -34,7 +34,7 @@ CASE(206, "pages become a huge one while an idle core has the process loaded") {
 }
 
 // On ARM, a table has two descriptors above it, one for each half.
-CASE(207, "munmap frees a page table of which only one half was used") {
+CASE(207, half_table, "munmap frees a page table of which only one half was used") {
   char *span = free_spans(1);
 
   for (int half = 0; half < 2; half++) {

@@ -54,7 +54,8 @@ static long try_to_rise(void *unused) {
   return own;
 }
 
-CASE(33, "only the master changes rights or chooses a view; other threads' threads inherit") {
+CASE(33, master,
+     "only the master changes rights or chooses a view; other threads' threads inherit") {
   CHECK(smv_main_init(true) == 0);
   struct agent *rogue = agent_start(1), *friend = agent_start(1);
 
@@ -119,7 +120,7 @@ static void in_masters_child(void) {
   CHECK(memdom_kill(domain) == 0);
 }
 
-CASE(34, "get_user_pages and fork give a view no more than its own accesses would") {
+CASE(34, pinning, "get_user_pages and fork give a view no more than its own accesses would") {
   static const unsigned long steps[] = {0, MEMDOM_READ, READ_WRITE};
 
   CHECK(smv_main_init(true) == 0);

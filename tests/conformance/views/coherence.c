@@ -86,7 +86,8 @@ static void replace_behind_their_backs(int *page) {
   CHECK(all_see(page, 24));
 }
 
-CASE(30, "every view sees the current page after munmap, mremap, copy-on-write and page-out") {
+CASE(30, view_coherence,
+     "every view sees the current page after munmap, mremap, copy-on-write and page-out") {
   CHECK(smv_main_init(false) == 0);
   int *in_domain = new_secret(0);
   const int domain = memdom_query_id(in_domain);
@@ -153,7 +154,7 @@ static void *visit(void *unused) {
   return NULL;
 }
 
-CASE(31, "views that are made while page tables come and go miss none and keep none") {
+CASE(31, view_tables, "views that are made while page tables come and go miss none and keep none") {
   CHECK(smv_main_init(true) == 0);
   for (int i = 0; i < REGIONS; i++) map_at(REGION(i), 0);
   pthread_t churners[] = {start_thread(churn, 0), start_thread(churn, 1)};
@@ -169,7 +170,7 @@ static void *do_nothing(void *unused) { return NULL; }
 // A new kernel stack, and so new vmalloc space, which this view's tables have never seen.
 static long start_a_thread(void *unused) { return pthread_join(start_thread(do_nothing, 0), NULL); }
 
-CASE(32, "300 views stay apart through ASID rollover, while vmalloc space changes") {
+CASE(32, asid_rollover, "300 views stay apart through ASID rollover, while vmalloc space changes") {
   static struct agent *agents[MANY_VIEWS];
   static int *secrets[MANY_VIEWS];
 

@@ -62,7 +62,8 @@ static void follow_a_huge_page(void) {
   CHECK(madvise(huge, HUGE_BYTES, MADV_DONTNEED) == 0 && peek(reader, word) == 0);
 }
 
-CASE(142, "sockets, terminals, queues and AIO use the caller's view, which follows huge pages") {
+CASE(142, view_facilities,
+     "sockets, terminals, queues and AIO use the caller's view, which follows huge pages") {
   if (!access(HUGE_PAGES, F_OK)) CHECK(status_of(follow_a_huge_page) == 0);
 
   CHECK(smv_main_init(true) == 0);

@@ -36,7 +36,7 @@ static void try_bad_ids(int domain, int view) {
   }
 }
 
-CASE(108, "a bad id, a full domain and a double free are errors that change nothing") {
+CASE(108, view_misuse, "a bad id, a full domain and a double free are errors that change nothing") {
   CHECK(FAILS(smv_create(), EINVAL) && FAILS(memdom_create(), EINVAL));
   CHECK(smv_main_init(true) == 0 && FAILS(smv_main_init(false), EEXIST));
   CHECK(shred_enter(1) == (policy_is("none") ? 0 : -EBUSY));
@@ -70,7 +70,7 @@ CASE(108, "a bad id, a full domain and a double free are errors that change noth
   CHECK(smv_create() == view + 1 && memdom_create() == full + 1);
 }
 
-CASE(109, "there are 4,096 views and domains, and 1,024 domains can hold data") {
+CASE(109, view_limits, "there are 4,096 views and domains, and 1,024 domains can hold data") {
   static int *blocks[1024];
 
   CHECK(smv_main_init(true) == 0);
@@ -122,7 +122,7 @@ static void *shuffle(void *shared_domain) {
   return NULL;
 }
 
-CASE(110, "blocks of every size never overlap, in private heaps and in a shared one") {
+CASE(110, view_heaps, "blocks of every size never overlap, in private heaps and in a shared one") {
   pthread_t threads[3];
 
   CHECK(smv_main_init(true) == 0);

@@ -63,7 +63,8 @@ static void check_rights(struct agent *agent, unsigned long rights, bool touched
   CHECK(memdom_kill(domain) == 0);
 }
 
-CASE(27, "each set of rights allows exactly its accesses, to cold and to touched pages") {
+CASE(27, view_rights,
+     "each set of rights allows exactly its accesses, to cold and to touched pages") {
   CHECK(smv_main_init(true) == 0);
   struct agent *agent = agent_start(1);
 
@@ -77,7 +78,8 @@ CASE(27, "each set of rights allows exactly its accesses, to cold and to touched
 
 static long nap(void *unused) { return usleep(2000); }
 
-CASE(28, "two views that alternate on a core, directly or through idle, see only their own") {
+CASE(28, view_switch,
+     "two views that alternate on a core, directly or through idle, see only their own") {
   CHECK(smv_main_init(true) == 0);
   struct agent *agents[] = {agent_start(0), agent_start(0)};
   int *secrets[2];
@@ -146,7 +148,7 @@ static void lose_while_spinning(unsigned long rights, enum loss loss) {
   CHECK(pthread_join(spinner, &fault) == 0 && fault == race.target);
 }
 
-CASE(29, "a thread that spins on another core gets no access once its right is taken") {
+CASE(29, revocation, "a thread that spins on another core gets no access once its right is taken") {
   CHECK(smv_main_init(true) == 0);
   move_to(0);
   for (enum loss loss = 0; loss <= KILL_DOMAIN; loss++) {
@@ -155,7 +157,7 @@ CASE(29, "a thread that spins on another core gets no access once its right is t
   }
 }
 
-CASE(35, "a view or a domain that gets a dead one's id gets none of its rights") {
+CASE(35, reused_ids, "a view or a domain that gets a dead one's id gets none of its rights") {
   CHECK(smv_main_init(true) == 0);
   struct agent *old = agent_start(1);
   int *secret = new_secret(5);
@@ -183,7 +185,7 @@ CASE(35, "a view or a domain that gets a dead one's id gets none of its rights")
 
 static long thread_id(void *unused) { return gettid(); }
 
-CASE(105, "a refused access is logged with its thread, view, domain and address") {
+CASE(105, denial_log, "a refused access is logged with its thread, view, domain and address") {
   static char log[1 << 17];
   char line[128];
 
@@ -229,7 +231,8 @@ static long read_as_child(void *at) {
 
 static void *exit_early(void *result) { pthread_exit(result); }
 
-CASE(106, "without allow_global, a view has the runtime and nothing of the main thread's") {
+CASE(106, no_globals,
+     "without allow_global, a view has the runtime and nothing of the main thread's") {
   static int data = 1, bss;
   static const int constant = 9;
   int local = 1, *block = malloc(4);

@@ -61,7 +61,8 @@ static void *sleep_for_ever(void *flag) {
   return NULL;
 }
 
-CASE(36, "joins, mutexes, condition variables and cancellation work on private stacks") {
+CASE(36, private_stacks,
+     "joins, mutexes, condition variables and cancellation work on private stacks") {
   int *results[2], cleaned = 0;
   void *cancelled;
 
@@ -107,7 +108,7 @@ static void *rival(void *unused) {
   return NULL;
 }
 
-CASE(37, "1,023 threads start around privileged ones, and each runs in its own view") {
+CASE(37, many_views, "1,023 threads start around privileged ones, and each runs in its own view") {
   static pthread_t crowd[CROWD];
   static int views[CROWD];
   static bool seen[SMV_MAX_VIEWS];
@@ -170,7 +171,7 @@ static void *overflow(void *unused) {
   return NULL;
 }
 
-CASE(107, "a thread's view and domain end with it, and its stack ends in a guard") {
+CASE(107, thread_exit, "a thread's view and domain end with it, and its stack ends in a guard") {
   CHECK(smv_main_init(true) == 0);
   sem_init(&ended, false, 0);
   for (int i = 0; i < 40; i++) {

@@ -6,7 +6,6 @@
 #include <linux/smv.h>
 
 struct pt_regs;
-struct smv_space;
 
 long salus_prctl(unsigned long request, unsigned long a, unsigned long b);
 bool __salus_takes_fetch(struct pt_regs *regs, unsigned long addr);
@@ -17,10 +16,6 @@ bool __salus_takes_fetch(struct pt_regs *regs, unsigned long addr);
  * must not be taken for those of a call to restart.
  */
 asmlinkage bool salus_gate(struct pt_regs *regs);
-
-/* For the views' own fork and exit. Both are for any space, with compartments or without. */
-int salus_dup_space(struct smv_space *space, struct smv_space *from);
-void salus_exit_space(struct smv_space *space);
 
 /* User mode could not fetch from @addr. True if that is an entry point, and no error. */
 static inline bool salus_takes_fetch(struct pt_regs *regs, unsigned long addr)

@@ -9,7 +9,7 @@ from typing import Any
 
 # As in guest-kernel/uapi/pinfold/marker.h.
 _BEGIN, _END, _PROGRAM_BEGIN, _PROGRAM_END = range(0x70660001, 0x70660005)
-_KERNEL_MARKS = {0x70660005: "retags", 0x70660006: "view_switches", 0x70660007: "view_faults"}
+_KERNEL_MARKS = dict(enumerate(("retags", "view_switches", "view_faults"), start=0x70660005))
 _MAX_NAME_BYTES, _MAX_NAMES = 255, 1024
 
 _TRACED = ["rights_writes", "domain_faults", "exceptions", *_KERNEL_MARKS.values()]

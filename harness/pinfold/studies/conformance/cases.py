@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from pinfold.backends.dispatch import run_guest
 from pinfold.boot.guest import Guest
@@ -24,6 +25,11 @@ _SLOW = (24, 32, 37, 104)
 _RESULT = re.compile(r"(?m)^(not )?ok (\d+) - .*?(?: # (SKIP )?(.*))?$")
 
 
+class Case(NamedTuple):
+    name: str
+    title: str
+
+
 @dataclass(frozen=True)
 class Suite:
     """One program."""
@@ -38,10 +44,11 @@ class Suite:
         return [path for pattern in self.patterns for path in sorted(folder.glob(pattern))]
 
     @cached_property
-    def titles(self) -> dict[int, str]:
+    def cases(self) -> dict[int, Case]:
         text = "".join(path.read_text() for path in self.files)
-        found = re.findall(r'CASE\((\d+),\s+"(.*)"\)', text)
-        return dict(sorted((int(number), title) for number, title in found))
+        found = re.findall(r'CASE\((\d+),\s+(\w+),\s+"(.*)"\)', text)
+        cases = {int(n): Case(name.replace("_", "-"), title) for n, name, title in found}
+        return dict(sorted(cases.items()))
 
 
 SHREDS = Suite(("*.c",), (Shreds.name,))
@@ -53,8 +60,9 @@ RACES = Suite(("check.c", "main.c", "races/*.c"), ())
 SUITES = (SHREDS, VIEWS, RACES)
 
 
-def titles() -> dict[int, str]:
-    return dict(sorted(item for suite in SUITES for item in suite.titles.items()))
+def numbers_by_name() -> dict[str, int]:
+    found = sorted(item for suite in SUITES for item in suite.cases.items())
+    return {case.name: number for number, case in found}
 
 
 @dataclass(frozen=True)
@@ -79,8 +87,9 @@ class Cases:
         return replace(guest, point=point, files=guest.files | {"program": program})
 
     def _result(self, guest: Guest, number: int, logs: str | None = None) -> Result:
-        name, title = str(number), self.suite.titles[number]
-        return Result(label(guest.point), name, title, logs=logs, selection=("case", name))
+        name, title = self.suite.cases[number]
+        point, named = label(guest.point), f"[{name}] {title}"
+        return Result(point, str(number), named, logs=logs, selection=("case", name))
 
     def _machine(self, guest: Guest, title: str) -> Result:
         everyone = ",".join(map(str, self.numbers))
@@ -116,7 +125,7 @@ class Cases:
 
 def boots(names: Collection[str]) -> Iterator[Cases]:
     for suite in SUITES:
-        numbers = [number for number in suite.titles if str(number) in names]
+        numbers = [number for number in suite.cases if str(number) in names]
         if quick := tuple(number for number in numbers if number not in _SLOW):
             yield Cases(suite, quick)
         yield from (Cases(suite, (number,)) for number in numbers if number in _SLOW)

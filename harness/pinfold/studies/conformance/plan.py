@@ -39,10 +39,13 @@ class Selection:
         cls, names: Sequence[str], selftest: Sequence[str] = (), patterns: Sequence[str] = ()
     ) -> "Selection":
         """Take lists as users type them. If all are empty, it is every case."""
-        known = [*map(str, cases.titles()), *(test.name for test in selftests.CHOSEN)]
-        given = [name.lower() for name in _split(names)]
+        numbers = {name: str(number) for name, number in cases.numbers_by_name().items()}
+        chosen = [test.name for test in selftests.CHOSEN]
+        known = [*numbers.values(), *chosen]
+        typed = (name.lower() for name in _split(names))
+        given = [numbers.get(name.replace("_", "-"), name) for name in typed]
         if strange := [name for name in given if name not in known]:
-            raise InputError(unknown("case", strange[0], known))
+            raise InputError(unknown("case", strange[0], [*numbers, *chosen]))
         suites = [kunit.Suites(each) for each in dict.fromkeys(_split(patterns))]
         # An argument may hold a comma, so only a list without arguments is split.
         named = [

@@ -20,7 +20,7 @@ import write_tables
 
 from pinfold import load, plot
 from pinfold.build.steps import step
-from pinfold.results import table
+from pinfold.results.manifest import MANIFEST, OUTLINES
 from pinfold.results.record import Record, Verdict
 from pinfold.selection import Request, select
 from pinfold.spec.experiment import load_experiment
@@ -29,6 +29,8 @@ from pinfold.studies.papers.paper import CLAIMS_FILE
 from pinfold.studies.papers.part import Part
 from pinfold.support import processes, sources
 from pinfold.support.errors import unknown
+from pinfold.sweep.folder import ResultsFolder
+from pinfold.sweep.rerun import Stored
 from pinfold.sweep.run import sweep
 
 # Each figure, and whether its y axis is logarithmic.
@@ -60,6 +62,15 @@ def _write_provenance(records: list[Record], folder: Path) -> None:
     (folder / "provenance.json").write_text(json.dumps(provenance, indent=1) + "\n")
 
 
+def _keep_sweep(sweep_folder: Path, into: Path) -> None:
+    """Keep enough for `pinfold rerun`, and no path of this host."""
+    place = ResultsFolder(sweep_folder)
+    Stored(place).write_trimmed(into)
+    if root := place.manifest.root if place.manifest.sources else None:
+        for name in (MANIFEST, OUTLINES):
+            (into / name).write_text((into / name).read_text().replace(root, "/sources"))
+
+
 def _experiment(name: str) -> None:
     folder = Path("results", name)
     with tempfile.TemporaryDirectory() as scratch:
@@ -67,8 +78,7 @@ def _experiment(name: str) -> None:
         records = [r for _, r in sweep(experiment, Path(scratch), processes.cpu_count())]
         if any(record.verdict is not Verdict.PASS for record in records):
             raise SystemExit(f"{name}: a point did not pass")
-        folder.mkdir(parents=True, exist_ok=True)
-        shutil.copy(Path(scratch, table.FILE_NAME), folder)
+        _keep_sweep(Path(scratch), folder)
 
     _write_provenance(records, folder)
     if name in FIGURES:
@@ -86,6 +96,8 @@ def _paper(name: str, reproduce: Callable[[str, Path, int], int], machine: str, 
                 kept = folder / file.relative_to(scratch)
                 kept.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(file, kept)
+        for manifest in Path(scratch).glob(f"*/{MANIFEST}"):
+            _keep_sweep(manifest.parent, folder / manifest.parent.name)
         files = sorted(Path(scratch).glob("*/points/*/record.json"))
         _write_provenance([Record.model_validate_json(f.read_bytes()) for f in files], folder)
     write_tables.write(under=str(folder))

@@ -64,3 +64,17 @@ def test_records_1():
         stored = json.loads(path.read_text())
         opened = Record.model_validate(stored).model_dump(mode="json", exclude_unset=True)
         assert opened == stored
+
+
+def test_a_trimmed_folder_has_the_same_table_and_points(tmp_path):
+    whole = Stored(ResultsFolder(SAMPLES / "results-2"))
+    whole.write_trimmed(tmp_path)
+    trimmed = Stored(ResultsFolder(tmp_path))
+
+    def points(stored):
+        found = stored.experiment(stored.records()).points
+        return [(labels, point.identity()) for labels, point in found]
+
+    assert not (tmp_path / "points").exists()
+    assert pinfold.load(tmp_path).equals(pinfold.load(whole.folder.path))
+    assert points(trimmed) == points(whole) != []

@@ -16,6 +16,8 @@ FORMAT = 2
 MANIFEST = "sweep.json"
 TABLE = "results.csv"
 POINTS = "points"
+# In a trimmed folder, in place of the points: a line for each, with only its options.
+OUTLINES = "points.jsonl"
 SOURCES = "sweep-sources"
 LOCK = ".sweep.lock"
 REPORT = "report.html"

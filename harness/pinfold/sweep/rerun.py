@@ -2,12 +2,17 @@
 """Runs a stored sweep or point again, from the sources that its folder holds."""
 
 import json
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from pinfold.results.compare.summary import shortened
+from pinfold.results.manifest import OUTLINES, SOURCES, TABLE, write_manifest
+from pinfold.results.provenance import Provenance
 from pinfold.results.record import Record
 from pinfold.spec.experiment import Experiment, Value
 from pinfold.spec.point import Point
@@ -60,9 +65,37 @@ class Stored:
 
     def records(self) -> list[Record]:
         whole = (each for each in self.folder.points() if not each.name.startswith("."))
-        if not (found := list(filter(None, map(point_cache.read_record, whole)))):
+        found = list(filter(None, map(point_cache.read_record, whole))) or self._outlines()
+        if not found:
             raise InputError(f"{self.folder.path} holds no finished point")
         return found
+
+    def _outlines(self) -> list[Record]:
+        file = self.folder.path / OUTLINES
+        lines = file.read_bytes().splitlines() if file.is_file() else []
+        try:
+            return [Record.model_validate_json(line) for line in lines if line.strip()]
+        except ValidationError:
+            raise InputError(f"{file}: is damaged") from None
+
+    def write_trimmed(self, into: Path) -> None:
+        """Write a copy without the points' counters and logs, which can still be run again."""
+
+        def outline(record: Record) -> str:
+            options = self.point(record).model_dump(exclude_defaults=True)
+            stored = {name: record.provenance.point[name] for name in options}
+            provenance = Provenance(point=stored, axes=record.provenance.axes)
+            if "domains" in stored:
+                provenance.named_domains = True
+            short = Record(verdict=record.verdict, provenance=provenance)
+            return short.model_dump_json(exclude_unset=True) + "\n"
+
+        into.mkdir(parents=True, exist_ok=True)
+        (into / OUTLINES).write_text("".join(map(outline, self.records())))
+        shutil.copy(self.folder.path / TABLE, into)
+        if self.folder.manifest.sources:
+            shutil.copytree(self.folder.path / SOURCES, into / SOURCES, dirs_exist_ok=True)
+        write_manifest(into, self.folder.manifest.model_copy(update={"layout": None}))
 
     def _labels(self, record: Record) -> dict[str, Value]:
         if record.provenance.axes is None:
@@ -81,8 +114,8 @@ def other_inputs(before: Sequence[Record], after: Sequence[Record]) -> list[str]
         for name in _INPUTS:
             if name in old and name in new and old[name] != new[name]:
                 yield f"{name} was {json.dumps(old[name])}, and is {json.dumps(new[name])}"
-        for name in _TABLES:
-            first, second = old.get(name, {}), new.get(name, {})
+        for name in old.keys() & _TABLES:
+            first, second = old[name], new.get(name, {})
             if keys := sorted(key for key in first | second if first.get(key) != second.get(key)):
                 yield f"{name} differs for {', '.join(keys)}"
 

@@ -17,7 +17,7 @@ import pinfold
 from pinfold.spec.counters import METRICS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -41,7 +41,7 @@ def test_the_readmes_commands(cli, tmp_path):
 
 
 def test_the_manuals_experiment(cli, tmp_path):
-    (tmp_path / "e.toml").write_text(blocks("docs/sweeps.md", "toml")[0])
+    (tmp_path / "e.toml").write_text(blocks("docs/guide/sweeps.md", "toml")[0])
     assert cli("sweep", "e.toml", "--dry-run").stdout.splitlines()[-3:-1] == [
         "policy=lru pools=16",
         "4 points",
@@ -50,29 +50,31 @@ def test_the_manuals_experiment(cli, tmp_path):
 
 @pytest.mark.full
 def test_the_manuals_gate(cli, tmp_path):
-    commands = [shlex.split(line)[1:] for line in blocks("docs/gates.md", "sh")[0].splitlines()]
+    commands = [
+        shlex.split(line)[1:] for line in blocks("docs/guide/gates.md", "sh")[0].splitlines()
+    ]
     assert [cli(*command).returncode for command in commands] == [0, 0, 1]
     assert "tlb_misses went from" in (tmp_path / "summary.md").read_text()
 
 
 def test_the_manuals_program_for_the_compiler(cli, tmp_path):
-    (tmp_path / "key.c").write_text(blocks("docs/compiler.md", "c")[0])
-    lines = blocks("docs/compiler.md", "sh")[0].splitlines()
+    (tmp_path / "key.c").write_text(blocks("docs/mechanisms/compiler.md", "c")[0])
+    lines = blocks("docs/mechanisms/compiler.md", "sh")[0].splitlines()
     build, start = (shlex.split(line)[1:] for line in lines)
     assert (cli(*build).returncode, "the key is ready" in cli(*start).stdout) == (0, True)
     said = [line for line in cli(*build, "-DLEAK").stderr.splitlines() if line.startswith("key.c")]
-    assert said == blocks("docs/compiler.md", "text")[0].splitlines()
+    assert said == blocks("docs/mechanisms/compiler.md", "text")[0].splitlines()
 
 
 def test_the_manuals_program_with_views(run, tmp_path):
-    (tmp_path / "key.c").write_text(blocks("docs/views.md", "c")[0])
+    (tmp_path / "key.c").write_text(blocks("docs/mechanisms/views.md", "c")[0])
     assert run(tmp_path / "key.c").private == ["heaps", "stacks"]
 
 
 @pytest.mark.parametrize("program", ["main.c", pytest.param(".", marks=pytest.mark.full)])
 def test_the_manuals_compartment(run, tmp_path, program):
     for name, text in zip(
-        ("counter.c", "main.c"), blocks("docs/compartments.md", "c"), strict=True
+        ("counter.c", "main.c"), blocks("docs/mechanisms/compartments.md", "c"), strict=True
     ):
         (tmp_path / name).write_text(text)
     (tmp_path / "Makefile").write_text("main: main.o\n")
@@ -81,9 +83,9 @@ def test_the_manuals_compartment(run, tmp_path, program):
 
 @pytest.mark.parametrize("machine", ["cortex-a7", pytest.param("zen3", marks=pytest.mark.full)])
 def test_the_walk_through_a_first_policy(cli, tmp_path, machine):
-    (tmp_path / "lfu.c").write_text(blocks("docs/policies.md", "c")[0])
-    (tmp_path / "mine.toml").write_text(blocks("docs/policies.md", "toml")[0])
-    lines = blocks("docs/policies.md", "sh")[0].splitlines()
+    (tmp_path / "lfu.c").write_text(blocks("docs/mechanisms/policies.md", "c")[0])
+    (tmp_path / "mine.toml").write_text(blocks("docs/mechanisms/policies.md", "toml")[0])
+    lines = blocks("docs/mechanisms/policies.md", "sh")[0].splitlines()
     commands = [shlex.split(line, comments=True)[1:] for line in lines]
     commands[0].insert(1, f"--machine={machine}")
     run, replay, tournament = (cli(*command) for command in commands)
@@ -122,7 +124,9 @@ def test_the_workflows_steps(tmp_path, step, error, status, summary):
         )
     (tmp_path / "new/gate.toml").write_text('workload = "empty"\ncores = 1')
     (tmp_path / "summary.md").touch()
-    steps = yaml.safe_load((ROOT / "docs/github-workflow.yml").read_text())["jobs"]["gate"]["steps"]
+    steps = yaml.safe_load((ROOT / "docs/guide/github-workflow.yml").read_text())["jobs"]["gate"][
+        "steps"
+    ]
     script = next(each["run"] for each in steps if each.get("name") == step)
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     env = os.environ | {"PATH": path, "GITHUB_STEP_SUMMARY": "summary.md"}
@@ -132,11 +136,11 @@ def test_the_workflows_steps(tmp_path, step, error, status, summary):
 
 
 def test_every_counter_is_defined():
-    text = (ROOT / "docs/results.md").read_text()
+    text = (ROOT / "docs/reference/results.md").read_text()
     assert [name for name in METRICS if f"`{name}`" not in text] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page

@@ -20,7 +20,7 @@ from pinfold.guest import cpio
 from pinfold.spec.architecture import ARCHITECTURES, ARM
 from pinfold.support.errors import SetupError
 
-MANUAL = (Path(__file__).parents[2] / "docs/kernel-work.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/guide/kernel-work.md").read_text()
 MACHINES = ["cortex-a7", pytest.param("cascadelake", marks=pytest.mark.full)]
 # Every argument matters to it.
 PICKY = 'for (int i = 1; i < argc; i++) printf("[%s]", argv[i]);\nreturn 3;'

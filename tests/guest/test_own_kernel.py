@@ -18,7 +18,7 @@ from pinfold.build.kernel import Kernel
 from pinfold.spec.architecture import ARM
 from pinfold.support.sources import source
 
-MANUAL = (Path(__file__).parents[2] / "docs/kernel-work.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/guide/kernel-work.md").read_text()
 OPTIONS = "--kernel-tree linux --kernel-config lines.config"
 GREETING = """#include <linux/init.h>
 #include <linux/printk.h>

@@ -179,7 +179,7 @@ def test_that_program_notices_a_driver_that_does_not_evict(mutant):
 )
 def test_the_estimate_is_near_the_modelled_cycles(request, run, tmp_path, machine, policy):
     if (machine, policy) == (ARM, "released"):
-        reason = "it flushes faster than the cores refill, as docs/replay.md says"
+        reason = "it flushes faster than the cores refill, as docs/guide/replay.md says"
         request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     command, trace = "plugins --filters 16 --messages 100", tmp_path / "trace.csv"
     run_once(command, trace, machine=machine, policy=policy)

@@ -20,7 +20,7 @@ from pinfold.guest.userland import Userland
 from pinfold.spec.experiment import load_experiment
 from pinfold.spec.point import Point
 
-MANUAL = Path(__file__).parents[2] / "docs/programs.md"
+MANUAL = Path(__file__).parents[2] / "docs/guide/programs.md"
 MACHINES = ["cortex-a7", pytest.param("zen3", marks=pytest.mark.full)]
 
 # Prints its name, PATH, what f() returns, and each file that it is given.

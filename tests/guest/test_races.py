@@ -42,7 +42,7 @@ def test_every_mutant_is_tried():
     ("name", "machine"), [(name, machine) for name in CAUGHT for machine in CAUGHT[name][2]]
 )
 def test_a_real_bug_is_caught_and_its_seed_repeats(outcomes, patch_linux, name, machine):
-    """With -s, this prints a row of the table in docs/checker.md."""
+    """With -s, this prints a row of the table in docs/reference/checker.md."""
     case, symptom, _ = CAUGHT[name]
     patch_linux(TESTS / f"mutants/linux/{name}.patch")
 

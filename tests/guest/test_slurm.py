@@ -129,7 +129,7 @@ def test_only_a_cancelled_job_reruns_and_the_table_is_the_local_one(
 
 @pytest.mark.full
 def test_the_manuals_command(slurm, cli, tmp_path):
-    page = (Path(__file__).parents[2] / "docs/sweeps.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guide/sweeps.md").read_text()
     command = re.findall(r"(?m)^pinfold (sweep .*--slurm.*)", page)[0].split()
     assert "Submitted 60 job" in cli(*command, "--fresh").stderr
     here = pinfold.run_sweep("quickstart", tmp_path / "here", fresh=True)

@@ -106,7 +106,7 @@ def test_only_the_guard_stops_a_stray_store_to_the_buffer():
 
 
 def test_the_manuals_recipe(cli, tmp_path):
-    page = (ROOT / "docs/variants.md").read_text()
+    page = (ROOT / "docs/mechanisms/variants.md").read_text()
     source, commands, experiment = (
         re.search(rf"```{language}\n(.*?)```", page, re.DOTALL)[1]
         for language in ("c", "sh", "toml")

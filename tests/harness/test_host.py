@@ -42,7 +42,7 @@ def test_a_missing_llvm_is_named_with_the_command_that_installs_it(tmp_path, mon
 
 
 def test_the_workflow_uses_nothing_that_a_fork_cannot_read():
-    text = (ROOT / "docs/github-workflow.yml").read_text()
+    text = (ROOT / "docs/guide/github-workflow.yml").read_text()
     assert "PINFOLD_PACKAGE: git+" in text
     assert "vars." not in text
     assert "secrets." not in text

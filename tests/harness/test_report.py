@@ -233,7 +233,7 @@ def test_hostile_text_stays_text_in_a_browser(tmp_path):
 
 
 def test_the_manuals_recipes(tmp_path, monkeypatch):
-    manual = (ROOT / "docs/figures.md").read_text()
+    manual = (ROOT / "docs/guide/figures.md").read_text()
     commands, code = re.findall(r"```(?:sh|python)\n(.*?)```", manual, re.DOTALL)
     shutil.copytree(ROOT / "results/quickstart", tmp_path / "results/quickstart")
     monkeypatch.chdir(tmp_path)

@@ -101,9 +101,9 @@ def test_a_claim_is_judged_on_the_mean_and_counted_by_seed(capsys):
 @pytest.mark.parametrize(
     ("results", "parts", "page"),
     [
-        ("shreds/cortex-a7", shreds.WORKLOAD_PARTS, "shred-costs.md"),
-        ("shreds/cascadelake", shreds.WORKLOAD_PARTS, "shred-costs.md"),
-        ("applications/cortex-a7", shreds.APPLICATION_PARTS, "applications.md"),
+        ("shreds/cortex-a7", shreds.WORKLOAD_PARTS, "results/shred-costs.md"),
+        ("shreds/cascadelake", shreds.WORKLOAD_PARTS, "results/shred-costs.md"),
+        ("applications/cortex-a7", shreds.APPLICATION_PARTS, "results/applications.md"),
     ],
 )
 def test_the_manual_and_the_stored_claims_follow_from_the_stored_tables(results, parts, page):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What the stale-entry checker reports. docs/checker.md explains each kind of leak."""
+"""What the stale-entry checker reports. docs/reference/checker.md explains each kind of leak."""
 
 from collections.abc import Iterator
 from typing import Literal

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What went into a run, as its record stores it. docs/results.md describes the format."""
+"""What went into a run, as its record stores it. docs/reference/results.md describes the format."""
 
 from typing import Any, Self
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What one run found. docs/results.md describes the format."""
+"""What one run found. docs/reference/results.md describes the format."""
 
 from collections.abc import Collection
 from enum import StrEnum

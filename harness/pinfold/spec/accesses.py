@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""A profile of the instructions that touched shared memory. docs/variants.md gives the format."""
+"""A profile of the instructions that touched shared memory.
+
+docs/mechanisms/variants.md gives the format.
+"""
 
 import re
 from collections import Counter

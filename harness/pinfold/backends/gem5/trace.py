@@ -76,7 +76,7 @@ class Observer:
         self.ended: str | None = None
         # None until the program has ended.
         self.report: dict[str, Any] | None = None
-        # gem5 has met its bug with `vldr s15`, which docs/gem5.md describes.
+        # gem5 has met its bug with `vldr s15`, which docs/guide/gem5.md describes.
         self.is_derailed = False
 
         self._traced = [Counter[str]() for _ in range(cores)]

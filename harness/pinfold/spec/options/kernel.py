@@ -18,7 +18,7 @@ class KernelOptions(Options):
             "Your own Linux tree, which is only read.",
             Affects.KERNEL,
             is_path=True,
-            page="kernel-work.md#your-own-tree",
+            page="guide/kernel-work.md#your-own-tree",
         ),
     ] = None
     kernel_image: Annotated[
@@ -28,7 +28,7 @@ class KernelOptions(Options):
             "A Linux that is built already: a bzImage or zImage.",
             Affects.KERNEL,
             is_path=True,
-            page="kernel-work.md#a-built-image",
+            page="guide/kernel-work.md#a-built-image",
         ),
     ] = None
     # An experiment's axis has no other way to say "none" than the empty text.
@@ -42,7 +42,7 @@ class KernelOptions(Options):
             noun="fragment",
             is_path=True,
             built_in=sources.kernel_fragments,
-            page="kernel-work.md#configuration",
+            page="guide/kernel-work.md#configuration",
         ),
     ] = None
     mitigations: Annotated[
@@ -53,7 +53,7 @@ class KernelOptions(Options):
             Affects.KERNEL,
             choices=MITIGATIONS,
             default="the profile's",
-            page="mitigations.md",
+            page="reference/mitigations.md",
         ),
     ] = None
     module: Annotated[
@@ -63,7 +63,7 @@ class KernelOptions(Options):
             "A kernel module's folder or .c file, to build and load.",
             Affects.RUN,
             is_path=True,
-            page="testing.md#your-own-module",
+            page="guide/testing.md#your-own-module",
         ),
     ] = None
 

@@ -58,13 +58,18 @@ class MachineOptions(Options):
             noun="machine",
             is_path=True,
             built_in=sources.machines,
-            page="models.md#profiles",
+            page="internals/models.md#profiles",
         ),
     ] = "cortex-a7"
     backend: Annotated[
         str,
         Option(
-            "NAME", "The simulator.", Affects.RUN, choices=BACKENDS, noun="back end", page="gem5.md"
+            "NAME",
+            "The simulator.",
+            Affects.RUN,
+            choices=BACKENDS,
+            noun="back end",
+            page="guide/gem5.md",
         ),
     ] = "qemu"
     cpu_model: Annotated[
@@ -76,7 +81,7 @@ class MachineOptions(Options):
             choices=("in-order", "out-of-order"),
             noun="CPU model",
             applies=lambda point: point.offers(Feature.CPU_MODELS),
-            page="gem5.md",
+            page="guide/gem5.md",
         ),
     ] = "in-order"
     cores: Annotated[
@@ -106,7 +111,7 @@ class MachineOptions(Options):
             "How far the cores' clocks may drift apart.",
             Affects.RUN,
             applies=lambda point: point.offers(Feature.MODELS),
-            page="simulator.md#time",
+            page="internals/simulator.md#time",
         ),
     ] = 1000
     checker: Annotated[
@@ -117,7 +122,7 @@ class MachineOptions(Options):
             Affects.RUN,
             choices=("on", "off", "hunt"),
             applies=lambda point: point.offers(Feature.MODELS),
-            page="checker.md",
+            page="reference/checker.md",
         ),
     ] = "on"
     constants: Annotated[
@@ -127,7 +132,7 @@ class MachineOptions(Options):
             "Change a constant of the profile, such as cycles.memory.",
             Affects.RUN,
             repeated_as="--set",
-            page="models.md#profiles",
+            page="internals/models.md#profiles",
         ),
     ] = ()
     # The profile is read when the point is made, so that a later edit cannot reach a running sweep.

@@ -21,7 +21,7 @@ class ProgramOptions(Options):
             "A root image, in cpio format, to run the program in.",
             Affects.FILES,
             is_path=True,
-            page="programs.md#root-images",
+            page="guide/programs.md#root-images",
         ),
     ] = None
     # These two are a command's arguments, and not its options.
@@ -33,7 +33,7 @@ class ProgramOptions(Options):
             "NAME",
             "Which executable to run, if a Makefile project makes several.",
             Affects.FILES,
-            page="programs.md#makefile-projects",
+            page="guide/programs.md#makefile-projects",
         ),
     ] = None
     # Each input's place in the guest, with its path on the host.
@@ -44,7 +44,7 @@ class ProgramOptions(Options):
             "A file or folder to put in the guest, under this path.",
             Affects.FILES,
             repeated_as="--file",
-            page="programs.md#input-files",
+            page="guide/programs.md#input-files",
         ),
     ] = ()
 

@@ -38,7 +38,7 @@ class ShredOptions(Options):
             noun="policy",
             is_path=True,
             built_in=sources.policies,
-            page="policies.md",
+            page="mechanisms/policies.md",
         ),
     ] = "lazy"
     flush: Annotated[
@@ -50,7 +50,7 @@ class ShredOptions(Options):
             choices=FLUSHES,
             noun="flush",
             applies=_is_protected,
-            page="policies.md",
+            page="mechanisms/policies.md",
         ),
     ] = "policy"
     open: Annotated[
@@ -62,7 +62,7 @@ class ShredOptions(Options):
             choices=OPENS,
             noun="time to open",
             applies=_is_protected,
-            page="policies.md",
+            page="mechanisms/policies.md",
         ),
     ] = "policy"
 

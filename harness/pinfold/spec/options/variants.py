@@ -7,7 +7,7 @@ from pydantic import field_validator
 
 from pinfold.spec.options.declaration import ON_OR_OFF, Affects, Option, Options, between
 
-_PAGE = "variants.md#options"
+_PAGE = "mechanisms/variants.md#options"
 
 
 def _is_monitored(point: "VariantOptions") -> bool:
@@ -22,7 +22,7 @@ class VariantOptions(Options):
             "Run 2 to 4 variants under the monitor, on x86-64. To say off asks for the baseline.",
             Affects.FILES,
             default="neither",
-            page="variants.md",
+            page="mechanisms/variants.md",
         ),
     ] = "off"
     handling: Annotated[

@@ -18,7 +18,7 @@ class ViewOptions(Options):
             Affects.FILES,
             choices=ON_OR_OFF,
             default="neither",
-            page="views.md#programs-that-know-nothing-of-views",
+            page="mechanisms/views.md#programs-that-know-nothing-of-views",
         ),
     ] = "off"
     share: Annotated[
@@ -28,7 +28,7 @@ class ViewOptions(Options):
             "LIST",
             "What views share: some of main, heaps, stacks and malloc; or none.",
             Affects.FILES,
-            page="views.md",
+            page="mechanisms/views.md",
         ),
     ] = "main"
     view_switch: Annotated[
@@ -38,6 +38,6 @@ class ViewOptions(Options):
             "Keep or flush the TLB at a switch of views; or isolate nothing, as a baseline.",
             Affects.RUN,
             choices=("tagged", "flush", "none"),
-            page="views.md#the-baseline",
+            page="mechanisms/views.md#the-baseline",
         ),
     ] = "tagged"

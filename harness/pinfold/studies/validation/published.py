@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""The models against the published figures in models/boards. docs/hardware.md has the method."""
+"""The models against the published figures in models/boards.
+
+docs/results/hardware.md has the method.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence

@@ -2,6 +2,7 @@
 """The recipes in the README and the manual work as written."""
 
 import os
+import platform
 import re
 import shlex
 import subprocess
@@ -38,6 +39,26 @@ def test_the_readmes_commands(cli, tmp_path):
         {"none": 0, "eager": 2000, "lazy": 0}, abs=4
     )
     assert (tmp_path / "secret.pdf").stat().st_size > 1000
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it links the host's zlib for x86")
+def test_the_tutorial(tmp_path):
+    page = "docs/guide/tutorial.md"
+    saved = blocks(page, "diff") + blocks(page, "toml")
+    for name, text in zip(("guest.patch", "shreds.patch", "cost.toml"), saved, strict=True):
+        (tmp_path / name).write_text(text)
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+
+    def printed(script):
+        command = ["sh", "-ec", script]
+        output = subprocess.check_output(command, cwd=tmp_path, env=env, text=True, timeout=1800)
+        return "".join(re.findall(r"(?m)^stdout \| .*\n", output))
+
+    assert list(filter(None, map(printed, blocks(page, "sh")))) == blocks(page, "text")
+    table = pinfold.load(tmp_path / "cost-results").query("region == 'inflate'").set_index("policy")
+    assert (table.domain_faults["lazy"], table.retags["lazy"]) == (1, 1)
+    assert table.cycles["none"] < table.cycles["lazy"]
+    assert "| lazy" in (tmp_path / "cost.md").read_text()
 
 
 def test_the_manuals_experiment(cli, tmp_path):

@@ -2,26 +2,49 @@
 """Rewrites the manual's tables, from what is stored in results/ and from the options.
 
 A page asks for one with a line such as `<!-- results/smv/cortex-a7: overhead -->`, which names a
-folder and a part, or `claims`. The table goes between that line and `<!-- end -->`. The line
-`<!-- options -->` asks for the table of a point's options.
+folder and a table. The table goes between that line and `<!-- end -->`.
+
+    results/PAPER[/MACHINE]: PART   the summary of one part of a paper
+    results/PAPER[/MACHINE]: claims all of the paper's claims
+    results/shreds: PART            that part's claims, with a column for each machine
+    results/SWEEP: standings        the policies of a tournament
+    results/micro: operations       the cycles of each operation
+    results/validation: FILE        the errors in FILE.csv
+
+The line `<!-- options -->` asks for the table of a point's options.
 """
 
 import os
 import re
 from pathlib import Path
+from statistics import fmean
 
 import pandas as pd
 
+from pinfold import load
 from pinfold.cli.options import default_of, flag_of, help_of
+from pinfold.lab.tournament import REFERENCE, isolation_cycles, standings
+from pinfold.results.record import PROGRAM_REGION
+from pinfold.spec.experiment import load_experiment
 from pinfold.spec.point import OPTIONS
 from pinfold.studies.papers import mvee, salus, shreds, smv
 from pinfold.studies.papers.paper import CLAIMS_FILE
+from pinfold.studies.validation.comparison import Comparison, Role, Table
+from pinfold.studies.validation.published import CurveTable
+from pinfold.support import sources
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 _OPTIONS = re.compile(r"<!-- options -->.*?<!-- end -->", re.DOTALL)
-PAPERS = {"applications": shreds.PAPER, "mvee": mvee.PAPER, "salus": salus.PAPER, "smv": smv.PAPER}
-_PLACE = re.compile(r"(<!-- (results/(\w+)[\w/-]*): (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+PAPERS = {
+    "applications": shreds.PAPER,
+    "mvee": mvee.PAPER,
+    "salus": salus.PAPER,
+    "shreds": shreds.PAPER,
+    "smv": smv.PAPER,
+}
+_PLACE = re.compile(r"(<!-- (results/[\w/-]+): ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_HOLDS = {"True": "yes", "False": "**no**"}
 
 
 def _markdown(table: pd.DataFrame) -> str:
@@ -32,14 +55,67 @@ def _markdown(table: pd.DataFrame) -> str:
     return "".join(f"| {' | '.join(map(cell, row))} |\n" for row in rows)
 
 
-def _table(folder: Path, paper: str, name: str) -> pd.DataFrame:
-    if name == "claims":
-        claims = pd.read_csv(folder / CLAIMS_FILE, dtype=str, keep_default_na=False)
-        claims["holds"] = claims.holds.map({"True": "yes", "False": "**no**"})
-        names = {"true_for_seeds": "for seeds", "cause": "why not"}
-        return claims.drop(columns="part").rename(columns=names)
-    (part,) = (each for each in PAPERS[paper].parts if each.name == name)
-    return part.summary(part.rows(folder)).reset_index()
+def _claims(folder: Path) -> pd.DataFrame:
+    claims = pd.read_csv(folder / CLAIMS_FILE, dtype=str, keep_default_na=False)
+    return claims.assign(holds=claims.holds.map(_HOLDS))
+
+
+def _claims_by_machine(folder: Path, part: str) -> pd.DataFrame:
+    columns = {}
+    for file in sorted(folder.glob(f"*/{CLAIMS_FILE}"), reverse=True):
+        claims = _claims(file.parent)
+        claims = claims[claims.part == part].set_index(["claim", "paper"])
+        columns[f"`{file.parent.name}`"] = claims.holds + ": " + claims.ours
+    return pd.DataFrame(columns).reset_index()
+
+
+def _standings(folder: Path) -> pd.DataFrame:
+    cycles = isolation_cycles(load(folder))
+    cases = {f"all {len(cycles)}": cycles}
+    for machine, rows in cycles.groupby("machine", sort=False):
+        cases[f"the {len(rows)} on `{machine}`"] = rows
+    order = standings(cycles).index.drop(REFERENCE)
+    means = pd.DataFrame({name: standings(rows)["mean"][order] for name, rows in cases.items()}).T
+    return means.map("{:.2f}".format).rename(columns="`{}`".format).reset_index(names="cases")
+
+
+def _operations(folder: Path) -> pd.DataFrame:
+    _, point = load_experiment(sources.experiments()[folder.name]).points[0]
+    iterations = int(point.args[point.args.index("--iterations") + 1])
+    cycles = load(folder).pivot_table("cycles", "region", "policy", sort=False).drop(PROGRAM_REGION)
+    each = (cycles / iterations).round().astype(int)
+    return each.rename(index="`{}`".format, columns="`{}`".format).reset_index()
+
+
+def _errors(file: Path) -> pd.DataFrame:
+    kind = CurveTable if file.stem == "hardware" else Table
+    rows = []
+    for name, group in pd.read_csv(file).groupby("table", sort=False):
+        compared = [
+            Comparison(row.machine, row.what, row.unit, row.reference, row.model, Role(row.role))
+            for row in group.itertuples()
+        ]
+        if errors := kind(name, name, compared).errors:
+            rows.append((f"`{name}`", len(errors), f"{fmean(errors):.0%}", f"{max(errors):.0%}"))
+    return pd.DataFrame(rows, columns=["table", "tests", "mean error", "worst"])
+
+
+def _table(folder: Path, name: str) -> pd.DataFrame:
+    match folder.relative_to(ROOT / "results").parts, name:
+        case ["validation"], _:
+            return _errors(folder / f"{name}.csv")
+        case ["shreds"], _:
+            return _claims_by_machine(folder, name)
+        case _, "standings":
+            return _standings(folder)
+        case _, "operations":
+            return _operations(folder)
+        case _, "claims":
+            names = {"true_for_seeds": "for seeds", "cause": "why not"}
+            return _claims(folder).drop(columns="part").rename(columns=names)
+        case [paper, *_], _:
+            (part,) = (each for each in PAPERS[paper].parts if each.name == name)
+            return part.summary(part.rows(folder)).reset_index()
 
 
 def _options(folder: Path) -> pd.DataFrame:
@@ -56,13 +132,13 @@ def _options(folder: Path) -> pd.DataFrame:
 
 
 def filled(file: Path, under: str = "results") -> str:
-    """Returns the page with fresh tables from the folders whose paths start with `under`."""
+    """Returns the page with fresh tables from the folders that hold or lie in `under`."""
 
     def fill(place: re.Match[str]) -> str:
-        start, folder, paper, name, end = place.groups()
-        if not folder.startswith(under):
+        start, folder, name, end = place.groups()
+        if not (folder.startswith(under) or under.startswith(folder)):
             return place[0]
-        return f"{start}\n{_markdown(_table(ROOT / folder, paper, name))}\n{end}"
+        return f"{start}\n{_markdown(_table(ROOT / folder, name))}\n{end}"
 
     options = f"<!-- options -->\n\n{_markdown(_options(file.parent))}\n<!-- end -->"
     return _PLACE.sub(fill, _OPTIONS.sub(lambda _: options, file.read_text()))

@@ -72,7 +72,7 @@ def test_the_manuals_experiment(cli, tmp_path):
 @pytest.mark.full
 def test_the_manuals_gate(cli, tmp_path):
     commands = [
-        shlex.split(line)[1:] for line in blocks("docs/guide/gates.md", "sh")[0].splitlines()
+        shlex.split(line)[1:] for line in blocks("docs/guide/regressions.md", "sh")[0].splitlines()
     ]
     assert [cli(*command).returncode for command in commands] == [0, 0, 1]
     assert "tlb_misses went from" in (tmp_path / "summary.md").read_text()

@@ -93,15 +93,16 @@ def _errors(file: Path) -> pd.DataFrame:
     for name, group in pd.read_csv(file).groupby("table", sort=False):
         compared = [
             Comparison(row.machine, row.what, row.unit, row.reference, row.model, Role(row.role))
-            for row in group.itertuples()
+            for _, row in group.iterrows()
         ]
-        if errors := kind(name, name, compared).errors:
+        if errors := kind(str(name), "", compared).errors:
             rows.append((f"`{name}`", len(errors), f"{fmean(errors):.0%}", f"{max(errors):.0%}"))
     return pd.DataFrame(rows, columns=["table", "tests", "mean error", "worst"])
 
 
 def _table(folder: Path, name: str) -> pd.DataFrame:
-    match folder.relative_to(ROOT / "results").parts, name:
+    place = folder.relative_to(ROOT / "results").parts
+    match place, name:
         case ["validation"], _:
             return _errors(folder / f"{name}.csv")
         case ["shreds"], _:
@@ -113,8 +114,8 @@ def _table(folder: Path, name: str) -> pd.DataFrame:
         case _, "claims":
             names = {"true_for_seeds": "for seeds", "cause": "why not"}
             return _claims(folder).drop(columns="part").rename(columns=names)
-        case [paper, *_], _:
-            (part,) = (each for each in PAPERS[paper].parts if each.name == name)
+        case _:
+            (part,) = (each for each in PAPERS[place[0]].parts if each.name == name)
             return part.summary(part.rows(folder)).reset_index()
 
 

@@ -19,6 +19,7 @@ from pinfold.spec.counters import METRICS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+ZLIB_EXAMPLES = Path("/usr/share/doc/zlib1g-dev/examples")
 
 
 def blocks(page, language):
@@ -42,6 +43,7 @@ def test_the_readmes_commands(cli, tmp_path):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it links the host's zlib for x86")
+@pytest.mark.skipif(not ZLIB_EXAMPLES.is_dir(), reason="this host leaves out packages' examples")
 def test_the_tutorial(tmp_path):
     page = "docs/guide/tutorial.md"
     saved = blocks(page, "diff") + blocks(page, "toml")

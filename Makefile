@@ -54,6 +54,7 @@ results: setup-test
 # With PINFOLD_GEM5 set, this includes gem5. A missed target is a result too.
 validation: setup
 	$(BIN)/pinfold validate --results results/validation || test $$? = 1
+	$(BIN)/python scripts/write_tables.py
 
 clean:
 	rm -rf .venv out

@@ -84,6 +84,7 @@ def _experiment(name: str) -> None:
     if name in FIGURES:
         request, log = FIGURES[name]
         plot.save(select(load(folder), request), folder / "figure.png", log=log)
+    write_tables.write(under=str(folder))
 
 
 def _paper(name: str, reproduce: Callable[[str, Path, int], int], machine: str, seeds: int) -> None:

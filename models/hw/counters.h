@@ -10,7 +10,7 @@ namespace pinfold {
 
 inline constexpr unsigned kGuestCounters = 8;
 
-// What one core has done. docs/results.md defines each counter.
+// What one core has done. docs/reference/results.md defines each counter.
 struct Counters {
   std::uint64_t instructions = 0;
   std::uint64_t busy_cycles = 0;

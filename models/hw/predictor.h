@@ -10,7 +10,7 @@
 namespace pinfold {
 
 // Each mispredicts_*() learns from the branch that ends `block`, and says whether it was
-// mispredicted. docs/models.md describes the two designs.
+// mispredicted. docs/internals/models.md describes the two designs.
 class Predictor {
  public:
   // Throws std::invalid_argument.

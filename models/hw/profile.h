@@ -21,9 +21,9 @@ struct CacheGeometry {
   bool scattered = false;  // pages fall on its sets as if by chance
 };
 
-// One machine's constants. docs/models.md gives their meanings, and models/profiles their sources.
-// The defaults describe a core that issues one instruction a cycle. They also stand for the
-// constants that only the other architecture has.
+// One machine's constants. docs/internals/models.md gives their meanings, and models/profiles their
+// sources. The defaults describe a core that issues one instruction a cycle. They also stand for
+// the constants that only the other architecture has.
 struct Profile {
   unsigned clock_mhz;
   unsigned predictor_entries;

@@ -6,7 +6,7 @@
  * irregular the process's gaps are: in a cycle an older pool is due sooner, among
  * random choices age tells little, and between bursts it tells most.
  *
- * The constants were tuned on the workload "pools": see docs/policies.md.
+ * The constants were tuned on the workload "pools": see docs/mechanisms/policies.md.
  */
 #include "policy.h"
 

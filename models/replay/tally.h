@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What a policy caused. docs/replay.md defines each count.
+// What a policy caused. docs/guide/replay.md defines each count.
 #pragma once
 
 #include <cstdint>

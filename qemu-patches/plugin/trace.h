@@ -9,7 +9,7 @@
 
 namespace pinfold::plugin {
 
-// Writes the driver's events in the order in which they happen, as docs/replay.md describes.
+// Writes the driver's events in the order in which they happen, as docs/guide/replay.md describes.
 class DriverTrace {
  public:
   explicit DriverTrace(const std::string& path);

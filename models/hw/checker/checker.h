@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The stale-entry checker. docs/checker.md gives its rules.
+// The stale-entry checker. docs/reference/checker.md gives its rules.
 //
 // An entry is stale from the store that changes its descriptor until it is invalidated. Every
 // kernel leaves a window between the two. A leak is something that relies on the change within it.

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-// The rules of docs/models.md for what hits and what misses, followed in the plainest way: every
-// lookup searches, every other core is snooped, and nothing is remembered. It shares only the
-// walker and the random numbers with the real models.
+// The rules of docs/internals/models.md for what hits and what misses, followed in the plainest
+// way: every lookup searches, every other core is snooped, and nothing is remembered. It shares
+// only the walker and the random numbers with the real models.
 #pragma once
 
 #include <algorithm>

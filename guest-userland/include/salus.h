@@ -120,8 +120,10 @@ int salus_authenticate(struct salus_peer *peer, const void *address,
                        const struct salus_report *report, struct salus_layout *layout);
 
 /*
- * pinfold finds the declarations in the source, whatever #if is round them, and makes the files.
- * Their suffix is one that no user's file has, since the assembler looks in its own folder first.
+ * pinfold finds the declarations in the preprocessor's output, and makes the files. In a Makefile
+ * project it does not know the flags, so there it takes every declaration that is not under #if 0.
+ * The files' suffix is one that no user's file has, since the assembler looks in its own folder
+ * first.
  */
 #ifndef SALUS_EMBED_
 #define SALUS_EMBED_(type, name)                                      \
@@ -129,6 +131,16 @@ int salus_authenticate(struct salus_peer *peer, const void *address,
           ":\n.incbin "                                               \
           "\"" #name ".salus-embed\"\n.popsection");                  \
   extern const type name __attribute__((visibility("hidden")))
+#endif
+
+/* pinfold defines this while it looks for the declarations, so that they are not expanded. */
+#ifdef SALUS_KEEP_DECLARATIONS_
+#undef SALUS_IMAGE
+#undef SALUS_ISSUER
+#undef SALUS_REPORT
+#define SALUS_IMAGE(...) SALUS_IMAGE(__VA_ARGS__)
+#define SALUS_ISSUER(...) SALUS_ISSUER(__VA_ARGS__)
+#define SALUS_REPORT(...) SALUS_REPORT(__VA_ARGS__)
 #endif
 
 #endif

@@ -21,10 +21,10 @@ IMAGE = 'SALUS_IMAGE(image, "inner.c");\n'
 def build(tmp_path):
     """Returns what main.c declares, by name."""
 
-    def files(declarations, inner=ENTRY):
+    def files(declarations, inner=ENTRY, find=Compartments.arguments):
         (tmp_path / "main.c").write_text(f"#include <salus.h>\n{declarations}")
         (tmp_path / "inner.c").write_text(f"#include <salus_compartment.h>\n{inner}")
-        folder = Compartments(ARM).arguments([tmp_path / "main.c"])[0].removeprefix("-Wa,-I")
+        folder = find(Compartments(ARM), [tmp_path / "main.c"])[0].removeprefix("-Wa,-I")
         return {path.stem: path.read_bytes() for path in Path(folder).glob("*.salus-embed")}
 
     return files
@@ -52,6 +52,43 @@ def test_spacing_comments_and_line_ends_change_nothing(build):
         '// SALUS_IMAGE(old, "gone.c");\r\nSALUS_IMAGE (\r\n image , /* it */ "inner.c" ) ;\r\n'
     )
     assert build(untidy, ENTRY.replace("\n", "\r\n")) == build(IMAGE)
+
+
+GONE = 'SALUS_IMAGE(image, "gone.c");\n'
+
+
+@pytest.mark.parametrize("find", [Compartments.arguments, Compartments.project_arguments])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"#if 0\n{GONE}#endif\n{IMAGE}",
+        f"# if 0 // old\n#ifdef A\n#else\n{GONE}#endif\n{GONE}#else\n{IMAGE}#endif\n",
+        f'char quote = \'"\', *help = "SALUS_IMAGE(a, b);"; {IMAGE}',
+    ],
+)
+def test_what_the_compiler_does_not_see_declares_nothing(build, text, find):
+    assert build(text, f"#if 0\n{GONE}#endif\n{ENTRY}", find) == build(IMAGE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"#ifdef __arm__\n{IMAGE}#else\n{GONE}#endif\n",
+        '#define INNER "inner.c"\n#define DECLARE(name) SALUS_IMAGE(name, INNER)\nDECLARE(image);',
+        "SALUS_IMAGE(image," + "\n" * 20 + '"inner.c");',
+        '#include "a folder/declares.h"',
+    ],
+)
+def test_the_preprocessor_decides_what_is_declared(build, tmp_path, text):
+    (tmp_path / "a folder").mkdir()
+    (tmp_path / "a folder/declares.h").write_text(IMAGE.replace("inner", "../inner"))
+    assert build(text) == build(IMAGE)
+
+
+def test_a_project_gets_what_its_makefiles_flags_may_declare(build):
+    text = f"#ifdef FROM_THE_MAKEFILE\n{IMAGE}#endif\n"
+    assert build(text) == {}
+    assert build(text, find=Compartments.project_arguments) == build(IMAGE)
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,10 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
+from operator import itemgetter
 from pathlib import Path
 
 from pinfold.build import cache, libsalus
@@ -25,8 +27,16 @@ _FORMS = {
     "ISSUER": 'name, "key"',
     "REPORT": 'name, image, "subject", "key"',
 }
-_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-_DECLARATION = re.compile(rf"\bSALUS_({'|'.join(_FORMS)})\s*\(([^;]*)\)\s*;")
+# With this flag, the preprocessor leaves the declarations in its output.
+KEEP_DECLARATIONS = "-DSALUS_KEEP_DECLARATIONS_"
+_STRING = r'"(?:\\.|[^"\\\n])*"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
+# A string is matched first, so that what it quotes is not taken for a declaration.
+_DECLARATION = re.compile(
+    rf"""'(?:\\.|[^'\\\n])'|{_STRING}|\bSALUS_({"|".join(_FORMS)})\s*\(([^;]*)\)\s*;"""
+)
+_LINE_MARKER = re.compile(rf"(?m)^# \d+ ({_STRING}).*\n")
+_DIRECTIVE = re.compile(r"\s*#\s*(if|el|endif)(\s+0\s*$)?")
 _INCLUDE = re.compile(r'(?m)^\s*#\s*include\s*"([^"]+)"')
 _USES_SALUS = re.compile(r'[<"]salus(_compartment)?\.h[>"]')
 
@@ -54,12 +64,23 @@ class _Declaration:
 
 
 def _code(file: Path) -> str:
-    """Its text without comments."""
-    return _COMMENT.sub(lambda match: match[1] or " ", file.read_text(errors="replace"))
+    """Return what the compiler may see with some flags: all but comments and blocks of #if 0."""
+    text = _COMMENT.sub(lambda match: match[1] or " ", file.read_text(errors="replace"))
+    # The depth counts the conditionals that are open, from an #if 0 inwards.
+    kept, depth = [], 0
+    for line in text.splitlines(keepends=True):
+        if match := _DIRECTIVE.match(line):
+            if match[1] == "if" and (depth or match[2]):
+                depth += 1
+            elif depth == 1 or (depth and match[1] == "endif"):
+                depth -= 1
+        if not depth:
+            kept.append(line)
+    return "".join(kept)
 
 
 def _texts(files: Sequence[Path]) -> dict[Path, str]:
-    """Without comments, and with the files that they include by a relative name."""
+    """Return the code of these files, and of the files that they include by a relative name."""
     found: dict[Path, str] = {}
     pending = list(files)
     while pending:
@@ -69,13 +90,24 @@ def _texts(files: Sequence[Path]) -> dict[Path, str]:
     return found
 
 
-def _declarations(texts: dict[Path, str]) -> Iterator[_Declaration]:
+def _by_file(preprocessed: str, folder: Path) -> Iterator[tuple[Path, str]]:
+    """Split the output of a preprocessor that ran in `folder` by the file that it came from."""
+    _, *parts = _LINE_MARKER.split(preprocessed)
+    for name, pieces in groupby(zip(parts[::2], parts[1::2], strict=True), itemgetter(0)):
+        if "SALUS_" in (text := "".join(piece for _, piece in pieces)):
+            yield (folder / re.sub(r"\\(.)", r"\1", name[1:-1])).resolve(), text
+
+
+def _declarations(texts: Iterable[tuple[Path, str]]) -> Iterator[_Declaration]:
     names = set()
-    for file, text in texts.items():
-        for kind, inside in _DECLARATION.findall(text):
+    for file, text in texts:
+        for kind, inside in filter(any, _DECLARATION.findall(text)):
             parts = (r'"([^"]*)"' if '"' in each else r"(\w+)" for each in _FORMS[kind].split(", "))
             if not (match := re.fullmatch(r"\s*,\s*".join(parts), inside.strip())):
-                raise InputError(f"{file.name}: write SALUS_{kind}({_FORMS[kind]}), with no macro")
+                raise InputError(
+                    f"{file.name}: write SALUS_{kind}({_FORMS[kind]}), with each string in one "
+                    "piece, and in a Makefile project with no macro"
+                )
             each = _Declaration(file, kind, match[1], match.groups()[1:])
             if each.name in names:
                 raise InputError(f"{each}: that name is declared twice. Choose another")
@@ -118,15 +150,6 @@ def _write_report(target: Path, image: bytes, subject: str, key: Path) -> None:
     signature.unlink()
 
 
-def _reach(files: Sequence[Path]) -> dict[Path, str]:
-    """As _texts(), and with the sources of all compartments."""
-    texts = _texts(files)
-    images = [each.path for each in _declarations(texts) if each.kind == "IMAGE" and each.path]
-    for image in images:
-        texts |= _texts([image])
-    return texts
-
-
 def included(files: Sequence[Path]) -> list[Path]:
     """Those files, and all that they include by a relative name."""
     return list(_texts(files))
@@ -141,25 +164,41 @@ def outside_files(project: Sequence[Path]) -> list[Path]:
 
 
 def upstreams(file: Path) -> list[Upstream]:
-    """The other projects whose code goes into this program."""
-    text = "".join(_reach([file]).values())
+    """Return the other projects whose headers this file includes, if it uses <salus.h>."""
+    text = "".join(_texts([file]).values())
     return libsalus.upstreams(text) if _USES_SALUS.search(text) else []
 
 
 @dataclass(frozen=True)
 class Compartments:
     architecture: Architecture
-    # For the compartments' own code.
+    # For the program and its compartments.
     flags: tuple[str, ...] = ()
     # The compartments whose images are being built around this.
     within: tuple[Path, ...] = ()
 
     def arguments(self, files: Sequence[Path]) -> list[str | Path]:
         """To compile and link these files, after their names. None unless they use <salus.h>."""
-        texts = _texts(files)
-        if not _USES_SALUS.search(text := "".join(texts.values())):
+        return self._arguments(files, chain.from_iterable(map(self._declared, files)))
+
+    def project_arguments(self, files: Sequence[Path]) -> list[str | Path]:
+        """As arguments(). Only the Makefile knows the flags, so the files are not preprocessed."""
+        return self._arguments(files, _declarations(_texts(files).items()))
+
+    def _preprocessed(self, file: Path) -> str:
+        """Return an empty text if the file does not use <salus.h>."""
+        if not _USES_SALUS.search("".join(_texts([file]).values())):
+            return ""
+        search = [flag for each in upstreams(file) for flag in libsalus.search_flags(each)]
+        return self._source(file, *headers(search)).preprocessed(KEEP_DECLARATIONS)
+
+    def _declared(self, file: Path) -> Iterator[_Declaration]:
+        return _declarations(_by_file(self._preprocessed(file), file.parent))
+
+    def _arguments(self, files: Sequence[Path], found: Iterable[_Declaration]) -> list[str | Path]:
+        if not _USES_SALUS.search(text := "".join(_texts(files).values())):
             return []
-        declared = list(_declarations(texts))
+        declared = list(dict.fromkeys(found))
         images = {each.name: self._image(each) for each in declared if each.kind == "IMAGE"}
         keys = {each.name: self._key(each) for each in declared if each.kind != "IMAGE"}
 
@@ -193,16 +232,18 @@ class Compartments:
         assert file
         if file in self.within:
             raise InputError(f"{declared}: {file.name} would contain its own image")
-        return file, Compartments(self.architecture, self.flags, (*self.within, file))
+        return file, replace(self, within=(*self.within, file))
 
     def _source(self, file: Path, *flags: str) -> UsersC:
-        return UsersC(file, cc(self.architecture, *libsalus.FLAGS, *self.flags, *flags))
+        inside = libsalus.FLAGS if self.within else ()
+        return UsersC(file, cc(self.architecture, *inside, *self.flags, *flags))
 
     def _image(self, declared: _Declaration) -> Path:
         file, inner = self._inside(declared)
         if not any("SALUS_ENTRIES" in text for text in _texts([file]).values()):
             raise InputError(f"{declared}: {file.name} has no entry point. Add SALUS_ENTRIES(...)")
-        arguments = inner.arguments([file])
+        text = inner._preprocessed(file)
+        arguments = inner._arguments([file], _declarations(_by_file(text, file.parent)))
         inside = Libraries(self.architecture).own / "libinside.a"
         script = source("guest-userland/libsalus/inside/image.ld")
 
@@ -210,7 +251,7 @@ class Compartments:
             link = ["-nostdlib", "-pie", f"-T{script}", "-o", str(into / "image.elf")]
             link.append("-Wl,--gc-sections,--no-dynamic-linker,--build-id=none,-esalus_dispatch")
             libraries = ["-Wl,--start-group", *arguments, inside, "-lgcc", "-Wl,--end-group"]
-            self._source(file).compile("-xnone", *link, *libraries)
+            inner._source(file).compile("-xnone", *link, *libraries)
             objcopy = f"{self.architecture.toolchain}objcopy"
             step([objcopy, "-Obinary", into / "image.elf", into / "image"])
             image = (into / "image").read_bytes()
@@ -219,20 +260,19 @@ class Compartments:
                     f"{declared}: a compartment cannot have sections of its own naming"
                 )
 
-        own = self._source(file, *headers(arguments))
-        code = own.identity(own.preprocessed())
+        code = inner._source(file, *headers(arguments)).identity(text)
         key = key_for(
             self.architecture, libsalus.FLAGS, self.flags, code, script, inside, *arguments
         )
         return cache.artefact("compartment", key, build) / "image"
 
-    def sources(self, file: Path) -> list[Path]:
+    def sources(self, file: Path, *, in_project: bool = False) -> list[Path]:
         """The user's own files that go into the compartments and reports of this one."""
         found = []
-        for each in _declarations(_texts([file])):
+        for each in _declarations(_texts([file]).items()) if in_project else self._declared(file):
             if each.kind == "IMAGE":
                 image, inner = self._inside(each)
-                found += self._source(image, *headers(inner.arguments([image]))).sources()
+                found += inner._source(image, *headers(inner.arguments([image]))).sources()
                 found += inner.sources(image)
             elif each.path:
                 found.append(each.path)

@@ -73,7 +73,7 @@ class Project:
     @cached_property
     def _tools(self) -> MakeTools:
         compartments = Compartments(self.userland.architecture)
-        return MakeTools(self.userland, compartments.arguments(self._users_of_compartments))
+        return MakeTools(self.userland, compartments.project_arguments(self._users_of_compartments))
 
     def _make(self, box: Sandbox, goal: str | None) -> None:
         variables = box.environment | self._tools.write(box.private / "tools", box)
@@ -138,7 +138,9 @@ class Project:
                 "and have it call $(CC)"
             )
         compartments = Compartments(self.userland.architecture)
-        inside = (compartments.sources(file) for file in self._users_of_compartments)
+        inside = (
+            compartments.sources(file, in_project=True) for file in self._users_of_compartments
+        )
         read = [*default.sources, *built.sources, *itertools.chain(*inside)]
         sources = [*self._listing.paths(), *read]
         return Made(programs[chosen[0]], _made(built, "libraries"), sources, read)

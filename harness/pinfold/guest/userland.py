@@ -13,7 +13,7 @@ from pinfold.build.libraries import library, libshred
 from pinfold.build.monitor import MonitoredLink
 from pinfold.build.steps import step
 from pinfold.guest import failures
-from pinfold.guest.compartments import Compartments, headers, included
+from pinfold.guest.compartments import KEEP_DECLARATIONS, Compartments, headers, included
 from pinfold.guest.inputs import changed_meanwhile
 from pinfold.guest.linking import Linker
 from pinfold.guest.users_c import UsersC
@@ -74,15 +74,14 @@ class Userland:
 
     def own_program(self, files: Sequence[Path], *, common: Path | None = None) -> Path:
         """One of the project's. `common` is a folder with a library and its headers."""
-        extra: list[str | Path] = (
-            [f"-I{common}", library(self.architecture, "common", common)] if common else []
-        )
+        extra = [library(self.architecture, "common", common)] if common else []
         beside = sorted({header for file in files for header in file.parent.glob("*.h")})
+        flags = (*OWN_FLAGS, *([f"-I{common}"] if common else []))
         libraries = [
-            *Compartments(self.architecture, tuple(OWN_FLAGS)).arguments(files),
+            *Compartments(self.architecture, flags).arguments(files),
             *self.libraries("".join(path.read_text() for path in (*files, *beside))),
         ]
-        arguments = [*OWN_FLAGS, *files, *extra, *libraries]
+        arguments = [*flags, *files, *extra, *libraries]
         return self._link(step, arguments, *included(files), *beside, common, *libraries)
 
     @cached_property
@@ -95,21 +94,21 @@ class Userland:
     def users_files(self, file: Path) -> list[Path]:
         """Return a .c file, all that it includes, and the sources of its compartments."""
         compartments = Compartments(self.architecture)
-        own = self._users_c(file, compartments.arguments([file]))
         with failures.explaining(file, self.architecture, [file]):
+            own = self._users_c(file, compartments.arguments([file]))
             return own.sources() + compartments.sources(file)
 
     def _users_program(self, file: Path) -> Path:
         def run(command: list[str | Path]) -> None:
             with failures.explaining(file, self.architecture, [file]):
                 own.run(command)
-            if own.identity(own.preprocessed()) != identity:
+            if own.identity(own.preprocessed(KEEP_DECLARATIONS)) != identity:
                 raise changed_meanwhile(file)
 
-        compartments = Compartments(self.architecture).arguments([file])
-        own = self._users_c(file, compartments)
         with failures.explaining(file, self.architecture, [file]):
-            text = own.preprocessed()
+            compartments = Compartments(self.architecture).arguments([file])
+            own = self._users_c(file, compartments)
+            text = own.preprocessed(KEEP_DECLARATIONS)
             identity = own.identity(text)
         libraries = [*compartments, *self.libraries(text)]
         return self._link(run, [*own.arguments, *libraries], identity, *libraries)

@@ -10,7 +10,6 @@ from pinfold.guest.apps import application_files
 from pinfold.guest.filesystem import IMAGE, bytes_in_memory, is_archive, unpacked
 from pinfold.guest.linking import Linker
 from pinfold.guest.program import Programs
-from pinfold.guest.userland import Userland
 from pinfold.mechanisms.mechanism import Files
 from pinfold.mechanisms.table import MECHANISMS, userland_of
 from pinfold.spec.options.declaration import Affects
@@ -36,7 +35,6 @@ class Contents:
         self._input = cache(inputs.input_files)
         self._size = cache(_size)
         self._prepared = cache(image.prepared)
-        self._init = cache(lambda architecture: Userland(architecture).init)
         self._found: dict[object, Files] = {}
 
     def _inputs(self, point: Point) -> Files:
@@ -80,7 +78,7 @@ class Contents:
         linker = Linker(point.profile.architecture, self._inputs(point), programs.system)
         files = linker.libraries_of_inputs() | files
         beneath = {IMAGE: programs.image} if programs.image else {}
-        return {**files, "init": self._init(point.profile.architecture), **beneath}
+        return {**files, "init": programs.userland.init, **beneath}
 
     def _application(self, point: Point) -> Files:
         if point.workload not in sources.applications():

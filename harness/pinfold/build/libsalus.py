@@ -7,10 +7,9 @@ import shutil
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from pinfold.build import cache, upstream, worktree
+from pinfold.build import cache, sysroot, upstream, worktree
 from pinfold.build.compiler import OWN_FLAGS, cc, key_for
 from pinfold.build.pigz import ZLIB
 from pinfold.build.steps import step
@@ -33,17 +32,6 @@ MBEDTLS = upstream.Upstream(
 ISSUERS = {"example": "server1.key", "stranger": "server2.key"}
 # An RSA-1024 key, as in the Salus paper, and its certificate.
 _SERVER = {"server_key.bin": "server9.key", "server_certificate.bin": "server9-sha256.crt"}
-
-FLAGS = [
-    # It runs at any address, and finds its own variables from the program counter.
-    *("-fPIE", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"),
-    # The kernel clears only the integer registers. glibc's inline functions would use the others.
-    *("-mgeneral-regs-only", "-D__NO_INLINE__"),
-    # Or a large frame would step over the guard, into the stack of another call.
-    "-fstack-clash-protection",
-    # These need the C library, or a thread pointer that the caller controls.
-    *("-fno-stack-protector", "-U_FORTIFY_SOURCE", "-fno-asynchronous-unwind-tables"),
-]
 
 _MBEDTLS_PARTS = """aes asn1parse asn1write bignum bignum_core cipher cipher_wrap constant_time gcm
 md oid pk pk_wrap pkparse platform_util rsa rsa_alt_helpers sha256 ssl_ciphersuites ssl_client
@@ -104,22 +92,21 @@ def search_flags(which: upstream.Upstream) -> list[str]:
 class Libraries:
     architecture: Architecture
 
+    @property
+    def own(self) -> Path:
+        """Holds libsalus.a, and what only a compartment gets: libinside.a and image.ld."""
+        return sysroot.folder(self.architecture) / "lib/libsalus"
+
+    @property
+    def flags(self) -> list[str]:
+        """Return the compiler's flags for code in a compartment."""
+        return sysroot.flags(self.architecture, "salus-compartment", "Cflags")
+
     def _archive(self, target: Path, files: Iterable[Path], *flags: str) -> None:
         with tempfile.TemporaryDirectory(dir=target.parent) as work:
-            step(cc(self.architecture, *FLAGS, *flags, "-c", *files), cwd=Path(work))
+            step(cc(self.architecture, *self.flags, *flags, "-c", *files), cwd=Path(work))
             objects = sorted(Path(work).glob("*.o"))
             step([f"{self.architecture.toolchain}ar", "rcsD", target, *objects])
-
-    @cached_property
-    def own(self) -> Path:
-        """Holds libsalus.a, and libinside.a, which only a compartment gets."""
-        code = source("guest-userland/libsalus")
-
-        def build(into: Path) -> None:
-            self._archive(into / "libsalus.a", sorted(code.glob("*.[cS]")), *OWN_FLAGS)
-            self._archive(into / "libinside.a", sorted(code.glob("inside/*.c")), *OWN_FLAGS)
-
-        return cache.artefact("libsalus", key_for(self.architecture, code), build)
 
     def _upstream(self, which: upstream.Upstream) -> Path:
         code = unpacked(which)
@@ -129,7 +116,7 @@ class Libraries:
                 flags = f"-I{code}/include", f"-ffile-prefix-map={code}=."
                 self._archive(into / "lib.a", sorted(code.glob("library/*.c")), *flags)
 
-        key = key_for(self.architecture, code.name)
+        key = key_for(self.architecture, self.flags, code.name)
         return cache.artefact(f"{which.package}-{self.architecture.name}", key, build) / "lib.a"
 
     def _authentication(self) -> Path:
@@ -138,7 +125,7 @@ class Libraries:
         def build(into: Path) -> None:
             self._archive(into / "lib.a", code.glob("*.c"), *OWN_FLAGS, f"-I{mbedtls}/include")
 
-        key = key_for(self.architecture, code, mbedtls.name)
+        key = key_for(self.architecture, self.flags, code, mbedtls.name)
         return cache.artefact("libsalus-reports", key, build) / "lib.a"
 
     def arguments(self, text: str) -> list[str | Path]:

@@ -1,16 +1,15 @@
 # SPDX-License-Identifier: MIT
 """The multi-variant monitor, its agent, and the way in which programs are linked for them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinfold.build import cache, libsmv, llvm, zydis
-from pinfold.build.compiler import OWN_FLAGS, cc, key_for
+from pinfold.build import libsmv, llvm, sysroot, upstream
+from pinfold.build.compiler import cc
 from pinfold.build.steps import step
 from pinfold.spec.architecture import X86
-from pinfold.support import console, processes
+from pinfold.support.memo import per_command
 from pinfold.support.sources import source
 
 # The monitor looks for the agent beside itself.
@@ -18,39 +17,39 @@ MONITOR, AGENT = "mvee", "libmvee.so"
 # Beside a program: the same with its debug information, which names the host's folders.
 UNSTRIPPED = "unstripped"
 
-# A patched site calls the agent between any two instructions, so it must leave the vector
-# registers alone. And its loops must not become calls of its own wrappers.
-_AGENT_FLAGS = [
-    *("-shared", "-fPIC", "-fvisibility=hidden", "-fno-semantic-interposition"),
-    *("-mgeneral-regs-only", "-fno-builtin", "-fno-tree-loop-distribute-patterns"),
-    *("-Wl,-z,now,-Bsymbolic", "-U_FORTIFY_SOURCE"),
-]
+ZYDIS = upstream.Upstream(
+    name="Zydis",
+    package="zydis",
+    kind="deb-src",
+    suites=("trixie",),
+    series="4.",
+    locked_version="4.1.1-1",
+    locked_sha256="dcc31180a31e7f568d79d55f8181bd961981559a5666bf6fac43a69ad8b406bf",
+    release_url="https://github.com/zyantific/zydis/archive/refs/tags/v4.1.1.tar.gz",
+)
+# Only its headers are needed.
+ZYCORE = upstream.Upstream(
+    name="Zycore",
+    package="zycore-c",
+    kind="deb-src",
+    suites=("trixie",),
+    series="1.",
+    locked_version="1.5.2-1",
+    locked_sha256="828f2e2e502c4a339c53162b865afd13de80fdfa068a9ba18032e743243027ea",
+    release_url="https://github.com/zyantific/zycore-c/archive/refs/tags/v1.5.2.tar.gz",
+)
+_DECODER = (ZYDIS, ZYCORE)
 
 
-def _call_names() -> str:
-    macros = step([X86.cc, "-dM", "-E", "-include", "asm/unistd.h", "-xc", "/dev/null"])
-    rows = sorted((int(n), name) for name, n in re.findall(r"#define __NR_(\w+) (\d+)", macros))
-    return "".join(f'[{number}] = "{name}",\n' for number, name in rows)
+def provenance() -> dict[str, dict[str, str]]:
+    return {each.name.lower(): upstream.fetch(each).provenance() for each in _DECODER}
 
 
+@per_command
 def folder() -> Path:
-    """Holds the monitor, which is static and runs on an x86-64 host too, and the agent."""
-    code, decoder = source("guest-userland/mvee"), zydis.folder()
-
-    def build(into: Path) -> None:
-        (into / "call-names.h").write_text(_call_names())
-        monitor, agent = (sorted((code / part).glob("*.[cS]")) for part in ("monitor", "agent"))
-        own = cc(X86, *OWN_FLAGS, "-mcx16")
-        flags = [f"-I{into}", f"-isystem{decoder}/include", "-static", "-flto"]
-        commands = [
-            [*own, *flags, "-o", into / MONITOR, *monitor, decoder / "libZydis.a"],
-            [*own, *_AGENT_FLAGS, "-o", into / AGENT, *agent],
-        ]
-        with console.progress("Building the monitor"), processes.workers(2) as pool:
-            list(pool.map(step, commands))
-
-    parts = [code / part for part in ("common", "monitor", "agent")]
-    return cache.artefact("mvee", key_for(X86, *parts, decoder.name), build)
+    """Holds the monitor and the agent. They are built apart, since they need a download."""
+    prefix = sysroot.install(X86, "monitor", ["mvee"], ["-Dparts=monitor"], _DECODER)
+    return prefix / sysroot.HELPERS
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class MonitoredLink:
 
     def command(self, *arguments: str | Path) -> list[str | Path]:
         # Only a baseline gets here with views, whose library needs a static link.
-        if any(Path(each).name == libsmv.STATIC for each in arguments):
+        if any(Path(each).match(libsmv.STATIC) for each in arguments):
             return cc(X86, "-static", *arguments)
         gcc, *rest = cc(X86, "-g", "-fPIE", "-pie", "-Wl,--build-id=none", *arguments)
         if not self.lines:

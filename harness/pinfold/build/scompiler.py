@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from pinfold.build import cache, libraries, libsmv, llvm, shred_cc_script
+from pinfold.build import cache, libsmv, llvm, shred_cc_script, sysroot
 from pinfold.build.compiler import OWN_FLAGS, includes
 from pinfold.build.steps import step
 from pinfold.spec.architecture import Architecture
@@ -56,8 +56,8 @@ def folder(architecture: Architecture) -> Path:
     plugin = llvm.plugin("shreds", code / "pass")
     script = Path(shred_cc_script.__file__)
     python = str(Path(sys.executable).resolve())
-    libshred = [str(libraries.libshred(architecture))]
-    views = list(map(str, libsmv.link_arguments(architecture)))
+    libshred: list[str | Path] = [sysroot.libshred(architecture)]
+    views = libsmv.link_arguments(architecture)
 
     def build(into: Path) -> None:
         with console.progress(f"Building the S-compiler for {architecture.name}"):
@@ -68,14 +68,18 @@ def folder(architecture: Architecture) -> Path:
         # Makefiles name libsmv like this. The driver links the real one if the program calls it.
         for name in ("libsmv.a", "libsmv_lib.a"):
             (into / name).write_text("!<arch>\n")
-        headers = [f"-isystem{into.with_suffix('')}/include"]
-        lines = [vanilla_cc(architecture), headers, libshred, views]
+        # It has its own copies, since an edit to any workload gives the sysroot a new path.
+        (into / "lib").mkdir()
+        final = into.with_suffix("")
+        lines = [vanilla_cc(architecture), [f"-isystem{final}/include"]]
+        for words in (libshred, views):
+            files = [Path(shutil.copy(w, into / "lib")) for w in words if isinstance(w, Path)]
+            options = [word for word in words if isinstance(word, str)]
+            lines.append([*(f"{final}/lib/{file.name}" for file in files), *options])
         (into / shred_cc_script.FLAGS).write_text("\n".join(map("\0".join, lines)))
         (into / _COMMAND).write_text(f"#!{python} -IS\n{script.read_text()}")
         (into / _COMMAND).chmod(0o755)
 
-    inputs = [code, *includes(), script]
-    key = cache.digest(
-        str(plugin), python, vanilla_cc(architecture), OWN_FLAGS, libshred, views, *inputs
-    )
+    inputs = [code, *includes(), script, *libshred, *views]
+    key = cache.digest(str(plugin), python, vanilla_cc(architecture), OWN_FLAGS, *inputs)
     return cache.artefact(f"scompiler-{architecture.name}", key, build)

@@ -9,7 +9,7 @@ from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
 
-from pinfold.build import cache, libsalus
+from pinfold.build import cache, libsalus, sysroot
 from pinfold.build.compiler import cc, key_for
 from pinfold.build.libsalus import Libraries
 from pinfold.build.steps import step
@@ -17,7 +17,6 @@ from pinfold.build.upstream import Upstream
 from pinfold.guest.users_c import UsersC
 from pinfold.spec.architecture import Architecture
 from pinfold.support.errors import InputError
-from pinfold.support.sources import source
 
 # Of struct salus_shape, and of two fields of struct salus_report.
 _SHAPE_BYTES, _SUBJECT_BYTES, _KEY_BYTES = 92, 32, 256
@@ -235,7 +234,7 @@ class Compartments:
         return file, replace(self, within=(*self.within, file))
 
     def _source(self, file: Path, *flags: str) -> UsersC:
-        inside = libsalus.FLAGS if self.within else ()
+        inside = Libraries(self.architecture).flags if self.within else ()
         return UsersC(file, cc(self.architecture, *inside, *self.flags, *flags))
 
     def _image(self, declared: _Declaration) -> Path:
@@ -244,14 +243,14 @@ class Compartments:
             raise InputError(f"{declared}: {file.name} has no entry point. Add SALUS_ENTRIES(...)")
         text = inner._preprocessed(file)
         arguments = inner._arguments([file], _declarations(_by_file(text, file.parent)))
-        inside = Libraries(self.architecture).own / "libinside.a"
-        script = source("guest-userland/libsalus/inside/image.ld")
+        libraries = Libraries(self.architecture)
+        script = libraries.own / "image.ld"
+        link = sysroot.flags(self.architecture, "salus-compartment", "Libs")
+        parts = [script, libraries.own / "libinside.a", *arguments]
 
         def build(into: Path) -> None:
-            link = ["-nostdlib", "-pie", f"-T{script}", "-o", str(into / "image.elf")]
-            link.append("-Wl,--gc-sections,--no-dynamic-linker,--build-id=none,-esalus_dispatch")
-            libraries = ["-Wl,--start-group", *arguments, inside, "-lgcc", "-Wl,--end-group"]
-            inner._source(file).compile("-xnone", *link, *libraries)
+            places = [f"-T{script}", f"-L{libraries.own}", "-o", str(into / "image.elf")]
+            inner._source(file).compile("-xnone", *places, *arguments, *link)
             objcopy = f"{self.architecture.toolchain}objcopy"
             step([objcopy, "-Obinary", into / "image.elf", into / "image"])
             image = (into / "image").read_bytes()
@@ -261,9 +260,7 @@ class Compartments:
                 )
 
         code = inner._source(file, *headers(arguments)).identity(text)
-        key = key_for(
-            self.architecture, libsalus.FLAGS, self.flags, code, script, inside, *arguments
-        )
+        key = key_for(self.architecture, libraries.flags, self.flags, link, code, *parts)
         return cache.artefact("compartment", key, build) / "image"
 
     def sources(self, file: Path, *, in_project: bool = False) -> list[Path]:

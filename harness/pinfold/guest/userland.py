@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: MIT
-"""Guest programs: the libraries, init, built-in workloads and users' own."""
+"""Guest programs: those of the sysroot, and those that are linked against it for a point."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from pinfold.build import cache, libsmv
+from pinfold.build import cache, libsmv, sysroot
 from pinfold.build.compiler import OWN_FLAGS, c_library, cc, key_for
-from pinfold.build.libraries import library, libshred
 from pinfold.build.monitor import MonitoredLink
 from pinfold.build.steps import step
 from pinfold.guest import failures
@@ -66,27 +64,24 @@ class Userland:
         if views and self.variants and not self.baseline:
             raise InputError("variants: a program with memory views cannot run under the monitor")
         first = libsmv.link_arguments(self.architecture, self.thread_views) if views else []
-        return [*first, self.libshred, "-lm"]
+        return [*first, sysroot.libshred(self.architecture), "-lm"]
 
-    @cached_property
-    def libshred(self) -> Path:
-        return libshred(self.architecture)
-
-    def own_program(self, files: Sequence[Path], *, common: Path | None = None) -> Path:
-        """One of the project's. `common` is a folder with a library and its headers."""
-        extra = [library(self.architecture, "common", common)] if common else []
+    def own_program(self, files: Sequence[Path], *, common: bool = False) -> Path:
+        """Build one of the project's. With `common`, it gets the library of the workloads."""
+        extra = [sysroot.folder(self.architecture) / "lib/pinfold/libcommon.a"] if common else []
         beside = sorted({header for file in files for header in file.parent.glob("*.h")})
-        flags = (*OWN_FLAGS, *([f"-I{common}"] if common else []))
+        folders = [source(COMMON)] if common else []
+        flags = (*OWN_FLAGS, *(f"-I{folder}" for folder in folders))
         libraries = [
             *Compartments(self.architecture, flags).arguments(files),
             *self.libraries("".join(path.read_text() for path in (*files, *beside))),
         ]
         arguments = [*flags, *files, *extra, *libraries]
-        return self._link(step, arguments, *included(files), *beside, common, *libraries)
+        return self._link(step, arguments, *included(files), *beside, *folders, *extra, *libraries)
 
-    @cached_property
+    @property
     def init(self) -> Path:
-        return self.own_program(sorted(source("guest-userland/init").glob("*.c")))
+        return sysroot.folder(self.architecture) / sysroot.HELPERS / "init"
 
     def _users_c(self, file: Path, compartments: list[str | Path]) -> UsersC:
         return UsersC(file, self._cc(*headers(compartments)))
@@ -124,14 +119,16 @@ class Userland:
     def preload(self) -> dict[str, Path]:
         if not self.thread_views:
             return {}
-        return {f"lib/{libsmv.PRELOAD}": libsmv.folder(self.architecture) / libsmv.PRELOAD}
+        return {libsmv.PRELOAD: sysroot.folder(self.architecture) / libsmv.PRELOAD}
 
     def program_files(self, workload: str) -> dict[str, Path]:
         """Build a built-in workload or a .c file. It is "program" among the files returned."""
         if built_in := sources.workloads().get(workload):
-            return {"program": self.own_program([built_in], common=source(COMMON))}
+            if self.thread_views or self.variants:
+                return {"program": self.own_program([built_in], common=True)}
+            return {"program": sysroot.folder(self.architecture) / f"bin/pinfold-{workload}"}
         if driver := sources.applications().get(workload):
             files = [driver, *sorted(source("guest-userland/apps/common").glob("*.c"))]
-            program = Userland(self.architecture).own_program(files, common=source(COMMON))
+            program = Userland(self.architecture).own_program(files, common=True)
             return {"program": program, **self.preload}
         return {"program": self._users_program(Path(workload))}

@@ -3,9 +3,9 @@
 
 import re
 
+from pinfold.build import sysroot
 from pinfold.guest import policy
 from pinfold.guest.module import DRIVER
-from pinfold.guest.userland import Userland
 from pinfold.mechanisms.mechanism import BootPlan, Files, Mechanism
 from pinfold.results.channel import Transcript
 from pinfold.results.record import Record
@@ -31,5 +31,5 @@ class Shreds(Mechanism):
             )
 
     def products(self, point: Point, files: Files) -> dict[str, object]:
-        libshred = Userland(point.profile.architecture).libshred
+        libshred = sysroot.libshred(point.profile.architecture)
         return {"driver": files.get(DRIVER), "libshred": libshred}

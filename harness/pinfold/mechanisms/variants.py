@@ -9,7 +9,7 @@ from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
-from pinfold.build import cache, elf, monitor, zydis
+from pinfold.build import cache, elf, monitor
 from pinfold.build.steps import step
 from pinfold.guest import cpio
 from pinfold.guest.inputs import snapshot_of
@@ -163,7 +163,7 @@ class Variants(Mechanism):
             record.verdict, record.reason = verdict, reason
 
     def provenance(self, point: Point) -> dict[str, Any]:
-        return zydis.provenance() if point.monitored else {}
+        return monitor.provenance() if point.monitored else {}
 
     def products(self, point: Point, files: Files) -> dict[str, object]:
         return {"monitor": files.get(_MONITOR)}

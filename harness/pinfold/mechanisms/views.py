@@ -4,14 +4,12 @@
 import shlex
 from dataclasses import replace
 
-from pinfold.build import libsmv
+from pinfold.build import libsmv, sysroot
 from pinfold.guest.userland import Userland
 from pinfold.mechanisms.mechanism import BootPlan, Files, Mechanism
 from pinfold.spec import baseline
 from pinfold.spec.point import Point
 from pinfold.support.errors import InputError
-
-_PRELOADED = f"lib/{libsmv.PRELOAD}"
 
 
 class Views(Mechanism):
@@ -23,7 +21,7 @@ class Views(Mechanism):
         return replace(userland, thread_views=automatic)
 
     def add_files(self, point: Point, files: Files) -> None:
-        if point.thread_views == "on" and _PRELOADED in files and "main" not in point.share:
+        if point.thread_views == "on" and libsmv.PRELOAD in files and "main" not in point.share:
             raise InputError(
                 f"share: {point.workload} is linked dynamically, and the loader's data is in the "
                 "main thread's domain. Add main to the list"
@@ -41,7 +39,7 @@ class Views(Mechanism):
             "SMV_THREAD_VIEWS=off": point.is_baseline_for(baseline.VIEWS),
             # libsalus reads this one too.
             "PINFOLD_ISOLATION=off": point.view_switch == "none",
-            f"LD_PRELOAD=/{_PRELOADED}": _PRELOADED in plan.files,
+            f"LD_PRELOAD=/{libsmv.PRELOAD}": libsmv.PRELOAD in plan.files,
         }
         plan.environment += [setting for setting, applies in settings.items() if applies]
 
@@ -49,6 +47,6 @@ class Views(Mechanism):
         architecture = point.profile.architecture
         return {
             "libsmv": shlex.join(map(str, libsmv.link_arguments(architecture))),
-            "automatic views": libsmv.folder(architecture) / libsmv.AUTOMATIC,
-            "preload": libsmv.folder(architecture) / libsmv.PRELOAD,
+            "automatic views": sysroot.folder(architecture) / libsmv.AUTOMATIC,
+            "preload": sysroot.folder(architecture) / libsmv.PRELOAD,
         }

@@ -12,6 +12,9 @@ PINFOLD_LIBS_LICENSE = MIT
 PINFOLD_LIBS_LICENSE_FILES = LICENSE
 PINFOLD_LIBS_PRE_LEGAL_INFO_HOOKS += PINFOLD_COPY_LICENSE
 PINFOLD_LIBS_INSTALL_STAGING = YES
+PINFOLD_LIBS_CFLAGS =
+PINFOLD_LIBS_LDFLAGS =
+PINFOLD_LIBS_CONF_OPTS = $(PINFOLD_CONF_OPTS) -Dparts=libraries
 
 # For other packages, to follow a static program's own objects.
 PINFOLD_LIBS_SMV_DIR = $(STAGING_DIR)/usr/lib/libsmv
@@ -21,21 +24,8 @@ PINFOLD_LIBS_VIEWS = \
 	@$(PINFOLD_LIBS_SMV_DIR)/wrap.args
 PINFOLD_LIBS_AUTOMATIC_VIEWS = $(PINFOLD_LIBS_VIEWS) $(PINFOLD_LIBS_SMV_DIR)/automatic.o
 
-define PINFOLD_LIBS_COPY_UAPI
-	rsync -au --chmod=u=rwX,go=rX $(PINFOLD_ROOT)/guest-kernel/uapi $(@D)
-endef
-PINFOLD_LIBS_POST_RSYNC_HOOKS += PINFOLD_LIBS_COPY_UAPI
-
-define PINFOLD_LIBS_BUILD_CMDS
-	$(PINFOLD_MAKE) libs
-endef
-
-define PINFOLD_LIBS_INSTALL_STAGING_CMDS
-	$(PINFOLD_MAKE) DESTDIR=$(STAGING_DIR) install-staging
-endef
-
 define PINFOLD_LIBS_INSTALL_TARGET_CMDS
-	$(PINFOLD_MAKE) DESTDIR=$(TARGET_DIR) install-target
+	$(INSTALL) -D -m 0755 $(STAGING_DIR)/usr/lib/libsmv.so $(TARGET_DIR)/usr/lib/libsmv.so
 endef
 
-$(eval $(generic-package))
+$(eval $(meson-package))

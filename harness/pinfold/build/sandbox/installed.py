@@ -47,8 +47,7 @@ class Installed:
         self._tool_folders: set[Path] = set()
         commands = [Path(each) for each in os.get_exec_path() if os.path.isabs(each)]
         commands = [each for each in commands if not each.is_relative_to(folder)]
-        # A compartment is linked with a script from libsalus.
-        self._add_tools([*commands, source("guest-userland/libsalus")])
+        self._add_tools(commands)
         # The folder is the user's even if it lies among installed files.
         self._is_among = bool(self._own.match(str(folder)) or self._tools.match(str(folder)))
 

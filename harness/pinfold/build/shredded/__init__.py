@@ -3,13 +3,11 @@
 
 from pathlib import Path
 
-from pinfold.build import cache, compiler
+from pinfold.build import cache, sysroot
 from pinfold.build.shredded import curl, lighttpd, minizip, openssh, openssl
 from pinfold.build.shredded.builds import Builds
-from pinfold.build.steps import step
 from pinfold.build.upstream import Upstream
 from pinfold.spec.architecture import Architecture
-from pinfold.support.sources import source
 
 # In the order of its Table II.
 RECIPES = {
@@ -27,18 +25,6 @@ def builds(architecture: Architecture, name: str) -> Builds:
     return Builds(name, RECIPES[name], architecture)
 
 
-def _probe(architecture: Architecture) -> Path:
-    folder = source("guest-userland/apps/probe")
-
-    def build(into: Path) -> None:
-        flags = [*compiler.OWN_FLAGS, "-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-z,now"]
-        files = sorted(folder.glob("*.c"))
-        step(compiler.cc(architecture, *flags, "-o", into / "probe.so", *files))
-
-    key = compiler.key_for(architecture, folder, folder.with_name("common") / "probe.h")
-    return cache.artefact("probe", key, build) / "probe.so"
-
-
 def sources(name: str) -> tuple[Upstream, ...]:
     return tuple(RECIPES[each].source for each in dict.fromkeys((name, _PEERS.get(name, name))))
 
@@ -49,4 +35,5 @@ def guest_files(architecture: Architecture, name: str) -> dict[str, Path]:
     if name in _PEERS:
         folders.append(builds(architecture, _PEERS[name]).vanilla())
     found = (each for folder in folders for each in cache.files_under(folder / "bin").items())
-    return {f"bin/{place}": file for place, file in found} | {"bin/probe.so": _probe(architecture)}
+    probe = sysroot.folder(architecture) / sysroot.HELPERS / "probe.so"
+    return {f"bin/{place}": file for place, file in found} | {"bin/probe.so": probe}

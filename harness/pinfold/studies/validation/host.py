@@ -24,7 +24,7 @@ def static_probes(architecture: Architecture) -> Path:
     """Return a build of the probes that needs neither a driver nor a library."""
     folder = sources.source("guest-userland/workloads")
     files = [sources.workloads()["probes"], folder / "native/unprotected.c"]
-    return Userland(architecture).own_program(files, common=folder / "common")
+    return Userland(architecture).own_program(files, common=True)
 
 
 def _least_of(name: str, rounds: Sequence[native.Times]) -> float:

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: MIT
+executable(
+  'init',
+  'channel.c',
+  'deadlock.c',
+  'files.c',
+  'findings.c',
+  'init.c',
+  'modules.c',
+  'system.c',
+  include_directories: includes,
+  link_args: '-static',
+  install: true,
+  install_dir: helper_dir,
+)

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: MIT
+libshred = static_library(
+  'shred',
+  f'call-@arch@.S',
+  'shred.c',
+  'spool.c',
+  include_directories: includes,
+  build_by_default: false,
+  install: install_libraries,
+)
+
+if install_libraries
+  pkgconfig.generate(libshred, description: 'Shreds and their pools', libraries: '-pthread')
+endif

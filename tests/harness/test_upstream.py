@@ -206,3 +206,10 @@ def test_the_series_edits_the_same_functions_of_every_linux_in_debian(tmp_path):
         edits[release] = re.sub(r"(?m)^index .*|^@@ .* @@", "", diff)
     assert edits
     assert edits == dict.fromkeys(edits, next(iter(edits.values())))
+
+
+@pytest.mark.parametrize("locked", upstream.LOCKED.values(), ids=upstream.LOCKED)
+def test_each_entry_of_the_lock_file_is_consistent(locked):
+    assert locked.locked_version.startswith(locked.series)
+    assert len(bytes.fromhex(locked.locked_sha256)) == 32
+    assert not locked.patches or source(locked.patches).exists()

@@ -4,51 +4,10 @@
 from pathlib import Path
 
 from pinfold.build.cross import CrossBuild
-from pinfold.build.upstream import Upstream
+from pinfold.build.upstream import LOCKED
 from pinfold.support import processes
 
-HTTPD = Upstream(
-    name="httpd",
-    package="apache2",
-    kind="deb-src",
-    suites=("trixie-security", "trixie"),
-    series="2.4.",
-    locked_version="2.4.72-1~deb13u1",
-    locked_sha256="4eafe4aeb1066a1b070c50752524be8ab2a4fad82958148035bc0d05fcce1eb9",
-    release_url="https://archive.apache.org/dist/httpd/httpd-2.4.72.tar.gz",
-)
-APR = Upstream(
-    name="APR",
-    package="apr",
-    kind="deb-src",
-    suites=("trixie",),
-    series="1.7.",
-    locked_version="1.7.5-1",
-    locked_sha256="cd0f5d52b9ab1704c72160c5ee3ed5d3d4ca2df4a7f8ab564e3cb352b67232f2",
-    release_url="https://archive.apache.org/dist/apr/apr-1.7.5.tar.bz2",
-)
-APR_UTIL = Upstream(
-    name="APR-util",
-    package="apr-util",
-    kind="deb-src",
-    suites=("trixie",),
-    series="1.6.",
-    locked_version="1.6.3-3+deb13u1",
-    locked_sha256="a41076e3710746326c3945042994ad9a4fcac0ce0277dd8fea076fec3c9772b5",
-    release_url="https://archive.apache.org/dist/apr/apr-util-1.6.3.tar.bz2",
-)
-PCRE2 = Upstream(
-    name="PCRE2",
-    package="pcre2",
-    kind="deb-src",
-    suites=("trixie",),
-    series="10.",
-    locked_version="10.46-1~deb13u3",
-    locked_sha256="8d28d7f2c3b970c3a4bf3776bcbb5adfc923183ce74bc8df1ebaad8c1985bd07",
-    release_url="https://github.com/PCRE2Project/pcre2/releases/download/"
-    "pcre2-10.46/pcre2-10.46.tar.gz",
-)
-SOURCES = (HTTPD, APR, APR_UTIL, PCRE2)
+SOURCES = tuple(LOCKED[name] for name in ("httpd", "APR", "APR-util", "PCRE2"))
 
 # What configure finds on Linux by running programs, where a cross build would fail or guess wrong.
 _LINUX = {

@@ -11,23 +11,12 @@ from pathlib import Path
 
 from pinfold.build import cache, sysroot, upstream, worktree
 from pinfold.build.compiler import OWN_FLAGS, cc, key_for
-from pinfold.build.pigz import ZLIB
 from pinfold.build.steps import step
 from pinfold.spec.architecture import Architecture
 from pinfold.support import console
 from pinfold.support.sources import source
 
-MBEDTLS = upstream.Upstream(
-    name="MbedTLS",
-    package="mbedtls",
-    kind="deb-src",
-    suites=("trixie",),
-    series="3.6.",
-    locked_version="3.6.6-0.1~deb13u1",
-    locked_sha256="8fb65fae8dcae5840f793c0a334860a411f884cc537ea290ce1c52bb64ca007a",
-    release_url="https://github.com/Mbed-TLS/mbedtls/releases/download/mbedtls-3.6.6/"
-    "mbedtls-3.6.6.tar.bz2",
-)
+MBEDTLS, ZLIB = upstream.LOCKED["MbedTLS"], upstream.LOCKED["zlib"]
 # Keys of Mbed TLS's own tests, which are no secret.
 ISSUERS = {"example": "server1.key", "stranger": "server2.key"}
 # An RSA-1024 key, as in the Salus paper, and its certificate.

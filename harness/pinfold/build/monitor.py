@@ -17,28 +17,7 @@ MONITOR, AGENT = "mvee", "libmvee.so"
 # Beside a program: the same with its debug information, which names the host's folders.
 UNSTRIPPED = "unstripped"
 
-ZYDIS = upstream.Upstream(
-    name="Zydis",
-    package="zydis",
-    kind="deb-src",
-    suites=("trixie",),
-    series="4.",
-    locked_version="4.1.1-1",
-    locked_sha256="dcc31180a31e7f568d79d55f8181bd961981559a5666bf6fac43a69ad8b406bf",
-    release_url="https://github.com/zyantific/zydis/archive/refs/tags/v4.1.1.tar.gz",
-)
-# Only its headers are needed.
-ZYCORE = upstream.Upstream(
-    name="Zycore",
-    package="zycore-c",
-    kind="deb-src",
-    suites=("trixie",),
-    series="1.",
-    locked_version="1.5.2-1",
-    locked_sha256="828f2e2e502c4a339c53162b865afd13de80fdfa068a9ba18032e743243027ea",
-    release_url="https://github.com/zyantific/zycore-c/archive/refs/tags/v1.5.2.tar.gz",
-)
-_DECODER = (ZYDIS, ZYCORE)
+_DECODER = (upstream.LOCKED["Zydis"], upstream.LOCKED["Zycore"])
 
 
 def provenance() -> dict[str, dict[str, str]]:

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: MIT
-"""Other projects' sources: how to get them, and which versions of QEMU and Linux."""
+"""Other projects' sources: how to get the versions that upstream.lock names."""
 
 import json
 import os
 import re
 import tempfile
+import tomllib
 from dataclasses import dataclass
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
 
 from pinfold.build import cache, debian, worktree
@@ -22,9 +24,11 @@ from pinfold.support.sources import source
 @dataclass(frozen=True)
 class Upstream:
     name: str
+    # Debian's package, its kind ("deb" or "deb-src"), and the suites in which to look for it.
     package: str
     kind: str
     suites: tuple[str, ...]
+    # If Debian has dropped the locked version, one that begins like this may take its place.
     series: str
     # Debian's version and the hash of its download.
     locked_version: str
@@ -46,28 +50,17 @@ class Upstream:
         return f"{self.name.lower()}-source"
 
 
-QEMU = Upstream(
-    name="QEMU",
-    package="qemu",
-    kind="deb-src",
-    suites=("trixie",),
-    series="1:10.0.",
-    locked_version="1:10.0.13+ds-0+deb13u1",
-    locked_sha256="6a0888e806c2ffc0c5f0733e974f9aea55491950d3c47c98669c8b236dde59ae",
-    release_url="https://download.qemu.org/qemu-10.0.13.tar.xz",
-    patches="qemu-patches",
-)
-LINUX = Upstream(
-    name="Linux",
-    package="linux-source-6.12",
-    kind="deb",
-    suites=("bookworm-security", "trixie", "trixie-security"),
-    series="6.12.",
-    locked_version="6.12.122-1~deb12u1",
-    locked_sha256="d83f6bae4232144783042843fd7ce43409abc60edb74a4256581db9c8059d0ac",
-    release_url="https://cdn.kernel.org/pub/linux/kernel/v6.x/linux-6.12.122.tar.xz",
-    patches="guest-kernel/patches",
-)
+def _locked() -> dict[str, Upstream]:
+    tables = tomllib.loads((files("pinfold") / "upstream.lock").read_text())
+    return {
+        name: Upstream(name, **keys | {"suites": tuple(keys["suites"])})
+        for name, keys in tables.items()
+    }
+
+
+LOCKED = _locked()
+QEMU = LOCKED["QEMU"]
+LINUX = LOCKED["Linux"]
 
 
 def _release(version: str) -> str:

@@ -29,7 +29,7 @@ class Application:
 
 APPLICATIONS = {
     "certify": Application((libsalus.MBEDTLS,)),
-    "gunzip": Application((pigz.ZLIB,)),
+    "gunzip": Application((libsalus.ZLIB,)),
     "httpd": Application(httpd.SOURCES, httpd.build),
     "pigz": Application(pigz.SOURCES, pigz.build),
     "tls": Application((libsalus.MBEDTLS,)),

@@ -9,7 +9,7 @@ from pinfold.build import cache, libsalus
 from pinfold.build.compiler import includes
 from pinfold.build.steps import step, tool_version
 from pinfold.guest.compartments import included, upstreams
-from pinfold.guest.userland import COMMON
+from pinfold.guest.userland import APPS_COMMON, COMMON
 from pinfold.support import sources
 from pinfold.support.errors import InputError
 from pinfold.support.memo import per_command
@@ -19,8 +19,8 @@ from pinfold.support.sources import source
 @per_command
 def _option_checker(workload: Path) -> Path:
     folders = [
-        # The applications' drivers have one of their own too.
-        *dict.fromkeys([source(COMMON), workload.parent / "common"]),
+        source(COMMON),
+        *([source(APPS_COMMON)] if workload in sources.applications().values() else []),
         *(source(f"guest-userland/{n}") for n in ("libshred", "option-checker")),
     ]
 

@@ -21,6 +21,7 @@ from pinfold.support.errors import InputError
 from pinfold.support.sources import source
 
 COMMON = "guest-userland/workloads/common"
+APPS_COMMON = "guest-userland/apps/common"
 # In a source file, or in what the preprocessor made of one.
 _USES_VIEWS = re.compile(r"\b(smv|memdom)_lib\.h")
 
@@ -127,8 +128,8 @@ class Userland:
             if self.thread_views or self.variants:
                 return {"program": self.own_program([built_in], common=True)}
             return {"program": sysroot.folder(self.architecture) / f"bin/pinfold-{workload}"}
-        if driver := sources.applications().get(workload):
-            files = [driver, *sorted(source("guest-userland/apps/common").glob("*.c"))]
+        if launcher := sources.applications().get(workload):
+            files = [launcher, *sorted(source(APPS_COMMON).glob("*.c"))]
             program = Userland(self.architecture).own_program(files, common=True)
             return {"program": program, **self.preload}
         return {"program": self._users_program(Path(workload))}

@@ -23,9 +23,11 @@ def workloads() -> dict[str, Path]:
     return named_files("guest-userland/workloads", ".c")
 
 
+@per_command
 def applications() -> dict[str, Path]:
-    """The program that drives each."""
-    return named_files("guest-userland/apps", ".c")
+    """Return each application's launcher, which is the program that the guest starts."""
+    launchers = sorted(source("guest-userland/apps").glob("*/launcher.c"))
+    return {path.parent.name: path for path in launchers}
 
 
 def programs() -> dict[str, Path]:

@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <stdio.h>
 
-#include "../../../guest-userland/apps/inside/certify/assemble.h"
+#include "../../../guest-userland/apps/certify/inside/assemble.h"
 #include "relay.h"
 
 SALUS_IMAGE(relay, "relay.c");

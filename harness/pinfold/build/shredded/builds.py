@@ -52,7 +52,7 @@ class Builds:
     @property
     def _overlay(self) -> Path:
         """Without the patch, nothing includes the headers in it."""
-        return source(f"guest-userland/apps/src/{self.name}")
+        return source(f"guest-userland/apps/{self.name}/src")
 
     def _key(self, *inputs: object) -> str:
         code = [
@@ -96,7 +96,7 @@ class Builds:
 
     def compiled(self) -> Path:
         """A folder with bin/shreds, bin/baseline and bin/plain."""
-        patch = source(f"guest-userland/apps/patches/{self.name}.patch")
+        patch = source(f"guest-userland/apps/{self.name}/shreds.patch")
         apply: list[str | Path] = ["patch", "-p1", "--no-backup-if-mismatch", "-i", patch]
         compiler = scompiler.shred_cc(self.architecture)
 

@@ -4,20 +4,7 @@
 from pathlib import Path
 
 from pinfold.build.shredded.recipe import ClangBuild, Recipe
-from pinfold.build.upstream import Upstream
-
-CURL = Upstream(
-    name="curl",
-    package="curl",
-    kind="deb-src",
-    suites=("trixie", "trixie-security"),
-    series="8.14.",
-    locked_version="8.14.1-2+deb13u7",
-    locked_sha256="6766ada7101d292b42b8b15681120acd68effa4a9660935853cf6d61f0d984d4",
-    release_url="https://curl.se/download/curl-8.14.1.tar.gz",
-    release_is_locked=True,
-    patches="guest-userland/apps/patches/curl.patch",
-)
+from pinfold.build.upstream import LOCKED
 
 _DISABLED = """
     shared dependency-tracking docs manual libcurl-option threaded-resolver ipv6 unix-sockets
@@ -39,4 +26,4 @@ def _make(cross: ClangBuild, tree: Path) -> list[Path]:
     return [tree / "src/curl"]
 
 
-RECIPE = Recipe(CURL, _configure, _make)
+RECIPE = Recipe(LOCKED["curl"], _configure, _make)

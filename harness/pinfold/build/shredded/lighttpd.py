@@ -4,20 +4,7 @@
 from pathlib import Path
 
 from pinfold.build.shredded.recipe import ClangBuild, Recipe
-from pinfold.build.upstream import Upstream
-
-LIGHTTPD = Upstream(
-    name="lighttpd",
-    package="lighttpd",
-    kind="deb-src",
-    suites=("trixie",),
-    series="1.4.",
-    locked_version="1.4.79-2",
-    locked_sha256="3b29a625b3ad88702d1fea4f5f42bb7d87488f2e4efc977d7f185329ca6084bd",
-    release_url="https://download.lighttpd.net/lighttpd/releases-1.4.x/lighttpd-1.4.79.tar.xz",
-    release_is_locked=True,
-    patches="guest-userland/apps/patches/lighttpd.patch",
-)
+from pinfold.build.upstream import LOCKED
 
 _PLUGINS = ["mod_auth", "mod_authn_file"]
 _SETTINGS = {
@@ -44,4 +31,4 @@ def _make(cross: ClangBuild, tree: Path) -> list[Path]:
     return [tree / "out/build" / name for name in names]
 
 
-RECIPE = Recipe(LIGHTTPD, _configure, _make)
+RECIPE = Recipe(LOCKED["lighttpd"], _configure, _make)

@@ -3,8 +3,8 @@
 
 from pathlib import Path
 
-from pinfold.build.pigz import ZLIB
 from pinfold.build.shredded.recipe import ClangBuild, Recipe
+from pinfold.build.upstream import LOCKED
 
 
 def _configure(cross: ClangBuild, tree: Path) -> None:
@@ -22,4 +22,4 @@ def _make(cross: ClangBuild, tree: Path) -> list[Path]:
     return [folder / "minizip", folder / "miniunz"]
 
 
-RECIPE = Recipe(ZLIB, _configure, _make)
+RECIPE = Recipe(LOCKED["zlib"], _configure, _make)

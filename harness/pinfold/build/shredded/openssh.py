@@ -4,20 +4,7 @@
 from pathlib import Path
 
 from pinfold.build.shredded.recipe import ClangBuild, Recipe
-from pinfold.build.upstream import Upstream
-
-OPENSSH = Upstream(
-    name="OpenSSH",
-    package="openssh",
-    kind="deb-src",
-    suites=("trixie", "trixie-security"),
-    series="1:10.0",
-    locked_version="1:10.0p1-7+deb13u4",
-    locked_sha256="021a2e709a0edf4250b1256bd5a9e500411a90dddabea830ed59cef90eb9d85c",
-    release_url="https://cdn.openbsd.org/pub/OpenBSD/OpenSSH/portable/openssh-10.0p1.tar.gz",
-    release_is_locked=True,
-    patches="guest-userland/apps/patches/openssh.patch",
-)
+from pinfold.build.upstream import LOCKED
 
 _OPTIONS = [
     *(
@@ -51,4 +38,4 @@ def _make_server(cross: ClangBuild, tree: Path) -> list[Path]:
     return [tree / name for name in _SERVER]
 
 
-RECIPE = Recipe(OPENSSH, _configure, _make, _make_server)
+RECIPE = Recipe(LOCKED["OpenSSH"], _configure, _make, _make_server)

@@ -4,20 +4,7 @@
 from pathlib import Path
 
 from pinfold.build.shredded.recipe import ClangBuild, Recipe
-from pinfold.build.upstream import Upstream
-
-OPENSSL = Upstream(
-    name="OpenSSL",
-    package="openssl",
-    kind="deb-src",
-    suites=("trixie-security", "trixie"),
-    series="3.5.",
-    locked_version="3.5.10-1~deb13u1",
-    locked_sha256="809c73022dfbda5dc7c6c6908cb838d59cbbace61c02f4e6b5cbf0b3c456ca03",
-    release_url="https://github.com/openssl/openssl/releases/download/"
-    "openssl-3.5.10/openssl-3.5.10.tar.gz",
-    patches="guest-userland/apps/patches/openssl.patch",
-)
+from pinfold.build.upstream import LOCKED
 
 # A shred can call neither assembly nor the thread library. "bulk" is most of the algorithms.
 _DISABLED = """
@@ -42,4 +29,4 @@ def _make(cross: ClangBuild, tree: Path) -> list[Path]:
     return [tree / "rsa-check"]
 
 
-RECIPE = Recipe(OPENSSL, _configure, _make)
+RECIPE = Recipe(LOCKED["OpenSSL"], _configure, _make)

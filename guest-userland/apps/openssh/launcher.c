@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/task.h"
+#include "../common/task.h"
 
 #define IDENTITY "/tmp/identity"
 #define COMMAND "greet"

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/files.h"
+#include "../common/files.h"
 #include "http.h"
 #include "workload.h"
 

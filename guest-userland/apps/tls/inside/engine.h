@@ -6,7 +6,7 @@
 
 #include <mbedtls/ssl.h>
 
-#include "../rsa_key.h"
+#include "../../common/rsa_key.h"
 
 #define WIRE_BYTES 2048
 #define RSA_BYTES 128

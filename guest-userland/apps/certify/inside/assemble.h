@@ -3,7 +3,7 @@
 #ifndef CERTIFY_ASSEMBLE_H
 #define CERTIFY_ASSEMBLE_H
 
-#include "../rsa_key.h"
+#include "../../common/rsa_key.h"
 #include "service.h"
 
 SALUS_IMAGE(parser, "parser.c");

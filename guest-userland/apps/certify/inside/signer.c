@@ -3,7 +3,7 @@
 
 // Mbed TLS's contexts are for one thread at a time.
 #define SALUS_STACKS 1
-#include "../rsa_key.h"
+#include "../../common/rsa_key.h"
 #include "part.h"
 
 static mbedtls_pk_context key;

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/task.h"
+#include "../common/task.h"
 
 #define TEXT "text"
 #define ARCHIVE "text.zip"

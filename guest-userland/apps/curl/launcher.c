@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/site.h"
-#include "common/task.h"
+#include "../common/site.h"
+#include "../common/task.h"
 
 #define NETRC "/tmp/netrc"
 

@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 #include "http.h"
-#include "inside/tls/engine.h"
+#include "inside/engine.h"
 #include "serve.h"
 #include "workload.h"
 
@@ -28,8 +28,8 @@
 enum { NONE, COMPARTMENTS, UNSPLIT };
 enum { THREADS, PROCESSES };
 
-SALUS_IMAGE(session_image, "inside/tls/session.c");
-SALUS_IMAGE(vault_image, "inside/tls/vault.c");
+SALUS_IMAGE(session_image, "inside/session.c");
+SALUS_IMAGE(vault_image, "inside/vault.c");
 EMBED_FILE(server_key);
 EMBED_FILE(server_certificate);
 

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/files.h"
+#include "../common/files.h"
 #include "workload.h"
 
 #define TEXT "/tmp/text"

@@ -5,7 +5,7 @@
 // "later" is --requests more, in which they know each other by id.
 #include <mbedtls/sha256.h>
 
-#include "inside/certify/assemble.h"
+#include "inside/assemble.h"
 #include "workload.h"
 
 static struct salus_layout parts[ROLES];

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/site.h"
-#include "common/task.h"
+#include "../common/site.h"
+#include "../common/task.h"
 
 // "guest:wrong"
 #define ENCODED_WRONG "Z3Vlc3Q6d3Jvbmc="

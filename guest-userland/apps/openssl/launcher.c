@@ -2,7 +2,7 @@
 // The real libcrypto checks an RSA key and signs a file, with the private key in a pool.
 #include <string.h>
 
-#include "common/task.h"
+#include "../common/task.h"
 
 #define KEY "/tmp/key.der"
 #define TEXT "/tmp/text"

@@ -43,7 +43,7 @@ add_project_link_arguments('-pthread', language: 'c')
 add_project_arguments('-U_FILE_OFFSET_BITS', language: 'c')
 
 uapi = get_option('uapi')
-includes = include_directories('include', uapi)
+includes = include_directories('include', uapi, 'arch' / arch)
 
 # The libraries are built whenever a program needs them, but are installed only on request.
 install_libraries = 'libraries' in parts

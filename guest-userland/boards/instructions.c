@@ -51,7 +51,7 @@ static const struct choice operations[] = {
     {"taken_branch", taken_branch},
     {0},
 };
-#else
+#elif defined(__x86_64__)
 static int counter;
 
 CHAIN(locked_add, "lock add %0, (%1)", "r", 1, &counter)
@@ -66,6 +66,8 @@ static const struct choice operations[] = {
     {"locked_add", locked_add}, {"lfence", lfence}, {"mfence", mfence}, {"addsd", addsd},
     {"mulsd", mulsd},           {"divsd", divsd},   {"sqrtsd", sqrtsd}, {0},
 };
+#else
+#error "This code has not been ported to this architecture"
 #endif
 
 int main(int argc, char **argv) {

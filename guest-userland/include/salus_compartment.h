@@ -68,8 +68,12 @@ int salus_destroy(long result);
 #ifdef __arm__
 #define SALUS_STUB_ ".thumb\nmov r2, #.Lsalus_entry\nb salus_dispatch\n"
 #define SALUS_THUMB_ "1"
-#else
+#elif defined(__x86_64__)
 #define SALUS_STUB_ "mov $.Lsalus_entry, %%edx\njmp salus_dispatch\n"
+#define SALUS_THUMB_ "0"
+#else
+/* Only SALUS_ENTRIES fails, since any host compiles this header to check a workload's options. */
+#define SALUS_STUB_ ".error \"Compartments have not been ported to this architecture\"\n"
 #define SALUS_THUMB_ "0"
 #endif
 

@@ -7,13 +7,7 @@
 
 #include <stddef.h>
 
-#ifdef __arm__
-#define CONSOLE_PORT "/dev/ttyAMA0"
-#define CHANNEL_PORT "/dev/ttyAMA1"
-#else
-#define CONSOLE_PORT "/dev/ttyS0"
-#define CHANNEL_PORT "/dev/ttyS1"
-#endif
+#include "serial_ports.h"
 
 enum frame {
   FRAME_STARTED = 's',  // the number of cores that are online

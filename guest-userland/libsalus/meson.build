@@ -32,7 +32,7 @@ libsalus = static_library(
   'salus',
   'copies.c',
   'requests.c',
-  'syscall.S',
+  f'../arch/@arch@/salus_syscall.S',
   'unprotected.c',
   kwargs: salus_library,
 )

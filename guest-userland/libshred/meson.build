@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 libshred = static_library(
   'shred',
-  f'call-@arch@.S',
+  f'../arch/@arch@/shred_call.S',
   'shred.c',
   'spool.c',
   include_directories: includes,

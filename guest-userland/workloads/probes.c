@@ -7,8 +7,10 @@
 // Each part uses those above it.
 #ifdef __arm__
 #include "probes/arm.h"
-#else
+#elif defined(__x86_64__)
 #include "probes/x86.h"
+#else
+#error "This code has not been ported to this architecture"
 #endif
 #include "probes/instructions.h"
 #include "probes/kernel.h"

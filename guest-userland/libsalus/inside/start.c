@@ -6,16 +6,7 @@
 #include <string.h>
 
 #include "../request.h"
-
-#ifdef __arm__
-typedef Elf32_Rel relocation;
-#define RELATIVE R_ARM_RELATIVE
-#define ADDEND(each, place) (*(place))
-#else
-typedef Elf64_Rela relocation;
-#define RELATIVE R_X86_64_RELATIVE
-#define ADDEND(each, place) ((each)->r_addend)
-#endif
+#include "relocation.h"
 
 /* Hidden, and so reached from the program counter before anything is relocated. */
 #pragma GCC visibility push(hidden)

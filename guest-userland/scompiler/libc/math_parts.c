@@ -50,8 +50,10 @@ static bool is_signalingf(float x) { return __builtin_issignaling(x); }
 /* C lets fmin() and fmax() return either of two zeros. This is glibc's choice. */
 #ifdef __x86_64__
 #define EITHER(x, y) (y)
-#else
+#elif defined(__arm__)
 #define EITHER(x, y) (x)
+#else
+#error "This code has not been ported to this architecture"
 #endif
 
 /* A float cannot go through the double's function: widening changes its class, or quiets a NaN. */

@@ -61,7 +61,7 @@ int lstat(const char *path, struct stat *to) {
   struct stat64 wide;
   return lstat64(path, &wide) ? -1 : narrow(to, &wide);
 }
-#else
+#elif defined(__x86_64__)
 #define POSITIONED CALL
 
 off64_t lseek64(int fd, off64_t offset, int whence) { return CALL(lseek, fd, offset, whence); }
@@ -76,6 +76,8 @@ int lstat64(const char *path, struct stat64 *to) { return CALL(lstat, path, to);
 int fstat(int fd, struct stat *to) { return CALL(fstat, fd, to); }
 int stat(const char *path, struct stat *to) { return CALL(stat, path, to); }
 int lstat(const char *path, struct stat *to) { return CALL(lstat, path, to); }
+#else
+#error "This code has not been ported to this architecture"
 #endif
 
 off_t lseek(int fd, off_t offset, int whence) {

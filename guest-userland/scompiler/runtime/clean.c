@@ -25,9 +25,11 @@ void __shred_push_arguments(struct clean records[2], void *const *list, const vo
   if (origin && is_pool_data(origin, 1)) return;
 #ifdef __arm__
   __shred_push_clean(&records[0], list[0], size);
-#else
+#elif defined(__x86_64__)
   // Those on the stack, and the six general and eight vector registers.
   __shred_push_clean(&records[0], list[1], size);
   __shred_push_clean(&records[1], list[2], 6 * 8 + 8 * 16);
+#else
+#error "This code has not been ported to this architecture"
 #endif
 }

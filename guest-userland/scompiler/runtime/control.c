@@ -5,7 +5,7 @@
 extern const char __start_shred_text[] __attribute__((visibility("hidden")));
 extern const char __stop_shred_text[] __attribute__((visibility("hidden")));
 
-// In gate-*.S.
+// In arch/NAME/shred_gate.S.
 __attribute__((visibility("hidden"))) _Noreturn void __shred_leave(int64_t result);
 
 static _Noreturn void leave(enum ending ending, int value) {
@@ -77,7 +77,7 @@ static INLINE bool is_call_of(uintptr_t call, uintptr_t function) {
 
   return (word & 0x0f000000) == 0x0b000000 && call + 8 + ((int32_t)(word << 8) >> 6) == function;
 }
-#else
+#elif defined(__x86_64__)
 #define CALL_BYTES 5
 
 static INLINE bool is_call_of(uintptr_t call, uintptr_t function) {
@@ -88,6 +88,8 @@ static INLINE bool is_call_of(uintptr_t call, uintptr_t function) {
 
   return code->opcode == 0xe8 && call + CALL_BYTES + code->distance == function;
 }
+#else
+#error "This code has not been ported to this architecture"
 #endif
 
 // `record` is the frame pointer, which the epilogue is about to take the stack pointer from. It is

@@ -32,7 +32,7 @@ static inline __attribute__((always_inline)) long shred_syscall(long number, lon
                    : "r"(r1), "r"(r2), "r"(r3), "r"(r4), "r"(r5), "r"(r7)
                    : "memory");
   return r0;
-#else
+#elif defined(__x86_64__)
   register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
 
   __asm__ volatile("syscall"
@@ -40,6 +40,8 @@ static inline __attribute__((always_inline)) long shred_syscall(long number, lon
                    : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                    : "rcx", "r11", "memory");
   return number;
+#else
+#error "This code has not been ported to this architecture"
 #endif
 }
 

@@ -63,8 +63,10 @@ static INLINE uintptr_t stack_pointer(void) {
 
 #ifdef __arm__
   __asm__("mov %0, sp" : "=r"(sp));
-#else
+#elif defined(__x86_64__)
   __asm__("mov %%rsp, %0" : "=r"(sp));
+#else
+#error "This code has not been ported to this architecture"
 #endif
   return sp;
 }

@@ -77,8 +77,10 @@ static INLINE size_t stack_left(void) {
 
 #ifdef __arm__
   __asm__ volatile("mov %0, sp" : "=r"(sp));
-#else
+#elif defined(__x86_64__)
   __asm__ volatile("mov %%rsp, %0" : "=r"(sp));
+#else
+#error "This code has not been ported to this architecture"
 #endif
   return sp % STACK_BYTES;
 }

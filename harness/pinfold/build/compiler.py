@@ -19,6 +19,11 @@ def includes() -> list[Path]:
     return [source("guest-userland/include"), source("guest-kernel/uapi")]
 
 
+def arch_folder(architecture: Architecture) -> Path:
+    """Return the folder of the project's own code that is for this architecture alone."""
+    return source(f"guest-userland/arch/{architecture.name}")
+
+
 def cc(architecture: Architecture, *arguments: str | Path) -> list[str | Path]:
     return [architecture.cc, *_FLAGS, *(f"-I{folder}" for folder in includes()), *arguments]
 

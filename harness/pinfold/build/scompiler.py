@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from pinfold.build import cache, libsmv, llvm, shred_cc_script, sysroot
-from pinfold.build.compiler import OWN_FLAGS, includes
+from pinfold.build.compiler import OWN_FLAGS, arch_folder, includes
 from pinfold.build.steps import step
 from pinfold.spec.architecture import Architecture
 from pinfold.support import console, processes
@@ -44,8 +44,8 @@ def _build_parts(architecture: Architecture, into: Path) -> None:
         unoptimised = ["-flto", f"-fpass-plugin={into / shred_cc_script.PLUGIN}", "-D__SHRED_CC__"]
         libc = pool.submit(bitcode, "libc", *unoptimised)
         bitcode("runtime", "-flto")
-        gate = code / f"runtime/gate-{architecture.name}.S"
-        step([*clang, "-E", "-P", gate, "-o", into / "gate.s"])
+        gate = arch_folder(architecture) / "shred_gate.S"
+        step([*clang, "-E", "-P", f"-I{code}/runtime", gate, "-o", into / "gate.s"])
         step([*clang, "-fvisibility=hidden", "-c", code / "outside.c"], cwd=into)
         step([llvm.tool("llvm-ar"), "rcsD", shred_cc_script.OUTSIDE, "outside.o"], cwd=into)
         libc.result()
@@ -80,6 +80,6 @@ def folder(architecture: Architecture) -> Path:
         (into / _COMMAND).write_text(f"#!{python} -IS\n{script.read_text()}")
         (into / _COMMAND).chmod(0o755)
 
-    inputs = [code, *includes(), script, *libshred, *views]
+    inputs = [code, arch_folder(architecture), *includes(), script, *libshred, *views]
     key = cache.digest(str(plugin), python, vanilla_cc(architecture), OWN_FLAGS, *inputs)
     return cache.artefact(f"scompiler-{architecture.name}", key, build)

@@ -21,10 +21,10 @@ HELPERS = "libexec/pinfold"
 
 # In guest-userland: what Meson reads once, what it always reads, and what the default parts add.
 _SETTINGS = ("meson.build", "meson.options", "cross")
-_LIBRARIES = ("include", "libshred", "libsmv", "libsalus", "../guest-kernel/uapi")
+_LIBRARIES = ("arch", "include", "libshred", "libsmv", "libsalus", "../guest-kernel/uapi")
 _DEFAULT = ("init", "workloads", "apps/probe", "apps/common")
 _MESON = (sys.executable, "-m", "mesonbuild.mesonmain")
-# The user's flags and folders are meant for the host.
+# The user's flags are meant for the host.
 _ENVIRONMENT = dict.fromkeys(("CFLAGS", "CPPFLAGS", "LDFLAGS"), "")
 
 

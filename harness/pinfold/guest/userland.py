@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold.build import cache, libsmv, sysroot
-from pinfold.build.compiler import OWN_FLAGS, c_library, cc, key_for
+from pinfold.build.compiler import OWN_FLAGS, arch_folder, c_library, cc, key_for
 from pinfold.build.monitor import MonitoredLink
 from pinfold.build.steps import step
 from pinfold.guest import failures
@@ -71,7 +71,7 @@ class Userland:
         """Build one of the project's. With `common`, it gets the library of the workloads."""
         extra = [sysroot.folder(self.architecture) / "lib/pinfold/libcommon.a"] if common else []
         beside = sorted({header for file in files for header in file.parent.glob("*.h")})
-        folders = [source(COMMON)] if common else []
+        folders = [arch_folder(self.architecture), *([source(COMMON)] if common else [])]
         flags = (*OWN_FLAGS, *(f"-I{folder}" for folder in folders))
         libraries = [
             *Compartments(self.architecture, flags).arguments(files),

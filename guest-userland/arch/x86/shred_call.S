@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* void shred_call_on_stack(void *arg, void (*fn)(void *), void *stack_top) */
-#include "scrub-x86.inc"
+#include "scrub.inc"
 
 	.text
 	.globl	shred_call_on_stack

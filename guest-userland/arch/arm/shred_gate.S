@@ -5,7 +5,7 @@
  */
 #include <asm/unistd.h>
 
-#include "../../libshred/scrub-arm.inc"
+#include "scrub.inc"
 #include "layout.h"
 #include "note.inc"
 

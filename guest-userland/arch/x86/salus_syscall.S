@@ -9,25 +9,6 @@
 	.type	salus_syscall, %function
 	.type	salus_return_entry, %function
 
-#ifdef __arm__
-	.syntax	unified
-	.thumb
-	.thumb_func
-salus_syscall:
-	push	{r4, r5, r7, lr}
-	mov	r7, r0
-	mov	r0, r1
-	mov	r1, r2
-	mov	r2, r3
-	add	ip, sp, #16
-	ldm	ip, {r3, r4, r5}
-	bl	1f
-	pop	{r4, r5, r7, pc}
-1:	svc	#0
-	.thumb_func
-salus_return_entry:
-	bx	lr
-#else
 salus_syscall:
 	mov	%rdi, %rax
 	mov	%rsi, %rdi
@@ -39,6 +20,5 @@ salus_syscall:
 	syscall
 salus_return_entry:
 	ret
-#endif
 
 	.section .note.GNU-stack, "", %progbits

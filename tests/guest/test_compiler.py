@@ -147,6 +147,22 @@ def test_usual_flags_change_nothing(build, run, flags):
     assert run(program).stdout == "done\n"
 
 
+@pytest.mark.parametrize(
+    ("machine", "kept", "spill"),
+    [
+        ("cortex-a7", r"vldr\s+d\d+, \[r11\]", r"vstr\s+d\d+, \[(r11|sp)"),
+        ("cascadelake", r"\(%rbp\), %xmm", r"%xmm\d+, -?\w*\(%r[bs]p\)"),
+    ],
+)
+def test_the_copy_of_a_frame_record_stays_out_of_the_stack(build, machine, kept, spill):
+    program = build(machine, "-O2", "quiet_path.c")
+    command = [llvm.tool("llvm-objdump"), "--mattr=+neon", "--disassemble-symbols=push.inside"]
+    code = subprocess.check_output([*command, program], text=True, stderr=subprocess.DEVNULL)
+
+    assert re.search(kept, code)
+    assert not re.search(spill, code)
+
+
 def test_a_helper_of_the_code_generator_is_refused(shred_cc, program, tmp_path):
     body = "shred_enter(1); int n = (%s)argc / 3; shred_exit(); return n;"
     shred_cc("cascadelake", program(body % "double"), "-o", "fine")

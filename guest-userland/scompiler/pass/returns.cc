@@ -90,8 +90,10 @@ class Returns {
     copy.AddAvailableValue(at.GetInsertBlock(), hold(at, record(at, copy_type(at))));
     is_kept.AddAvailableValue(at.GetInsertBlock(), at.getTrue());
     for (BasicBlock *block : disturbing) {
-      // A phi with undef in it could be replaced by the copy itself, which would then be spilled.
-      copy.AddAvailableValue(block, Constant::getNullValue(copy_type(at)));
+      // Defined after the block's calls. A constant might be made before them, and undef might be
+      // replaced by the copy itself. Either would have the copy's register spilled.
+      IRBuilder<> last(block->getTerminator());
+      if (!succ_empty(block)) copy.AddAvailableValue(block, any_value(last));
       is_kept.AddAvailableValue(block, at.getFalse());
     }
 
@@ -134,6 +136,11 @@ class Returns {
   Value *hold(IRBuilder<> &at, Value *value) const {
     auto *type = FunctionType::get(value->getType(), value->getType(), false);
     return at.CreateCall(InlineAsm::get(type, "", bits_ == 64 ? "=w,0" : "=x,0", true), value);
+  }
+
+  Value *any_value(IRBuilder<> &at) const {
+    auto *type = FunctionType::get(copy_type(at), false);
+    return at.CreateCall(InlineAsm::get(type, "", bits_ == 64 ? "=w" : "=x", true));
   }
 
   void compare(Value *copy, Instruction &end) const {

@@ -27,7 +27,7 @@ void shred_receive(const void *to, size_t size) {
 
 int64_t shred_disclose(int64_t value) { return value; }
 
-__attribute__((cold, noinline)) void __shred_check(const char *to, const char *from, size_t size,
+SLOW_PATH __attribute__((cold)) void __shred_check(const char *to, const char *from, size_t size,
                                                    const char *where) {
   if (size && is_protected() && is_pool_data(from, size)) {
     receive(to, size, where, "pool data is copied to ordinary memory");
@@ -72,7 +72,7 @@ __attribute__((always_inline)) const void *__shred_unless_address(const void *fr
                                                                                         : NULL;
 }
 
-__attribute__((cold, noinline)) void __shred_check_disguise(const char *to, const char *from,
+SLOW_PATH __attribute__((cold)) void __shred_check_disguise(const char *to, const char *from,
                                                             const void *value, const char *where) {
   if (__shred_unless_address(from, value)) __shred_check(to, from, 1, where);
 }

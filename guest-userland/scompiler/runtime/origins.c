@@ -2,7 +2,7 @@
 // Keeps the origins of values: see pass/origins.h.
 #include "places.h"
 
-__attribute__((pure, noinline)) const void *__shred_judge_all(const void *a, const void *b,
+SLOW_PATH __attribute__((pure)) const void *__shred_judge_all(const void *a, const void *b,
                                                               const void *c, const void *d,
                                                               const void *e) {
   const void *all[] = {a, b, c, d, e};
@@ -18,11 +18,10 @@ __attribute__((always_inline)) const void *__shred_merge(const void *a, const vo
                                                          const void *c, const void *d,
                                                          const void *e) {
   if (__builtin_expect(a == POOL_DATA, true)) return POOL_DATA;
-  if (!a && !c && !d && !e) return b;
   return b && is_plainly_open(b, b) ? POOL_DATA : __shred_judge_all(a, b, c, d, e);
 }
 
-static __attribute__((pure, noinline)) const void *judge(const void *from, size_t size) {
+static SLOW_PATH __attribute__((pure)) const void *judge(const void *from, size_t size) {
   return is_pool_data(from, size) ? POOL_DATA : NULL;
 }
 

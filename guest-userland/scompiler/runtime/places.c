@@ -22,7 +22,7 @@ __attribute__((always_inline)) bool __shred_stays_in_pool(const void *to) {
   return __builtin_expect(is_within_reach(to), true) || is_in_gap(to, to);
 }
 
-static __attribute__((pure, noinline)) bool is_open(const void *first, const void *last) {
+static SLOW_PATH __attribute__((pure)) bool is_open(const void *first, const void *last) {
   if (on_stack(first)) return !clean_at(first) && is_in_gap(first, last);
   return top()->reach && !on_stack(last) && shred_owns(first) && shred_owns(last);
 }

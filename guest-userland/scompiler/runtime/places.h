@@ -7,6 +7,14 @@
 
 #include "top.h"
 
+// For what an inlined check calls when its quick test fails. Such a function saves the registers
+// itself, so that the caller need not. Clang has no such convention for 32-bit ARM.
+#ifdef __x86_64__
+#define SLOW_PATH __attribute__((noinline, preserve_most))
+#else
+#define SLOW_PATH __attribute__((noinline))
+#endif
+
 // An origin that has been judged already. pass/origins.cc makes it too.
 #define POOL_DATA ((const void *)-1)
 

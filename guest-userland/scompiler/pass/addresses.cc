@@ -11,10 +11,6 @@
 namespace shreds {
 namespace {
 
-// What the runtime's inlined checks call when their quick tests do not settle the matter.
-constexpr StringLiteral kSlowPaths[] = {"__shred_check", "__shred_check_disguise",
-                                        "__shred_judge_all"};
-
 // Unswitching as at -O3, but only for loops with checks, so that no other code differs for it.
 struct LoopVersions : PassInfoMixin<LoopVersions> {
   PreservedAnalyses run(Loop &loop, LoopAnalysisManager &manager,

@@ -83,6 +83,17 @@ bool may_stop(Function &function, DenseMap<Function *, bool> &known) {
   return known[&function] = stops;
 }
 
+// A check makes a function look larger to the inliner. Allowing for that leaves its choices nearer
+// to those that it makes without checks.
+void allow_for_checks(Module &module) {
+  // In the inliner's units, of five to an instruction.
+  auto bonus = Attribute::get(module.getContext(), "call-threshold-bonus", "120");
+  for (StringRef name : kSlowPaths) {
+    for (User *user : library_function(module, name)->users())
+      cast<CallBase>(user)->addFnAttr(bonus);
+  }
+}
+
 class Guards {
  public:
   Guards(const DataLayout &layout, const DenseSet<Value *> &secret)
@@ -242,7 +253,9 @@ class Guards {
 }  // namespace
 
 void guard_copies(ArrayRef<Function *> functions, const DenseSet<Value *> &secret) {
-  if (!functions.empty()) Guards(functions.front()->getDataLayout(), secret).run(functions);
+  if (functions.empty()) return;
+  allow_for_checks(*functions.front()->getParent());
+  Guards(functions.front()->getDataLayout(), secret).run(functions);
 }
 
 void note_places(ArrayRef<Function *> functions) {

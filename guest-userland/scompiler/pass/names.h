@@ -18,6 +18,10 @@ inline constexpr StringLiteral kStackRestore = "llvm.stackrestore.p0";
 inline constexpr StringLiteral kSensitiveBlock = "__shred_variable";
 inline constexpr StringLiteral kPlainBlock = "__shred_local";
 
+// What the runtime's inlined checks call when their quick tests do not settle the matter.
+inline constexpr StringLiteral kSlowPaths[] = {"__shred_check", "__shred_check_disguise",
+                                               "__shred_judge_all"};
+
 // Attributes of a function. A region's have its first pool and the number of pools as their values.
 inline constexpr StringLiteral kRegion = "shred-region";
 inline constexpr StringLiteral kPoolCount = "shred-pool-count";

@@ -4,7 +4,7 @@ BIN := .venv/bin
 OUT ?= out/quickstart
 FIGURE := --x cores --by policy --baseline policy=none --log
 
-.PHONY: quickstart setup setup-test test test-all lint results validation clean
+.PHONY: quickstart setup setup-test test-quick test test-all lint results validation clean
 .NOTPARALLEL:
 
 quickstart: setup
@@ -32,6 +32,9 @@ setup-test: setup
 .venv/installed-test: .venv/installed
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[test]'
 	touch $@
+
+test-quick: setup-test
+	$(BIN)/pytest -n auto -m 'not full' tests/unit
 
 # Builds come first, so that their progress shows.
 test test-all: setup-test

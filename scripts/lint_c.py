@@ -14,7 +14,7 @@ from pinfold.build.kernel import Kernel
 from pinfold.build.qemu import source_tree
 from pinfold.spec.architecture import ARM
 
-KERNEL_STYLE = ("guest-kernel/", "models/policy/", "tests/modules/")
+KERNEL_STYLE = ("guest-kernel/", "models/policy/", "tests/fixtures/modules/")
 QEMU_STYLE = ("qemu-patches/src/",)
 
 

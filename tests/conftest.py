@@ -17,7 +17,7 @@ from pinfold.spec.point import Point
 from pinfold.studies.conformance import plan
 from pinfold.support.sources import source
 
-MUTANTS = Path(__file__).parent / "mutants"
+MUTANTS = Path(__file__).parent / "fixtures/mutants"
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // What the probes in this folder share. Each follows the method of a published benchmark, takes
-// one measurement, and prints it as its only output. docs/hardware.md describes them.
+// one measurement, and prints it as its only output. docs/results/hardware.md describes them.
 #ifndef BOARDS_PROBE_H
 #define BOARDS_PROBE_H
 

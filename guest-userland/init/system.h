@@ -3,7 +3,7 @@
 #define INIT_SYSTEM_H
 
 // Opens the channel, and does what a distribution's boot does for an ordinary program.
-// docs/guest.md describes the result.
+// docs/reference/guest.md describes the result.
 void prepare_system(void);
 
 #endif

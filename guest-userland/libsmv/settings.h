@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What the environment asks for. docs/views.md describes SMV_SHARE and SMV_MASTERS.
+// What the environment asks for. docs/mechanisms/views.md describes SMV_SHARE and SMV_MASTERS.
 #ifndef LIBSMV_SETTINGS_H
 #define LIBSMV_SETTINGS_H
 

@@ -29,7 +29,7 @@ void redirect_frame(ucontext_t *frame, void (*landing)(void), void *stack_top) {
 void open_keys_in_frame(ucontext_t *frame, bool by_omission) {}
 void open_all_keys(void) {}
 
-#else
+#elif defined(__x86_64__)
 
 #include <cpuid.h>
 

@@ -22,7 +22,7 @@
       :                                         \
       : "r"(token)                              \
       : "r2", "r3", "r12", "d0", "d1", "memory")
-#else
+#elif defined(__x86_64__)
 #define HAS_KEYS true
 #define RAM_ADDRESS 0x100000
 // mov $42, %eax; ret

@@ -11,7 +11,7 @@ from pinfold.build.steps import step
 from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
 
-PROGRAM = Path(__file__).parents[1] / "programs/allocations.c"
+PROGRAM = Path(__file__).parents[1] / "fixtures/programs/allocations.c"
 MACHINES = ["cortex-a7", "cascadelake"]
 
 

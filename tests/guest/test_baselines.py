@@ -11,7 +11,7 @@ from pinfold.spec.architecture import ARM as ARM_GUEST
 from pinfold.spec.architecture import X86 as X86_GUEST
 
 ARM, X86 = "cortex-a7", "cascadelake"
-PROGRAMS = Path(__file__).parents[1] / "programs"
+PROGRAMS = Path(__file__).parents[1] / "fixtures/programs"
 full = pytest.mark.full
 QUICK_ON_ARM = pytest.mark.parametrize("machine", [ARM, pytest.param(X86, marks=full)])
 

@@ -9,7 +9,7 @@ import pytest
 from pinfold.support import sources
 
 TESTS = Path(__file__).parents[1]
-MODULE = TESTS / "modules/forgetful"
+MODULE = TESTS / "fixtures/modules/forgetful"
 ORDINARY_TAG = {"cortex-a7": 1, "cascadelake": 0}
 
 pytestmark = pytest.mark.parametrize("machine", list(ORDINARY_TAG))
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.parametrize("machine", list(ORDINARY_TAG))
 def revoke(cli, machine):
     def run(words, *options):
         options = ["--machine", machine, "--cores", 2, "--module", MODULE, *options]
-        return cli("run", TESTS / "programs/revoke.c", *options, "--", *words.split())
+        return cli("run", TESTS / "fixtures/programs/revoke.c", *options, "--", *words.split())
 
     return run
 
@@ -64,8 +64,17 @@ def test_with_the_invalidation_it_passes(revoke, words, outcome):
 @pytest.fixture
 def sloppy(cli, machine):
     def run(*arguments):
-        options = ["--machine", machine, "--cores", 2, "--module", TESTS / "modules/sloppy"]
-        return cli("run", TESTS / "programs/sloppy.c", *options, "--json", "--", *arguments).record
+        options = [
+            "--machine",
+            machine,
+            "--cores",
+            2,
+            "--module",
+            TESTS / "fixtures/modules/sloppy",
+        ]
+        return cli(
+            "run", TESTS / "fixtures/programs/sloppy.c", *options, "--json", "--", *arguments
+        ).record
 
     return run
 
@@ -110,7 +119,7 @@ def test_the_twin_of_each_bug_passes(sloppy):
 
 
 def test_it_is_silent_while_linux_ages_pages(run, machine):
-    assert int(run(TESTS / "programs/aging.c", machine=machine, cores=2).stdout) > 100
+    assert int(run(TESTS / "fixtures/programs/aging.c", machine=machine, cores=2).stdout) > 100
 
 
 @pytest.mark.full
@@ -121,11 +130,11 @@ def test_stock_qemu_hides_it(revoke):
 
 @pytest.mark.parametrize("cores", [1, 4])
 def test_it_is_silent_while_linux_races_with_its_threads(run, machine, cores):
-    assert int(run(TESTS / "programs/races.c", machine=machine, cores=cores).stdout) > 10
+    assert int(run(TESTS / "fixtures/programs/races.c", machine=machine, cores=cores).stdout) > 10
 
 
 def test_a_walk_of_the_tables_is_no_access_to_the_page_with_their_address(run, machine):
-    assert run(TESTS / "programs/low_addresses.c", machine=machine, cores=1).leaks == []
+    assert run(TESTS / "fixtures/programs/low_addresses.c", machine=machine, cores=1).leaks == []
 
 
 @pytest.mark.full

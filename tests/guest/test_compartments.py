@@ -11,7 +11,7 @@ import pytest
 import pinfold
 
 ARM, X86 = "cortex-a7", "cascadelake"
-PROGRAMS = Path(__file__).parents[1] / "programs/salus"
+PROGRAMS = Path(__file__).parents[1] / "fixtures/programs/salus"
 full = pytest.mark.full
 BOTH = pytest.mark.parametrize("machine", [ARM, X86])
 QUICK_ON_ARM = pytest.mark.parametrize("machine", [ARM, pytest.param(X86, marks=full)])

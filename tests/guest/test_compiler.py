@@ -13,7 +13,7 @@ from pinfold.build import llvm, scompiler
 from pinfold.build.compiler import cc
 from pinfold.spec.architecture import ARM, X86
 
-PROGRAMS = Path(__file__).parents[1] / "scompiler"
+PROGRAMS = Path(__file__).parents[1] / "fixtures/scompiler"
 CHECKS = sorted((PROGRAMS / "checks").glob("*.c"))
 MACHINES = {"cortex-a7": ARM, "cascadelake": X86}
 FULL = pytest.mark.full

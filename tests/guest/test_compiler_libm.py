@@ -10,7 +10,7 @@ import pytest
 from pinfold.build import scompiler
 from pinfold.spec.architecture import ARM, X86
 
-COMPARISON = Path(__file__).parents[1] / "scompiler/libm.c"
+COMPARISON = Path(__file__).parents[1] / "fixtures/scompiler/libm.c"
 MACHINES = {"cortex-a7": ARM, "cascadelake": X86}
 USES_A_SECRET = """
 #include <math.h>

@@ -11,7 +11,7 @@ from pinfold.boot.building import build_guests
 from pinfold.spec.point import Point
 
 TESTS = Path(__file__).parents[1]
-MISHAPS = TESTS / "programs/mishaps.c"
+MISHAPS = TESTS / "fixtures/programs/mishaps.c"
 MACHINES = ["cortex-a7", "cascadelake"]
 
 
@@ -63,6 +63,8 @@ def test_a_complaint_that_leaves_no_taint_is_a_panic(program, file, complaint):
         int ends[2]; char byte; pipe(ends);
         if (!fork()) read(open(argv[1], O_RDONLY), &byte, 1), write(ends[1], "", 1), pause();
         return read(ends[0], &byte, 1) != 1;""")
-    record = outcome(path, f"/proc/{file}", module=str(TESTS / "modules/careless/careless.c"))
+    record = outcome(
+        path, f"/proc/{file}", module=str(TESTS / "fixtures/modules/careless/careless.c")
+    )
     assert record.verdict == "panic"
     assert record.reason.startswith(complaint)

@@ -7,7 +7,7 @@ import pytest
 
 from pinfold.studies.validation.against_gem5 import EVENTS
 
-PROGRAMS = Path(__file__).parents[1] / "programs"
+PROGRAMS = Path(__file__).parents[1] / "fixtures/programs"
 MARKS = PROGRAMS / "marks.c"
 POOLS = "pools --pools 3 --in-turn 1 --shreds 60 --work 10"
 

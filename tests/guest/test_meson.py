@@ -23,7 +23,7 @@ VIEWS = """
 int main(void) { return smv_main_init(1) || printf("domain %d\\n", memdom_create()) < 0; }
 """
 SHREDS = "#include <shred.h>\nint main(void) { shred_enter(0); spool_alloc(8); shred_exit(); }"
-PROGRAMS = Path(__file__).parents[1] / "programs"
+PROGRAMS = Path(__file__).parents[1] / "fixtures/programs"
 
 
 def output_of(*command, **options):

@@ -10,7 +10,7 @@ import pytest
 from pinfold.build import debian, elf
 from pinfold.spec.architecture import ARM, X86
 
-PROGRAMS = Path(__file__).parents[1] / "programs"
+PROGRAMS = Path(__file__).parents[1] / "fixtures/programs"
 each_architecture = pytest.mark.parametrize("guest", [ARM, X86], ids=lambda guest: guest.name)
 
 # memcached and what it loads, but for glibc, from the oldest release that pinfold runs on.

@@ -15,7 +15,7 @@ from pinfold.support import sources
 
 ARM, X86 = "cortex-a7", "cascadelake"
 TESTS = Path(__file__).parents[1]
-ERRATIC, LAWLESS = (str(TESTS / f"policies/{name}.c") for name in ("erratic", "lawless"))
+ERRATIC, LAWLESS = (str(TESTS / f"fixtures/policies/{name}.c") for name in ("erratic", "lawless"))
 PROTECTING = [name for name in sources.policies() if name != "none"]
 # More threads than cores, more cores than domains, and pools on both sides of every threshold.
 CROWDED = "pools --threads 6 --pools 9 --skew 80 --spread 6 --shreds 60 --preempt 30"
@@ -155,7 +155,7 @@ def reads(record):
 )
 def test_the_invariant_holds_under_a_policy_that_answers_anything(machine, domains, seed):
     options = {"machine": machine, "domains": domains, "seed": seed, "kernel_config": "debug"}
-    record = run_once(TESTS / "programs/tolerant.c", policy=LAWLESS, **options)
+    record = run_once(TESTS / "fixtures/programs/tolerant.c", policy=LAWLESS, **options)
 
     assert (record.verdict, record.exit_code, record.leaks) == ("fail", 0, [])
     assert record.reason.startswith("the policy answered")
@@ -165,7 +165,7 @@ def test_the_invariant_holds_under_a_policy_that_answers_anything(machine, domai
 
 def test_that_program_notices_a_driver_that_does_not_evict(mutant):
     options = {"policy": "lru", "domains": 3, "module": mutant("skip-eviction", ARM)}
-    record = run_once(TESTS / "programs/tolerant.c", kernel_config="debug", **options)
+    record = run_once(TESTS / "fixtures/programs/tolerant.c", kernel_config="debug", **options)
     assert reads(record)["foreign"] > 0
 
 

@@ -10,7 +10,7 @@ from pinfold.backends.dispatch import run_guest
 from pinfold.boot.building import build_guests
 from pinfold.spec.point import Point
 
-PROGRAMS = Path(__file__).parents[1] / "programs/processor"
+PROGRAMS = Path(__file__).parents[1] / "fixtures/programs/processor"
 FULL = pytest.mark.full
 COMMON_FLAGS = "avx avx2 fma f16c bmi1 bmi2 adx movbe abm aes pclmulqdq rdrand smap pku"
 CACHES = (("l1d.bytes", 48 << 10), ("l1d.ways", 12), ("l2.bytes", 3 << 19), ("l2.ways", 12))

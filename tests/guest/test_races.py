@@ -34,7 +34,7 @@ def test_linux_passes(outcomes, machine, seed):
 
 
 def test_every_mutant_is_tried():
-    assert set(CAUGHT) == {path.stem for path in TESTS.glob("mutants/linux/*.patch")}
+    assert set(CAUGHT) == {path.stem for path in TESTS.glob("fixtures/mutants/linux/*.patch")}
 
 
 @pytest.mark.full
@@ -44,7 +44,7 @@ def test_every_mutant_is_tried():
 def test_a_real_bug_is_caught_and_its_seed_repeats(outcomes, patch_linux, name, machine):
     """With -s, this prints a row of the table in docs/reference/checker.md."""
     case, symptom, _ = CAUGHT[name]
-    patch_linux(TESTS / f"mutants/linux/{name}.patch")
+    patch_linux(TESTS / f"fixtures/mutants/linux/{name}.patch")
 
     def failures(**options):
         runs = {n: outcomes([case], machine=machine, cores=2, seed=n, **options) for n in (1, 2, 3)}
@@ -64,7 +64,7 @@ def test_a_real_bug_is_caught_and_its_seed_repeats(outcomes, patch_linux, name, 
 
 def test_a_hunt_follows_its_seed_and_gives_no_counts(run):
     def races(**options):
-        return run(TESTS / "programs/races.c", cores=2, checker="hunt", **options)
+        return run(TESTS / "fixtures/programs/races.c", cores=2, checker="hunt", **options)
 
     # The program prints how often a thread met a page in mid-change.
     assert races().stdout == races(timeout=121).stdout != races(seed=2).stdout

@@ -16,7 +16,7 @@ from pinfold.spec.architecture import ARM, X86
 
 pytestmark = pytest.mark.full
 
-SCRIPT = Path(__file__).parents[1] / "programs/stress.sh"
+SCRIPT = Path(__file__).parents[1] / "fixtures/programs/stress.sh"
 MACHINES = {"cortex-a7": (ARM, "armhf"), "cascadelake": (X86, "amd64")}
 STRESSORS = {
     "memory": "bigheap,brk,fault,madvise,malloc,memfd,mincore,mlock,pageswap,shm,shm-sysv,stack,"

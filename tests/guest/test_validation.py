@@ -19,7 +19,7 @@ from pinfold.studies.validation import (
     runs,
 )
 
-SAMPLES = Path(__file__).parents[1] / "samples"
+SAMPLES = Path(__file__).parents[1] / "fixtures/samples"
 
 
 def probed(machine, **constants):

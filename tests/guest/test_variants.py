@@ -13,7 +13,7 @@ from pinfold.boot.building import build_guests
 from pinfold.spec.point import Point
 
 ROOT = Path(__file__).parents[2]
-PROGRAMS = ROOT / "tests/programs/mvee"
+PROGRAMS = ROOT / "tests/fixtures/programs/mvee"
 TWO = {"machine": "cascadelake", "variants": 2}
 FLAGS = ["--machine", "cascadelake", "--variants", "2"]
 

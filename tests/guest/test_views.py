@@ -16,7 +16,7 @@ from pinfold.support.sources import source
 
 ARM, X86 = MACHINES = "cortex-a7", "cascadelake"
 TESTS = Path(__file__).parents[1]
-PEEK = TESTS / "programs/peek.c"
+PEEK = TESTS / "fixtures/programs/peek.c"
 ALL = [str(number) for number in cases.VIEWS.cases]
 # Hundreds of threads take long on the debug kernel.
 QUICK = [name for name in ALL if name not in ("32", "37", "109")]
@@ -59,7 +59,7 @@ CAUGHT = {
 
 
 def test_every_mutant_is_tried_and_applies():
-    patches = sorted((TESTS / "mutants/views").glob("*.patch"))
+    patches = sorted((TESTS / "fixtures/mutants/views").glob("*.patch"))
     assert [patch.stem for patch in patches] == list(CAUGHT)
     for patch in patches:
         command = ["patch", "--dry-run", "-p1", "-i", patch]
@@ -71,7 +71,7 @@ def test_every_mutant_is_tried_and_applies():
 @pytest.mark.parametrize("name", list(CAUGHT))
 def test_a_mutant_turns_the_suite_red(outcomes, tmp_path, monkeypatch, name, machine):
     tree = shutil.copytree(source("."), tmp_path / "tree")
-    patch = TESTS / f"mutants/views/{name}.patch"
+    patch = TESTS / f"fixtures/mutants/views/{name}.patch"
     subprocess.run(["patch", "-p1", "-i", patch], cwd=tree / "guest-kernel/smv", check=True)
     monkeypatch.setenv("PINFOLD_TREE", str(tree))
 
@@ -128,7 +128,7 @@ def test_libcs_malloc_is_reported_as_shared(run):
     ],
 )
 def test_what_another_view_could_reach_is_not_called_private(run, way, exposed):
-    record = run(f"{TESTS}/programs/exposed.c {way}", cores=1)
+    record = run(f"{TESTS}/fixtures/programs/exposed.c {way}", cores=1)
     assert reached(record) == exposed.split()
     assert record.private == [part for part in ("main", "heaps", "stacks") if part not in exposed]
 
@@ -143,7 +143,7 @@ def test_what_new_allocates_is_private_in_a_static_link(run, tmp_path):
 
 
 def test_a_program_for_the_authors_library_needs_no_main_init(run, tmp_path):
-    shutil.copy(TESTS / "programs/no_main_init.c", tmp_path)
+    shutil.copy(TESTS / "fixtures/programs/no_main_init.c", tmp_path)
     (tmp_path / "Makefile").write_text("LDLIBS = -lsmv_lib -lpthread\nno_main_init:\n")
     assert run(tmp_path, cores=1).stdout.split() == ["refused", "reached"]
 
@@ -195,7 +195,7 @@ def test_a_flush_at_each_switch_costs_tlb_misses(run, machine):
 def test_a_thread_that_waits_for_its_core_does_not_stall_the_master(run):
     # If it held mmap_lock, the master would wait until a timer tick, which is 9 million cycles.
     for seed in (1, 2):
-        record = run(TESTS / "programs/crowd.c", thread_views="on", seed=seed)
+        record = run(TESTS / "fixtures/programs/crowd.c", thread_views="on", seed=seed)
         assert record.regions["start"].cycles < 3_000_000
 
 

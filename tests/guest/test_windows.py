@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-EXCHANGES = Path(__file__).parents[1] / "programs/exchanges.c"
+EXCHANGES = Path(__file__).parents[1] / "fixtures/programs/exchanges.c"
 
 
 @pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])

@@ -58,7 +58,7 @@ static void try_other_numbers(void) {
   CHECK(ASK(&first, DISABLE, NULL, cacheflush) == 0);
   CHECK(ASK(&first, SYSTEM_CALL, range, cacheflush) == -EPERM);
 }
-#else
+#elif defined(__x86_64__)
 // Linux ignores the upper half of the number. The other is x32's.
 static void try_other_numbers(void) {
   CHECK(ASK(&second, SYSTEM_CALL, NULL, 1L << 32 | SYS_getppid) == getppid());

@@ -21,7 +21,7 @@ __asm__(
     "adr r0, bare\n"
     "str r2, [r0]\n"
     ".thumb\n"
-#else
+#elif defined(__x86_64__)
     "bare_entry:\n"
     ".irp each, rbx, rdx, rbp, r8, r9, r10, r12, r13, r14, r15\n"
     "or %\\each, %rax\n"

@@ -15,7 +15,7 @@ static struct {
 static void relax(void) {
 #ifdef __arm__
   __asm__ volatile("wfe");
-#else
+#elif defined(__x86_64__)
   __builtin_ia32_pause();
 #endif
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Races that Linux has lost before. They need none of pinfold's mechanisms, and it is the
-// stale-entry checker that judges them. tests/mutants/linux has the bug for each.
+// stale-entry checker that judges them. tests/fixtures/mutants/linux has the bug for each.
 #ifndef CONFORMANCE_RACE_H
 #define CONFORMANCE_RACE_H
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The Shreds paper's five applications. docs/applications.md describes them."""
+"""The Shreds paper's five applications. docs/results/applications.md describes them."""
 
 from pathlib import Path
 

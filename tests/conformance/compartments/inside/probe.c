@@ -41,7 +41,7 @@ static long system_call(long number, const long *a) {
 static long spread_and_read(const volatile char *at) {
 #ifdef __arm__
   __asm__ volatile("mov r4, %0; mov r8, %0; mov ip, %0" : : "r"(TOKEN) : "r4", "r8", "ip");
-#else
+#elif defined(__x86_64__)
   __asm__ volatile("mov %0, %%r9; mov %0, %%r12; mov %0, %%rbx"
                    :
                    : "i"(TOKEN)

@@ -17,7 +17,7 @@ import yaml
 import pinfold
 from pinfold.spec.counters import METRICS
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 ZLIB_EXAMPLES = Path("/usr/share/doc/zlib1g-dev/examples")
 

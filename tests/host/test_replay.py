@@ -12,7 +12,7 @@ import pinfold
 from pinfold.lab.replay import run_replay
 from pinfold.support.errors import InputError
 
-RECORDED = Path(__file__).parents[1] / "samples/trace-1.csv"
+RECORDED = Path(__file__).parents[1] / "fixtures/samples/trace-1.csv"
 BELADY = [1, 2, 3, 4, 1, 2, 5, 1, 2, 3, 4, 5]
 CLEAN = "core,pool\n" + "".join(f"0,{pool}\n" for pool in BELADY)
 MISSES = {"fifo": 9, "lru": 10, "opt": 7}

@@ -19,8 +19,8 @@ from pinfold.support.errors import SetupError
 from pinfold.support.processes import Finished
 
 TESTS = Path(__file__).parents[1]
-# All that gem5 24.0.0.1 printed for tests/programs/marks.c, under lazy on two cores.
-STORED = lzma.decompress((TESTS / "samples/gem5-24.0-output.xz").read_bytes()).decode()
+# All that gem5 24.0.0.1 printed for tests/fixtures/programs/marks.c, under lazy on two cores.
+STORED = lzma.decompress((TESTS / "fixtures/samples/gem5-24.0-output.xz").read_bytes()).decode()
 EXITED = Finished(status=0, timed_out=False, wall_seconds=1, cpu_seconds=1, peak_bytes=1)
 
 

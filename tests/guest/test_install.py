@@ -15,7 +15,7 @@ import pytest
 from pinfold.build import cache
 from pinfold.support.cache_root import cache_root
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 # Those that take minutes to build. All of the guest's userland is left to the evaluator.
 SLOW = ("qemu-source", "qemu-arm", "linux-source", "linux-arm", "plugin", "module")
 

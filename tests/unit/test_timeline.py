@@ -12,7 +12,7 @@ import pytest
 from pinfold.support.errors import InputError
 from pinfold.timeline.convert import convert
 
-RECORDED = (Path(__file__).parents[1] / "samples/trace-1.csv").read_text()
+RECORDED = (Path(__file__).parents[1] / "fixtures/samples/trace-1.csv").read_text()
 HEAD = """# pinfold_trace=1
 # machine=cortex-a7
 # constants=core.clock_mhz=1

@@ -309,7 +309,7 @@ def test_what_the_assembler_reads_for_a_c_file(here, tmp_path, monkeypatch):
 
 
 def test_what_the_assembler_reads_for_a_compartment(here, tmp_path, monkeypatch):
-    samples = Path(__file__).parents[1] / "programs/salus"
+    samples = Path(__file__).parents[1] / "fixtures/programs/salus"
     shutil.copytree(samples, "s")
     with Path("s/relay.c").open("a") as file:
         file.write('asm(".section .rodata.blob, \\"aR\\"; .incbin \\"../blob\\"; .text");\n')

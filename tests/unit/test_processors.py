@@ -17,7 +17,7 @@ from pinfold.spec.profile import load_profile, parse_profile
 from pinfold.support import sources
 from pinfold.support.errors import InputError
 
-SAMPLES = Path(__file__).parents[1] / "samples"
+SAMPLES = Path(__file__).parents[1] / "fixtures/samples"
 OWN = Path("own.toml")
 
 

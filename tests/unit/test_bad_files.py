@@ -12,7 +12,7 @@ from pinfold import cli as command_line
 from pinfold.spec.accesses import read_accesses
 from pinfold.support.errors import InputError
 
-SAMPLES = Path(__file__).parents[1] / "samples"
+SAMPLES = Path(__file__).parents[1] / "fixtures/samples"
 HUGE = "7" * 6000
 TOML = {
     "decimal": (f"a = {HUGE}", "does not fit into 64 bits"),

@@ -16,7 +16,7 @@ from pinfold.studies.conformance.results import Result
 from pinfold.support.errors import InputError
 
 ROOT = Path(__file__).parents[2]
-SAMPLES = ROOT / "tests/samples"
+SAMPLES = ROOT / "tests/fixtures/samples"
 TRACE = (SAMPLES / "trace-1.csv").read_text()
 FILES = {
     "p.c": '#include "empty.h"\nint main(void) { return 0; }',
@@ -150,7 +150,7 @@ def test_what_a_run_wrote_may_be_replaced_even_inside_its_project(home, invoke):
         ("results/mvee/claims.csv", file_kinds.CLAIMS),
         ("results/mvee/figure3.png", file_kinds.FIGURES[".png"]),
         ("results/applications/cortex-a7/applications/measures.csv", file_kinds.MEASURES),
-        ("tests/samples/accesses-1.txt", file_kinds.ACCESSES),
+        ("tests/fixtures/samples/accesses-1.txt", file_kinds.ACCESSES),
     ],
 )
 def test_stored_outputs_are_known(name, kind):

@@ -20,7 +20,7 @@ def test_the_stored_claims_follow_from_the_stored_runs(part):
 
 
 def test_each_native_series_differs_in_the_monitor_alone(monkeypatch):
-    profile = str(Path(__file__).parents[1] / "samples/accesses-1.txt")
+    profile = str(Path(__file__).parents[1] / "fixtures/samples/accesses-1.txt")
     monkeypatch.setattr(video, "_profile", lambda machine: profile)
     for module, axis in ((copies, "series"), (video, "mode"), (nginx, "mode")):
         points = module.PART.experiment("cascadelake", 1).points

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-OWN_PROFILE = str(Path(__file__).parents[1] / "samples/profile-2.toml")
+OWN_PROFILE = str(Path(__file__).parents[1] / "fixtures/samples/profile-2.toml")
 
 
 @pytest.fixture

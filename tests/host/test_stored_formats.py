@@ -12,7 +12,7 @@ from pinfold.spec.profile import load_profile
 from pinfold.sweep.folder import ResultsFolder
 from pinfold.sweep.rerun import Stored
 
-SAMPLES = Path(__file__).parents[1] / "samples"
+SAMPLES = Path(__file__).parents[1] / "fixtures/samples"
 
 
 def test_profile_1():

@@ -69,7 +69,7 @@ def test_refusals(option, typed, message):
 
 
 def test_a_point_of_the_first_release_is_restored():
-    samples = Path(__file__).resolve().parents[1] / "samples"
+    samples = Path(__file__).resolve().parents[1] / "fixtures/samples"
     record = json.loads(min(samples.glob("results-2/points/*/record.json")).read_text())
     samples /= "results-2/sweep-sources"
     point = Point.restore(record["provenance"]["point"], lambda path: samples / path.name)

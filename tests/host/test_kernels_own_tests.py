@@ -99,7 +99,7 @@ def test_what_cannot_work_is_refused_before_any_build(invoke, arguments, message
         ("pools", {}, "shreds"),
         ("sort", {"thread_views": "on"}, "views"),
         ("sort", {"thread_views": "off"}, None),
-        (str(Path(__file__).parents[1] / "programs/salus/alike.c"), {}, "compartments"),
+        (str(Path(__file__).parents[1] / "fixtures/programs/salus/alike.c"), {}, "compartments"),
     ],
 )
 def test_a_kernel_without_the_patches_names_what_it_lacks(tmp_path, workload, options, lacking):

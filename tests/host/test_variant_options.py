@@ -13,7 +13,7 @@ from pinfold.spec.architecture import X86
 from pinfold.spec.point import Point
 from pinfold.support.errors import InputError
 
-SAMPLE = Path(__file__).parents[1] / "samples/accesses-1.txt"
+SAMPLE = Path(__file__).parents[1] / "fixtures/samples/accesses-1.txt"
 TWO = {"workload": "empty", "machine": "cascadelake", "variants": 2}
 
 

@@ -152,7 +152,7 @@ def test_a_comment_does_not_make_a_file_a_compartment(tmp_path):
 
 
 def test_a_compartments_copies_agree_with_the_hosts(tmp_path):
-    check = Path(__file__).parents[1] / "programs/salus/strings.c"
+    check = Path(__file__).parents[1] / "fixtures/programs/salus/strings.c"
     for command in (
         ["cc", "-O2", "-c", source("guest-userland/libsalus/inside/string.c")],
         ["objcopy", "--prefix-symbols=inside_", "string.o"],

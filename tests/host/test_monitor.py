@@ -22,7 +22,7 @@ from pinfold.spec.architecture import X86
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host")
 
-PROGRAMS = Path(__file__).parents[1] / "programs/mvee"
+PROGRAMS = Path(__file__).parents[1] / "fixtures/programs/mvee"
 DIVERGED, REFUSED = 121, 122
 NEEDS_KEYS = pytest.mark.skipif(
     "ospke" not in Path("/proc/cpuinfo").read_text(), reason="the host has no protection keys"

@@ -81,7 +81,7 @@ def store(folder, results, **manifest):
 
 
 def test_a_folder_of_the_first_release(cli, tmp_path):
-    shutil.copytree(ROOT / "tests/samples/results-2", tmp_path / "my results")
+    shutil.copytree(ROOT / "tests/fixtures/samples/results-2", tmp_path / "my results")
     assert cli("report", "my results").returncode == 0
     page = Page((tmp_path / "my results/report.html").read_text())
 

@@ -21,7 +21,7 @@ from pinfold.studies.validation.probes import Printed, read_probe
 from pinfold.support import sources
 from pinfold.support.errors import InputError, SetupError
 
-RELEASED = (Path(__file__).parents[1] / "samples/probes-1-x86.txt").read_text()
+RELEASED = (Path(__file__).parents[1] / "fixtures/samples/probes-1-x86.txt").read_text()
 ZEN3 = load_profile(sources.machines()["zen3"]).values()
 MIB = 1 << 20
 

@@ -13,7 +13,7 @@ from pinfold.support.sources import policies
 
 ARM, X86 = "cortex-a7", "cascadelake"
 MUTANTS = Path(__file__).parents[1] / "fixtures/mutants"
-ERRATIC = str(MUTANTS.parent / "fixtures/policies/erratic.c")
+ERRATIC = str(MUTANTS.parent / "policies/erratic.c")
 # A thousand processes take long on the debug kernel.
 QUICK = [str(number) for number in cases.SHREDS.cases if number != 24]
 

@@ -159,7 +159,7 @@ def test_stock_qemu_misses_a_forgotten_invalidation(outcomes, mutant, name, mach
 def test_gem5s_own_tlb_confirms_the_leak_of_a_skipped_invalidation(cli, mutant):
     """gem5 has no checker, so this is the access itself. Under lazy, the mutant never ends."""
     options = ["--backend", "gem5", "--cores", 1, "--domains", 1, "--policy", "eager", "--json"]
-    command = ["run", MUTANTS.parent / "fixtures/programs/handover.c", *options]
+    command = ["run", MUTANTS.parent / "programs/handover.c", *options]
 
     assert cli(*command).record["exit_code"] == 128 + signal.SIGSEGV
     leaky = cli(*command, "--module", mutant("skip-invalidation", ARM))

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: MIT
 """`pinfold cc` and `shred-cc`: the S-compiler for the guest that the arguments name."""
 
+import subprocess
 import sys
 
-from pinfold.build import scompiler, shred_cc_script
+from pinfold.build import scompiler
 from pinfold.spec.architecture import ARCHITECTURES, ARM, Architecture
 from pinfold.support import console
 from pinfold.support.errors import InputError, PinfoldError
@@ -37,7 +38,7 @@ def compile_with(arguments: list[str]) -> int:
     if rest == ["--print-driver"]:
         print(*scompiler.shred_cc(architecture))
         return 0
-    return shred_cc_script.drive(str(scompiler.folder(architecture)), rest)
+    return subprocess.call([*scompiler.shred_cc(architecture), *rest], close_fds=False)
 
 
 def main() -> None:

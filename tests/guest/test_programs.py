@@ -73,7 +73,7 @@ def by_the_kernels_tool(kernel, lines):
 def test_the_archive_is_what_the_kernels_own_tool_writes(tmp_path):
     write({"a": "12345", "b": ""})
     kernel = guest().kernel
-    ours = write_archive(kernel, {"program": Path("a"), "lib/x/y": Path("b")}, tmp_path, ["tmp"])
+    ours = write_archive({"program": Path("a"), "lib/x/y": Path("b")}, tmp_path, ["tmp"])
     folders = [f"dir /{name} 755 0 0" for name in ("lib", "lib/x", "tmp")]
     rest = ["slink /lib64 lib 777 0 0", "file /program a 755 0 0", "file /lib/x/y b 755 0 0"]
     assert ours.read_bytes() == by_the_kernels_tool(kernel, folders + rest)

@@ -10,7 +10,6 @@ from pinfold.studies.validation import published
 from pinfold.studies.validation.comparison import Comparison, Role, all_met
 from pinfold.studies.validation.hardware import packaged
 from pinfold.studies.validation.hardware.boards import all_boards, load_board
-from pinfold.studies.validation.hardware.programs import Package
 from pinfold.support import sources
 from pinfold.support.errors import InputError, SetupError
 
@@ -73,7 +72,8 @@ def test_output_without_a_figure_is_shown():
 
 def test_a_benchmark_that_cannot_be_had_is_named_and_misses_the_target(monkeypatch):
     monkeypatch.setattr(debian, "mirrors", dict)
-    absent = SimpleNamespace(points=lambda *_: Package("p7zip", "bullseye", "0.1").files())
+    p7zip = debian.Packages(("p7zip",), ("bullseye",), "armhf", "0.1")
+    absent = SimpleNamespace(points=lambda *_: p7zip.unpacked())
     monkeypatch.setitem(published.BENCHMARKS, "7-zip", absent)
     validation = published.measure([published.Series(PI_2, "7-zip")])
     assert "Raspberry Pi 2 B, since this host cannot get p7zip 0.1" in str(validation.more[0])

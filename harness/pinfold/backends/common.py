@@ -7,7 +7,10 @@ import shlex
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from pinfold.backends import illegal_instruction
+from pinfold.backends.judge import Evidence, judge
 from pinfold.boot.guest import Guest
 from pinfold.mechanisms.table import MECHANISMS
 from pinfold.results.channel import Transcript
@@ -43,16 +46,28 @@ def failure(finished: Finished, said: Sequence[str]) -> str | None:
     return "".join(said[-5:]).strip() or f"status {finished.status}"
 
 
-def complete(record: Record, guest: Guest, transcript: Transcript, finished: Finished) -> None:
-    """Add what the mechanisms make of a run, and its provenance."""
-    for mechanism in MECHANISMS:
-        mechanism.interpret(guest.point, guest.files, transcript, record)
-    record.provenance = guest.provenance()
-    record.provenance.host = HostCosts(
-        wall_seconds=round(finished.wall_seconds, 3),
-        cpu_seconds=round(finished.cpu_seconds, 3),
-        peak_bytes=finished.peak_bytes,
+def conclude(
+    guest: Guest, finished: Finished, transcript: Transcript, kernel_log: bytes, **further: Any
+) -> Record:
+    """Judge a run, and add its provenance. `further` is the rest of its Evidence."""
+    point = guest.point
+    evidence = Evidence(
+        cores=point.cores,
+        transcript=transcript,
+        kernel_log=kernel_log.decode(errors="replace"),
+        timed_out_after=point.timeout if finished.timed_out else None,
+        illegal_instructions=illegal_instruction.describe_all(transcript, guest),
+        **further,
     )
+    record = judge(evidence)
+    for mechanism in MECHANISMS:
+        mechanism.interpret(point, guest.files, transcript, record)
+    record.provenance = guest.provenance()
+    seconds = round(finished.wall_seconds, 3), round(finished.cpu_seconds, 3)
+    record.provenance.host = HostCosts(
+        wall_seconds=seconds[0], cpu_seconds=seconds[1], peak_bytes=finished.peak_bytes
+    )
+    return record
 
 
 def keep_logs(

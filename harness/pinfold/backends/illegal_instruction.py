@@ -10,6 +10,7 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from pinfold.boot.guest import Guest
+from pinfold.build.elf import source_lines
 from pinfold.build.steps import step
 from pinfold.results.channel import IllegalInstruction, Transcript
 from pinfold.spec.architecture import X86, Architecture
@@ -30,11 +31,9 @@ def _disassemble(architecture: Architecture, found: IllegalInstruction) -> tuple
         file.flush()
         listing = step([f"{architecture.toolchain}objdump", "-Dz", "-bbinary", *machine, file.name])
     first = re.search(r"(?m)^ *0:\t([0-9a-f ]+)\t(.*)$", listing)
-    return (
-        (first[1].strip(), " ".join(first[2].split("\t@")[0].split()))
-        if first
-        else (found.code.hex(" "), "")
-    )
+    if not first:
+        return found.code.hex(" "), ""
+    return first[1].strip(), " ".join(first[2].split("\t@")[0].split())
 
 
 def _address_in(file: Path, offset: int) -> int | None:
@@ -56,12 +55,8 @@ def _place(architecture: Architecture, found: IllegalInstruction, files: Mapping
     address = _address_in(file, found.offset) if file else None
     if not file or address is None:
         return f"at offset {found.offset:#x} of {found.file}"
-    tool = f"{architecture.toolchain}addr2line"
-    # Its warnings come first.
-    *_, function, line = step([tool, "-Cfs", "-e", file, hex(address)]).splitlines()
-    known = [f"in {function}"] if function != "??" else []
-    if source := re.match(r"[^?].*:[1-9]\d*", line):
-        known.append(f"({source[0]})")
+    ((function, line),) = source_lines(architecture, file, [address])
+    known = [*([f"in {function}"] if function else []), *([f"({line})"] if line else [])]
     return " ".join([*known, f"at {address:#x} of {found.file}"])
 
 

@@ -17,11 +17,9 @@ from pinfold.results.provenance import Provenance
 from pinfold.spec.point import Point
 from pinfold.support import sources
 from pinfold.support.hashes import file_hash
-from pinfold.support.memo import per_command
 
-# Each is slow, and asked for every point of a sweep.
+# This is slow, and asked for every point of a sweep.
 _version = cache(version)
-_application_sources = per_command(application_sources)
 
 
 @dataclass(frozen=True)
@@ -98,5 +96,5 @@ class Guest:
         if firmware := profile.architecture.firmware:
             found.firmware = file_hash(firmware)
         if point.workload in sources.applications():
-            found.application = _application_sources(point.workload)
+            found.application = application_sources(point.workload)
         return found

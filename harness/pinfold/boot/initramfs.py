@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pinfold.boot.guest import Guest
-from pinfold.build.kernel import Kernel
 from pinfold.guest import cpio
 from pinfold.guest.cpio import FOLDER, Entry
 from pinfold.guest.filesystem import IMAGE, FileSystem, unpacked
@@ -85,8 +84,6 @@ def _written(system: FileSystem, scratch: Path) -> Path:
     return scratch / "initramfs.cpio"
 
 
-def write_archive(
-    kernel: Kernel, files: Mapping[str, Path], scratch: Path, empty_folders: Iterable[str] = ()
-) -> Path:
-    """Of these files alone, with none of init's settings. Every kernel reads the same format."""
-    return _written(_file_system(files, empty_folders), scratch)
+def write_archive(files: Mapping[str, Path], scratch: Path, folders: Iterable[str] = ()) -> Path:
+    """Write an archive of these files and empty folders alone, with none of init's settings."""
+    return _written(_file_system(files, folders), scratch)

@@ -4,13 +4,17 @@
 apt checks the length and the hash of each file against the signed index.
 """
 
+import json
 import re
 import shutil
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from pinfold.build import cache
 from pinfold.build.steps import step
 from pinfold.support.errors import SetupError
+from pinfold.support.hashes import file_hash
 
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 _RELEASE = re.compile(r"(?:bookworm|trixie|forky|sid|(?:old)?stable|testing|unstable)(-security)?")
@@ -99,3 +103,43 @@ class Archive:
         verb = ["download"] if self.kind == "deb" else ["source", "--download-only", "--tar-only"]
         self._apt("apt-get", *verb, f"{package}={version}", title=title)
         return next(self.state.glob("*.deb" if self.kind == "deb" else "*.orig.tar.*[z2]"))
+
+
+class NotOnOfferError(SetupError):
+    """Debian's archive cannot be reached from this host, or no longer has a package."""
+
+
+@dataclass(frozen=True)
+class Packages:
+    """Binary packages, which are downloaded once and unpacked into one folder."""
+
+    names: tuple[str, ...]
+    suites: tuple[str, ...]
+    architecture: str
+    # How the version of the first one begins.
+    release: str = ""
+
+    def _download(self, folder: Path) -> None:
+        first, origins = self.names[0], {}
+        with tempfile.TemporaryDirectory(dir=folder) as state:
+            archive, offered = Archive(Path(state), "deb", self.architecture, "main non-free"), []
+            if mirrors():
+                archive.update(self.suites, f"Finding {first}")
+                offered = archive.versions(first)
+            if not offered or not offered[0].startswith(self.release):
+                wanted = f"{first} {self.release}".strip()
+                raise NotOnOfferError(f"this host cannot get {wanted} from Debian {self.suites[0]}")
+            for name in self.names:
+                version = archive.versions(name)[0]
+                file = archive.download(name, version, f"Downloading {name}")
+                origins[name] = {"version": version, "sha256": file_hash(file)}
+                step(["dpkg-deb", "--extract", file, folder])
+                file.unlink()
+        (folder / "origins.json").write_text(json.dumps(origins))
+
+    def unpacked(self) -> Path:
+        return cache.keep(self.names[0], cache.digest(self), self._download)
+
+    def origins(self) -> dict[str, dict[str, str]]:
+        """Return the version and the hash of each."""
+        return dict(json.loads((self.unpacked() / "origins.json").read_text()))

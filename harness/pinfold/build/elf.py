@@ -2,13 +2,18 @@
 """What an ELF file is for, and what it loads."""
 
 import io
+import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from elftools.elf.descriptions import describe_e_machine
 from elftools.elf.dynamic import DynamicSegment, DynamicTag
 from elftools.elf.elffile import ELFFile
 from elftools.elf.enums import ENUM_E_MACHINE
 from elftools.elf.segments import InterpSegment
+
+from pinfold.build.steps import step
+from pinfold.spec.architecture import Architecture
 
 MAGIC = b"\x7fELF"
 
@@ -57,3 +62,14 @@ class Elf:
             loader=loader,
             needed=[vars(tag)["needed"] for tag in tags if tag["d_tag"] == "DT_NEEDED"],
         )
+
+
+def source_lines(
+    architecture: Architecture, file: Path, addresses: list[int], *options: str
+) -> list[tuple[str | None, str | None]]:
+    """Return each address's function and line, such as file.c:12, where they are known."""
+    tool = [f"{architecture.toolchain}addr2line", "-Cfs", *options, "-e", str(file)]
+    # Its warnings come first.
+    said = step([*tool, *map(hex, addresses)]).splitlines()[-2 * len(addresses) :]
+    lines = [found and found[0] for found in (re.match(r"[^?].*:[1-9]\d*", s) for s in said[1::2])]
+    return [(None if f == "??" else f, line) for f, line in zip(said[::2], lines, strict=True)]

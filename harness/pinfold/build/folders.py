@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinfold.results.manifest import LOCK, MANIFEST, POINTS, REPORT, SOURCES, TABLE, find_manifest
+from pinfold.results.manifest import LOCK, REPORT, SWEEP_FILES, find_manifest
 from pinfold.support.cache_root import cache_root
 from pinfold.support.errors import InputError
 
@@ -14,7 +14,7 @@ MAX_ENTRIES = 10_000
 
 # A folder with one of these holds a sweep's results, or soon will.
 _LOCKS = {"sweep.lock", LOCK}
-_SWEEP_FILES = {*_LOCKS, MANIFEST, POINTS, TABLE, SOURCES, REPORT}
+_SWEEP_FILES = {*_LOCKS, *SWEEP_FILES, REPORT}
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 """Questions for git about a user's folder. None of them writes there, not even to the index."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -15,14 +16,8 @@ from pinfold.support.errors import InputError, SetupError
 
 def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
     # A hook, or `git bisect run`, may have pointed these at another repository.
-    steering = (
-        "GIT_DIR",
-        "GIT_WORK_TREE",
-        "GIT_INDEX_FILE",
-        "GIT_OBJECT_DIRECTORY",
-        "GIT_COMMON_DIR",
-    )
-    env = {name: value for name, value in os.environ.items() if name not in steering}
+    steering = r"GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR)"
+    env = {name: value for name, value in os.environ.items() if not re.fullmatch(steering, name)}
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", *arguments]
     try:
         done = subprocess.run(

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Debian's LLVM: the names of its tools, and pass plugins for its Clang and LLD."""
 
+import shutil
 from pathlib import Path
 
 from pinfold.build import cache
@@ -47,12 +48,8 @@ def _precompiled() -> Path:
         step([*_compiler(), *flags, copy, "-o", into / "llvm.pch"])
 
     key = cache.digest(version(), _compiler(), header)
-    copy = cache.artefact("llvm-header", key, lambda into: _copy(header, into)) / header.name
+    copy = cache.artefact("llvm-header", key, lambda into: shutil.copy(header, into)) / header.name
     return cache.artefact("llvm-precompiled", key, build) / "llvm.pch"
-
-
-def _copy(file: Path, into: Path) -> None:
-    (into / file.name).write_bytes(file.read_bytes())
 
 
 def plugin(name: str, folder: Path) -> Path:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinfold.build import cache, upstream, worktree
+from pinfold.build import cache, cmake, upstream, worktree
 from pinfold.build.download import Tarball
 from pinfold.build.steps import jobs, step, tool_version
 from pinfold.spec.architecture import ARCHITECTURES, ARM, Architecture
@@ -124,16 +124,6 @@ def build_plugin(qemu: Qemu) -> Path:
     }
     files[Path("models/CMakeLists.txt")] = source("models/CMakeLists.txt")
     files[Path("qemu") / header.name] = header
-    # CMake remembers a setting that it is no longer given, so other settings get another folder.
-    settings = ["-DCMAKE_BUILD_TYPE=Release"]
-    base = cache.digest(tool_version("c++"), settings, list(map(str, files)))
-
-    def build(folder: Path) -> None:
-        with cache.work_folder(f"plugin-{base}") as work:
-            worktree.copy_changed(files, work)
-            folders = ["-Sqemu-patches/plugin", "-Bobjects", f"-DQEMU_PLUGIN_INCLUDE={work}/qemu"]
-            step(["cmake", "-GNinja", *folders, *settings], cwd=work)
-            step(["ninja", jobs()], cwd=work / "objects", title="Building the models")
-            shutil.copy(work / "objects/libpinfold.so", folder)
-
-    return cache.artefact("plugin", cache.digest(base, *files.values()), build) / "libpinfold.so"
+    # It is relative to the project.
+    headers = "-DQEMU_PLUGIN_INCLUDE:PATH=../../qemu"
+    return cmake.build("plugin", files, "qemu-patches/plugin", "libpinfold.so", headers)

@@ -5,14 +5,15 @@ import shutil
 import sys
 from pathlib import Path
 
-from pinfold.build import cache, libsmv, llvm, shred_cc_script, sysroot
+from pinfold.build import cache, libsmv, llvm, sysroot
 from pinfold.build.compiler import OWN_FLAGS, arch_folder, includes
 from pinfold.build.steps import step
 from pinfold.spec.architecture import Architecture
 from pinfold.support import console, processes
 from pinfold.support.sources import source
 
-_COMMAND = "shred-cc"
+# The files of its folder, as guest-userland/scompiler/driver.py knows them.
+_COMMAND, _PLUGIN, _OUTSIDE, _FLAGS = "shred-cc", "shreds.so", "liboutside.a", "flags"
 
 
 def vanilla_cc(architecture: Architecture) -> list[str]:
@@ -41,27 +42,26 @@ def _build_parts(architecture: Architecture, into: Path) -> None:
 
     with processes.workers(2) as pool:
         # The libc is checked like a program's own code, so it too is not optimised yet.
-        unoptimised = ["-flto", f"-fpass-plugin={into / shred_cc_script.PLUGIN}", "-D__SHRED_CC__"]
+        unoptimised = ["-flto", f"-fpass-plugin={into / _PLUGIN}", "-D__SHRED_CC__"]
         libc = pool.submit(bitcode, "libc", *unoptimised)
         bitcode("runtime", "-flto")
         gate = arch_folder(architecture) / "shred_gate.S"
         step([*clang, "-E", "-P", f"-I{code}/runtime", gate, "-o", into / "gate.s"])
         step([*clang, "-fvisibility=hidden", "-c", code / "outside.c"], cwd=into)
-        step([llvm.tool("llvm-ar"), "rcsD", shred_cc_script.OUTSIDE, "outside.o"], cwd=into)
+        step([llvm.tool("llvm-ar"), "rcsD", _OUTSIDE, "outside.o"], cwd=into)
         libc.result()
 
 
 def folder(architecture: Architecture) -> Path:
     code = source("guest-userland/scompiler")
     plugin = llvm.plugin("shreds", code / "pass")
-    script = Path(shred_cc_script.__file__)
     python = str(Path(sys.executable).resolve())
     libshred: list[str | Path] = [sysroot.libshred(architecture)]
     views = libsmv.link_arguments(architecture)
 
     def build(into: Path) -> None:
         with console.progress(f"Building the S-compiler for {architecture.name}"):
-            shutil.copy(plugin, into / shred_cc_script.PLUGIN)
+            shutil.copy(plugin, into / _PLUGIN)
             _build_parts(architecture, into)
         for each in includes():
             shutil.copytree(each, into / "include", dirs_exist_ok=True)
@@ -76,10 +76,10 @@ def folder(architecture: Architecture) -> Path:
             files = [Path(shutil.copy(w, into / "lib")) for w in words if isinstance(w, Path)]
             options = [word for word in words if isinstance(word, str)]
             lines.append([*(f"{final}/lib/{file.name}" for file in files), *options])
-        (into / shred_cc_script.FLAGS).write_text("\n".join(map("\0".join, lines)))
-        (into / _COMMAND).write_text(f"#!{python} -IS\n{script.read_text()}")
+        (into / _FLAGS).write_text("\n".join(map("\0".join, lines)))
+        (into / _COMMAND).write_text(f"#!{python} -IS\n{(code / 'driver.py').read_text()}")
         (into / _COMMAND).chmod(0o755)
 
-    inputs = [code, arch_folder(architecture), *includes(), script, *libshred, *views]
+    inputs = [code, arch_folder(architecture), *includes(), *libshred, *views]
     key = cache.digest(str(plugin), python, vanilla_cc(architecture), OWN_FLAGS, *inputs)
     return cache.artefact(f"scompiler-{architecture.name}", key, build)

@@ -2,16 +2,11 @@
 """Debian's static BusyBox and Bash, for scripts in the guest. Each is downloaded once."""
 
 import os
-import tempfile
 from pathlib import Path
 
-from pinfold.build import cache, debian
-from pinfold.build.steps import step
-from pinfold.spec.architecture import ARM, X86, Architecture
+from pinfold.build import debian
+from pinfold.spec.architecture import Architecture
 from pinfold.support.errors import InputError, SetupError
-
-_SUITES = ("trixie",)
-_DEBIAN_NAMES = {ARM: "armhf", X86: "amd64"}
 
 
 def _tool(name: str, file: str, architecture: Architecture) -> Path:
@@ -21,24 +16,11 @@ def _tool(name: str, file: str, architecture: Architecture) -> Path:
             raise InputError(f"{variable}: there is no file {named!r}")
         return Path(named).resolve()
 
-    def download(folder: Path) -> None:
-        versions = []
-        with tempfile.TemporaryDirectory(dir=folder) as state:
-            archive = debian.Archive(Path(state), "deb", _DEBIAN_NAMES[architecture])
-            if debian.mirrors():
-                archive.update(_SUITES, f"Finding {package}")
-                versions = archive.versions(package)
-            if not versions:
-                raise SetupError(
-                    f"a shell needs {package} from Debian's archive, which this host cannot "
-                    f"reach. Set {variable} to a static {name} for {architecture.name}"
-                )
-            downloaded = archive.download(package, versions[0], f"Downloading {package}")
-            step(["dpkg-deb", "--extract", downloaded, state])
-            Path(state, file).rename(folder / name)
-
-    key = cache.digest(package, _SUITES)
-    return cache.keep(f"{name}-{architecture.name}", key, download) / name
+    try:
+        return debian.Packages((package,), ("trixie",), architecture.debian_name).unpacked() / file
+    except debian.NotOnOfferError as error:
+        advice = f"A shell needs it, so set {variable} to a static {name} for {architecture.name}"
+        raise SetupError(f"{error}. {advice}") from None
 
 
 def busybox(architecture: Architecture) -> Path:

@@ -8,7 +8,6 @@ import tempfile
 import tomllib
 from dataclasses import dataclass
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
 
 from pinfold.build import cache, debian, worktree
@@ -51,7 +50,7 @@ class Upstream:
 
 
 def _locked() -> dict[str, Upstream]:
-    tables = tomllib.loads((files("pinfold") / "upstream.lock").read_text())
+    tables = tomllib.loads(source("upstream.lock").read_text())
     return {
         name: Upstream(name, **keys | {"suites": tuple(keys["suites"])})
         for name, keys in tables.items()

@@ -21,6 +21,7 @@ from pinfold.cli.options import (
 from pinfold.cli.points import Gdb, Shell
 from pinfold.results import file_kinds, outputs
 from pinfold.results.manifest import RECORD
+from pinfold.results.record import read_record
 from pinfold.support import console, processes
 from pinfold.support.errors import InputError
 
@@ -110,9 +111,9 @@ def bisect(
 
 
 def _rerun_point(stored: "Stored", path: Path, how: debugging.How | None) -> int:
-    from pinfold.sweep import point_cache, rerun
+    from pinfold.sweep import rerun
 
-    if not (old := point_cache.read_record(path)):
+    if not (old := read_record(path)):
         raise InputError(f"{path / RECORD} is damaged")
     point = stored.point(old)
     if how:

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Commands that present results."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +12,6 @@ from pinfold.results import file_kinds, outputs
 from pinfold.results.manifest import REPORT, TABLE
 from pinfold.results.table import load, unfinished
 from pinfold.support import console
-from pinfold.support.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from pinfold.selection import Request, Selection
@@ -36,15 +34,6 @@ def _selected(folder: Path, request: "Request") -> "Selection":
     if selection.left_out:
         console.err.print(selection.left_out)
     return selection
-
-
-def _check_output(file: Path, kinds: Mapping[str, file_kinds.Kind], folder: Path) -> None:
-    """`kinds` goes by suffix."""
-    if file.is_dir():
-        raise InputError(f"{file} is a folder. Give -o the name of a file")
-    if (suffix := file.suffix.lower()) not in kinds:
-        raise InputError(f"{file}: {unknown('file type', suffix, kinds)}")
-    outputs.check_file(file, kinds[suffix], [folder / TABLE])
 
 
 @commands.command()
@@ -71,7 +60,7 @@ def plot(
     from pinfold.plot import KINDS, save
     from pinfold.selection import Request, one_of
 
-    _check_output(output, file_kinds.FIGURES, folder)
+    outputs.check_file(output, outputs.by_suffix(output, file_kinds.FIGURES), [folder / TABLE])
     kind = None if kind is None else one_of("kind", kind, KINDS)
     request = Request(x, y, region, by, baseline, where or (), causes=kind == "stacked")
     save(_selected(folder, request), output, log=log, kind=kind)
@@ -96,7 +85,7 @@ def table(
     from pinfold.selection import Request
     from pinfold.tables.export import save
 
-    _check_output(output, file_kinds.TABLES, folder)
+    outputs.check_file(output, outputs.by_suffix(output, file_kinds.TABLES), [folder / TABLE])
     save(_selected(folder, Request(x, y, region, by, baseline, where or ())), output)
     console.err.print(f"The table: {output}")
 

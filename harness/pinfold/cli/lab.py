@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Commands that compare policies."""
+"""Commands that compare policies, and show their traces."""
 
 import json
 from pathlib import Path
@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from pinfold.cli.options import DryRun, ExperimentName, Jobs, experiment_named
-from pinfold.support import console, processes
+from pinfold.cli.options import DryRun, ExperimentName, Jobs, SweepFolder, experiment_named
+from pinfold.cli.sweeps import table_to_rank
+from pinfold.support import console
 
 commands = typer.Typer()
 
@@ -49,27 +50,28 @@ def tournament(
     policies: Annotated[
         list[str] | None, Option("--policy", metavar="NAME", help="One more to rank. Repeatable.")
     ] = None,
-    output: Annotated[
-        Path | None, Option("-o", "--output", metavar="DIR", help="[default: NAME-results]")
-    ] = None,
+    output: SweepFolder = None,
     jobs: Jobs = None,
     dry_run: DryRun = False,
 ) -> None:
     """Sweep an experiment, and rank its policies by their isolation cycles."""
     from pinfold.lab.tournament import isolation_cycles, show, with_policies
-    from pinfold.results.table import FILE_NAME, load
-    from pinfold.sweep.dry_run import rehearse
-    from pinfold.sweep.run import sweep
 
     plan = with_policies(experiment_named(experiment), policies or ())
     folder = output or Path(f"{experiment.stem}-results")
-    if dry_run:
-        rehearse(plan, folder, jobs or processes.cpu_count())
-        return
+    show(isolation_cycles(table_to_rank(plan, folder, jobs, dry_run=dry_run)))
 
-    results = sweep(plan, folder, jobs or processes.cpu_count())
-    console.err.print(f"The table: {folder / FILE_NAME}")
-    if status := max(record.verdict.exit_status for _, record in results):
-        console.err.print("Not every point passed, so nothing is ranked")
-        raise typer.Exit(status)
-    show(isolation_cycles(load(folder)))
+
+@commands.command()
+def timeline(
+    trace: Annotated[Path, Argument(help="From run --trace, or a CSV file with core and pool.")],
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="A .json file.")],
+    machine: Annotated[
+        str | None, Option(metavar="NAME", help="Whose clock to use.  [default: the trace's]")
+    ] = None,
+) -> None:
+    """Turn a trace into a timeline for Perfetto, with a track for each core."""
+    from pinfold.timeline.convert import convert
+
+    convert(trace, output, machine)
+    console.err.print(f"The timeline, to open in Perfetto: {output}")

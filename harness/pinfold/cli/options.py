@@ -19,6 +19,9 @@ ExperimentName = Annotated[Path, Argument(help="A TOML file, or a built-in exper
 Jobs = Annotated[
     int | None, Option("-j", "--jobs", min=1, help="Points at once.  [default: host cores]")
 ]
+SweepFolder = Annotated[
+    Path | None, Option("-o", "--output", metavar="DIR", help="[default: NAME-results]")
+]
 RegionName = Annotated[
     str | None, Option(metavar="NAME", help="[default: the program's only one, or program]")
 ]

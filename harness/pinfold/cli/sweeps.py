@@ -2,10 +2,10 @@
 """Commands that run experiments."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from pinfold.cli import show
 from pinfold.cli.options import (
@@ -13,12 +13,20 @@ from pinfold.cli.options import (
     ExperimentName,
     Jobs,
     RegionName,
+    SweepFolder,
     experiment_named,
     takes_point_options,
 )
+from pinfold.results.manifest import TABLE
 from pinfold.results.record import Verdict
+from pinfold.results.table import load
+from pinfold.spec.architecture import ARM, X86
+from pinfold.spec.experiment import Experiment
 from pinfold.support import console, processes
-from pinfold.support.errors import InputError
+from pinfold.support.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 commands = typer.Typer()
 
@@ -28,9 +36,7 @@ commands = typer.Typer()
 def sweep(
     experiment: ExperimentName,
     *,
-    output: Annotated[
-        Path | None, Option("-o", "--output", metavar="DIR", help="[default: NAME-results]")
-    ] = None,
+    output: SweepFolder = None,
     jobs: Jobs = None,
     dry_run: DryRun = False,
     fresh: Annotated[bool, Option("--fresh", help="Run finished and cached points too.")] = False,
@@ -41,7 +47,6 @@ def sweep(
     options: dict[str, object],
 ) -> None:
     """Run the points of an experiment that have not run yet. Point options overrule the file."""
-    from pinfold.results.table import FILE_NAME
     from pinfold.sweep import run as sweeps
     from pinfold.sweep import slurm
     from pinfold.sweep.dry_run import rehearse
@@ -59,8 +64,26 @@ def sweep(
     results = sweeps.sweep(plan, folder, jobs, fresh=fresh, runner=runner)
     show.show_sweep(plan.axes, results)
     passed = sum(record.verdict is Verdict.PASS for _, record in results)
-    console.err.print(f"{passed} of {len(results)} points passed. The table: {folder / FILE_NAME}")
+    console.err.print(f"{passed} of {len(results)} points passed. The table: {folder / TABLE}")
     raise typer.Exit(max(record.verdict.exit_status for _, record in results))
+
+
+def table_to_rank(
+    plan: Experiment, folder: Path, jobs: int | None, *, dry_run: bool
+) -> "pd.DataFrame":
+    """Sweep, and return the table. The command ends here unless every point has run and passed."""
+    from pinfold.sweep import run as sweeps
+    from pinfold.sweep.dry_run import rehearse
+
+    if dry_run:
+        rehearse(plan, folder, jobs or processes.cpu_count())
+        raise typer.Exit
+    results = sweeps.sweep(plan, folder, jobs or processes.cpu_count())
+    console.err.print(f"The table: {folder / TABLE}")
+    if status := max(record.verdict.exit_status for _, record in results):
+        console.err.print("Not every point passed, so nothing is ranked")
+        raise typer.Exit(status)
+    return load(folder)
 
 
 @commands.command()
@@ -75,10 +98,7 @@ def sensitivity(
     dry_run: DryRun = False,
 ) -> None:
     """Show whether a ranking survives halving and doubling each estimated constant."""
-    from pinfold.results.table import FILE_NAME, load
     from pinfold.studies.sensitivity import findings, ranked_axis, show, vary
-    from pinfold.sweep import run as sweeps
-    from pinfold.sweep.dry_run import rehearse
 
     nominal = experiment_named(experiment)
     axis = ranked_axis(nominal, by)
@@ -86,13 +106,30 @@ def sensitivity(
     folder = output or Path(f"{experiment.stem}-sensitivity")
     if impossible:
         console.err.print(f"Left out, as impossible or no change: {', '.join(impossible)}")
-    if dry_run:
-        rehearse(plan, folder, jobs or processes.cpu_count())
-        return
+    show(list(findings(table_to_rank(plan, folder, jobs, dry_run=dry_run), axis, region)))
 
-    results = sweeps.sweep(plan, folder, jobs or processes.cpu_count())
-    console.err.print(f"The table: {folder / FILE_NAME}")
-    if status := max(record.verdict.exit_status for _, record in results):
-        console.err.print("Not every point passed, so nothing is ranked")
-        raise typer.Exit(status)
-    show(list(findings(load(folder), axis, region)))
+
+@commands.command()
+def reproduce(
+    paper: Annotated[str, Argument(help="shreds, smv, salus or mvee")],
+    machine: Annotated[
+        str | None, Option(metavar="NAME", help="[default: cortex-a7, or cascadelake for mvee]")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="DIR", help="[default: PAPER-results]")
+    ] = None,
+    seeds: Annotated[int, Option(min=1, max=100, help="Runs of each point.")] = 3,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="PART", help="Just this table or figure, such as figure6. Repeatable."),
+    ] = None,
+) -> None:
+    """Set a paper's results beside fresh runs."""
+    from pinfold.studies.papers import mvee, salus, shreds, smv
+
+    papers = {"shreds": shreds, "smv": smv, "salus": salus, "mvee": mvee}
+    if (name := paper.strip().lower()) not in papers:
+        raise InputError(unknown("paper", paper, papers))
+    machine = machine or (X86 if name == "mvee" else ARM).reference_machine
+    folder = output or Path(f"{name}-results")
+    raise typer.Exit(papers[name].PAPER.reproduce(machine, folder, seeds, only or ()))

@@ -133,14 +133,7 @@ def _write_report(target: Path, image: bytes, subject: str, key: Path) -> None:
     signature = target.with_suffix(".signature")
     target.write_bytes(body)
     try:
-        options: list[str | Path] = [
-            "-sign",
-            key,
-            "-sigopt",
-            "rsa_padding_mode:pkcs1",
-            "-out",
-            signature,
-        ]
+        options = ["-sign", str(key), "-sigopt", "rsa_padding_mode:pkcs1", "-out", str(signature)]
         step(["openssl", "dgst", "-sha256", *options, target], blame=InputError)
     except InputError:
         problem = f"{key} cannot sign a report: it is a public key, or one for PSS alone"

@@ -66,20 +66,8 @@ def write(path: Path, entries: Mapping[str, Entry]) -> None:
         def put(name: str, entry: Entry, inode: int, device: tuple[int, int]) -> None:
             text = os.fsencode(name) + b"\0"
             links = 2 if entry.is_folder else 1
-            fields = (
-                inode,
-                entry.mode,
-                0,
-                0,
-                links,
-                0,
-                len(entry.data),
-                *device,
-                0,
-                0,
-                len(text),
-                0,
-            )
+            fields: tuple[int, ...] = (inode, entry.mode, 0, 0, links, 0, len(entry.data), *device)
+            fields += (0, 0, len(text), 0)
             padded(MAGICS[0] + b"%08X" * len(fields) % fields + text)
             padded(entry.data)
 

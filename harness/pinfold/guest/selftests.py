@@ -74,14 +74,8 @@ def _headers(kernel: Kernel) -> Path:
 
     def build(into: Path) -> None:
         with kernel.source_tree() as tree, tempfile.TemporaryDirectory(dir=into) as objects:
-            command = [
-                "make",
-                jobs(),
-                f"O={objects}",
-                f"ARCH={kernel.architecture.name}",
-                "headers",
-            ]
-            step(command, cwd=tree, title="Making the kernel's headers", blame=kernel.blame)
+            command = ["make", jobs(), f"O={objects}", f"ARCH={kernel.architecture.name}"]
+            step([*command, "headers"], cwd=tree, title="Making headers", blame=kernel.blame)
             Path(objects, "usr").rename(into / "usr")
 
     key = cache.digest(_origin(kernel), kernel.architecture.name)

@@ -98,23 +98,6 @@ def _default_policies(head: Head) -> list[str]:
     return [*names, *([recorded] if recorded == "static" else []), OPTIMUM]
 
 
-def _point(trace: Path, head: Head, options: Mapping[str, object]) -> Point:
-    """The machine of the trace, as far as `options` leaves it."""
-    recorded: dict[str, object] = {
-        name: value
-        for name, value in head.settings.items()
-        if name in ("machine", "cores", *_DECISIVE) and name not in options
-    }
-    if "machine" not in options:
-        recorded["constants"] = head.settings.get("constants", "").split()
-    plain = {"workload": "empty", "cores": 1}
-    try:
-        Point.parse(plain | recorded)
-    except InputError as error:
-        raise InputError(f"{trace}: above the header: {error}. An option overrules it") from None
-    return Point.parse(plain | recorded | dict(options))
-
-
 def _domains(given: object) -> int:
     try:
         return whole_number(given, 1, MAX_DOMAINS, "domains: ")
@@ -168,7 +151,7 @@ def run_replay(trace: Path, names: Sequence[str], options: Mapping[str, object])
     if strange := [name for name in options if name not in OPTIONS]:
         raise InputError(unknown("option", strange[0], OPTIONS))
     head = read_head(trace)
-    point = _point(trace, head, {k: v for k, v in options.items() if k != "domains"})
+    point = head.point(trace, {k: v for k, v in options.items() if k != "domains"})
     same_machine = point.machine == head.settings.get("machine")
     recorded_domains = head.settings.get("domains") if same_machine else None
     domains = _domains(options.get("domains", recorded_domains or point.domain_count))

@@ -10,7 +10,6 @@ from typing import Any
 from elftools.elf.elffile import ELFFile
 
 from pinfold.build import cache, elf, monitor
-from pinfold.build.steps import step
 from pinfold.guest import cpio
 from pinfold.guest.inputs import snapshot_of
 from pinfold.guest.program import is_compiled_here
@@ -89,12 +88,9 @@ def add_lines(accesses: Accesses, program: Path) -> None:
     if not sites:
         return
     known = each if (each := program.with_name(monitor.UNSTRIPPED)).exists() else program
-    addresses = [hex(site.address) for site in sites]
-    said = step([f"{X86.toolchain}addr2line", "--basenames", "-e", known, *addresses])
-    # Its warnings come first.
-    for site, answer in zip(sites, said.splitlines()[-len(sites) :], strict=True):
-        found = re.match(r"[^?].*:[1-9]\d*", answer)
-        site.line = found[0] if found else None
+    lines = elf.source_lines(X86, known, [site.address for site in sites])
+    for site, (_, line) in zip(sites, lines, strict=True):
+        site.line = line
 
 
 def _is_built_for_it(point: Point) -> bool:

@@ -13,7 +13,6 @@ from pinfold.plot.stacked import stacked
 from pinfold.plot.style import COLUMN_INCHES, MAX_PANELS, SETTINGS
 from pinfold.results import file_kinds, outputs
 from pinfold.selection import VALUE, Selection, is_numeric, one_of
-from pinfold.support.errors import InputError, unknown
 
 __all__ = ["COLUMN_INCHES", "FORMATS", "KINDS", "MAX_PANELS", "draw", "render", "save"]
 
@@ -47,8 +46,5 @@ def render(
 
 
 def save(selection: Selection, file: Path, *, log: bool = False, kind: str | None = None) -> None:
-    suffix = file.suffix.lower()
-    if suffix not in FORMATS:
-        raise InputError(f"{file}: {unknown('file type', suffix, FORMATS)}")
-    with outputs.writing(file, file_kinds.FIGURES[suffix]) as opened:
-        opened.write(render(selection, suffix, log=log, kind=kind))
+    with outputs.writing(file, outputs.by_suffix(file, file_kinds.FIGURES)) as opened:
+        opened.write(render(selection, file.suffix.lower(), log=log, kind=kind))

@@ -14,7 +14,7 @@ import pandas as pd
 from pydantic_core import from_json
 
 from pinfold.results.manifest import LOGS, POINTS, RECORD
-from pinfold.results.record import Record, Verdict
+from pinfold.results.record import Record, Verdict, read_record
 from pinfold.spec.experiment import describe
 from pinfold.sweep.folder import ResultsFolder
 
@@ -59,10 +59,7 @@ class Evidence:
 
     def _record(self, name: str) -> Record | None:
         file = self._own(POINTS, name, RECORD)
-        try:
-            return Record.model_validate_json(file.read_bytes()) if file else None
-        except (OSError, ValueError):
-            return None
+        return read_record(file.parent) if file else None
 
     def _logs(self, name: str) -> Iterator[Log]:
         for log in LOGS:

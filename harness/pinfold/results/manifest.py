@@ -20,6 +20,7 @@ POINTS = "points"
 OUTLINES = "points.jsonl"
 SOURCES = "sweep-sources"
 LOCK = ".sweep.lock"
+SWEEP_FILES = (MANIFEST, TABLE, POINTS, SOURCES, LOCK)
 REPORT = "report.html"
 # These are in each point's folder.
 RECORD = "record.json"

@@ -13,7 +13,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -21,7 +21,6 @@ from typing import BinaryIO
 from pinfold.results import file_kinds
 from pinfold.results.file_kinds import Kind
 from pinfold.results.manifest import (
-    LOCK,
     LOGS,
     MANIFEST,
     POINTS,
@@ -29,15 +28,15 @@ from pinfold.results.manifest import (
     REPORT,
     SIMULATOR_LOG,
     SOURCES,
+    SWEEP_FILES,
     TABLE,
     Manifest,
     find_manifest,
 )
 from pinfold.support import durable
-from pinfold.support.errors import InputError
+from pinfold.support.errors import InputError, unknown
 from pinfold.support.hashes import file_hash
 
-_SWEEP_FILES = (MANIFEST, TABLE, POINTS, SOURCES, LOCK)
 # These stand for something that is already open, whatever it leads to.
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
 # What a kernel tree held beyond its commit.
@@ -59,7 +58,7 @@ def _owning_sweep(path: Path) -> Path | None:
     for spelling in (_real(path), Path(os.path.abspath(path))):
         for each in (spelling, *spelling.parents):
             with suppress(InputError):
-                if each.name in _SWEEP_FILES and find_manifest(each.parent):
+                if each.name in SWEEP_FILES and find_manifest(each.parent):
                     return each.parent
     return None
 
@@ -98,6 +97,14 @@ def _check_kind(file: Path, kind: Kind) -> None:
         raise InputError(f"{file} is a folder. Name a file")
     if file.exists() and not (file.is_file() and (not file.stat().st_size or kind.fits(file))):
         raise InputError(f"{file} exists, and is not {kind.name}. Move it, or choose another name")
+
+
+def by_suffix(file: Path, kinds: Mapping[str, Kind]) -> Kind:
+    if file.is_dir():
+        raise InputError(f"{file} is a folder. Give -o the name of a file")
+    if (suffix := file.suffix.lower()) not in kinds:
+        raise InputError(f"{file}: {unknown('file type', suffix, kinds)}")
+    return kinds[suffix]
 
 
 def check_file(file: Path, kind: Kind, inputs: Iterable[Path] = ()) -> None:
@@ -162,7 +169,7 @@ def check_sweep_folder(folder: Path, inputs: Iterable[Path] = ()) -> None:
         return
     _check_kind(folder / TABLE, file_kinds.RESULTS)
     _check_kept_sources(folder / SOURCES, manifest)
-    names = [*_SWEEP_FILES, *([REPORT] if is_ours(folder / REPORT, file_kinds.REPORT) else [])]
+    names = [*SWEEP_FILES, *([REPORT] if is_ours(folder / REPORT, file_kinds.REPORT) else [])]
     replaced = {_real(folder / name) for name in names}
     for source in inputs:
         real = _real(source)

@@ -3,10 +3,12 @@
 
 from collections.abc import Collection
 from enum import StrEnum
+from pathlib import Path
 
 from pydantic import BaseModel, Field
 
 from pinfold.results.leak import Leak
+from pinfold.results.manifest import RECORD
 from pinfold.results.provenance import Provenance
 from pinfold.spec.accesses import Accesses
 from pinfold.spec.counters import Counters
@@ -65,3 +67,12 @@ class Record(BaseModel):
     def privacy(self) -> str:
         """`private`, for a table."""
         return "" if self.private is None else " ".join(self.private) or "nothing"
+
+
+def read_record(folder: Path) -> Record | None:
+    """Return the record in a point's folder, or None if there is none or it is damaged."""
+    try:
+        file = folder / RECORD
+        return Record.model_validate_json(file.read_bytes()) if file.is_file() else None
+    except (OSError, ValueError):
+        return None

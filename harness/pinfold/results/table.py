@@ -17,7 +17,6 @@ from pinfold.support.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-FILE_NAME = TABLE
 
 # A spreadsheet would run text that starts like a formula, so such text gets an apostrophe.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -46,7 +45,7 @@ def text_of(axes: list[str], results: Results) -> str:
 
 
 def write(folder: Path, axes: list[str], results: Results) -> None:
-    with durable.replacing(folder / FILE_NAME) as partial:
+    with durable.replacing(folder / TABLE) as partial:
         partial.write_text(text_of(axes, results), "utf-8", newline="")
 
 
@@ -98,7 +97,7 @@ def load(folder: str | os.PathLike[str]) -> "pd.DataFrame":
         except DamagedError as error:
             raise InputError(f"{folder}: a record is damaged. In its table, {error}") from None
 
-    path = Path(folder) / FILE_NAME
+    path = Path(folder) / TABLE
     data, manifest = _read(path), find_manifest(path.parent)
     axes, points = (manifest.axes, point_folders(path.parent)) if manifest else ([], [])
     try:

@@ -8,8 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from pinfold.results.manifest import RECORD
-from pinfold.results.record import Record
+from pinfold.results.record import Record, read_record
 from pinfold.spec.counters import METRICS
 
 # A spreadsheet rounds whole columns, so this many records show it, in a sweep of any size.
@@ -21,11 +20,7 @@ Result = tuple[dict[str, Any], Record]
 
 def read_results(points: Iterable[Path], axes: Sequence[str]) -> Iterator[Result]:
     """Skip a record that is damaged, or that does not say where on these axes it lies."""
-    for point in filter(lambda each: (each / RECORD).is_file(), points):
-        try:
-            record = Record.model_validate_json((point / RECORD).read_bytes())
-        except (OSError, ValueError):
-            continue
+    for record in filter(None, map(read_record, points)):
         labels = record.provenance.axes
         if labels is not None and labels.keys() == set(axes):
             yield labels, record

@@ -7,6 +7,7 @@ import io
 import os
 import re
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +39,20 @@ class Head:
     # Of the first row: its place in the file, and the lines before it.
     offset: int
     lines: int
+
+    def point(self, trace: Path, options: Mapping[str, object]) -> Point:
+        """Return the machine that the trace was recorded on, as far as `options` leave it."""
+        names = {"machine", "cores", "flush", "open", "seed"} - options.keys()
+        recorded: dict[str, object] = {k: v for k, v in self.settings.items() if k in names}
+        if "machine" not in options:
+            recorded["constants"] = self.settings.get("constants", "").split()
+        plain = {"workload": "empty", "cores": 1}
+        try:
+            Point.parse(plain | recorded)
+        except InputError as error:
+            problem = f"above the header: {error}. An option such as --machine overrules it"
+            raise InputError(f"{trace}: {problem}") from None
+        return Point.parse(plain | recorded | dict(options))
 
 
 def write_trace(path: Path, point: Point, events: Path, policy_hash: str | None) -> None:

@@ -14,6 +14,7 @@ _KEY_INSTRUCTIONS = re.compile(r"(wr|rd)pkru|0x0f\s*,\s*0x01\s*,\s*0xe[ef]", re.
 class Architecture:
     name: str
     toolchain: str
+    debian_name: str
     elf_machine: str
     free_domains: int
     kernel_image: str
@@ -29,6 +30,8 @@ class Architecture:
     # What the hardware calls a page's tag.
     tag_name: str = "domain"
     firmware: Path | None = None
+    # For QEMU's -cpu option, whatever the processor.
+    cpu_properties: tuple[str, ...] = ()
     # As for the kernel's code: floating point becomes calls, or an error.
     integer_flags: tuple[str, ...] = ()
     # Beside the target, which is the toolchain's.
@@ -47,6 +50,7 @@ class Architecture:
 ARM = Architecture(
     name="arm",
     toolchain="arm-linux-gnueabihf-",
+    debian_name="armhf",
     elf_machine="EM_ARM",
     free_domains=11,
     kernel_image="arch/arm/boot/zImage",
@@ -63,6 +67,7 @@ ARM = Architecture(
 X86 = Architecture(
     name="x86",
     toolchain="x86_64-linux-gnu-",
+    debian_name="amd64",
     elf_machine="EM_X86_64",
     # Of 16 keys, key 0 is everyone's and one locks pools.
     free_domains=14,
@@ -82,6 +87,17 @@ X86 = Architecture(
     reference_machine="cascadelake",
     tag_name="key",
     firmware=Path("/usr/share/qemu/qboot.rom"),
+    cpu_properties=(
+        # QEMU drops what it cannot emulate. Stock QEMU drops PCID too, and the kernel does without.
+        "check=off",
+        # Linux chooses other mitigations in a virtual machine.
+        "-hypervisor",
+        "+invtsc",
+        # These would make the kernel and libc copy with REP MOVSB, which QEMU does bytewise.
+        *("-erms", "-fsrm"),
+        # The models know neither pages of 1 GiB nor an idle loop that waits with MWAIT.
+        *("-pdpe1gb", "-monitor"),
+    ),
     integer_flags=("-mgeneral-regs-only",),
 )
 

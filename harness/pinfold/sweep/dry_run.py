@@ -8,7 +8,7 @@ from statistics import median
 
 from pinfold.boot.building import build_guests, build_programs
 from pinfold.build import cache
-from pinfold.results.record import Record
+from pinfold.results.record import Record, read_record
 from pinfold.spec.backend import BACKENDS
 from pinfold.spec.experiment import Experiment, describe
 from pinfold.spec.point import Point
@@ -52,9 +52,7 @@ def rehearse(experiment: Experiment, folder: Path, jobs: int = 1, *, fresh: bool
     left = [point for _, point in experiment.points]
     build_programs(left)
     stored = place.points()
-    earlier = list(
-        filter(None, map(point_cache.read_record, stored[:: len(stored) // _SAMPLE + 1]))
-    )
+    earlier = list(filter(None, map(read_record, stored[:: len(stored) // _SAMPLE + 1])))
 
     try:
         with cache.without_building():
@@ -62,9 +60,7 @@ def rehearse(experiment: Experiment, folder: Path, jobs: int = 1, *, fresh: bool
     except cache.NotBuiltError as missing:
         state = f"A build comes first ({missing}). Then up to {len(left)} to run"
     else:
-        found = [
-            task.adopt(point_cache.read_record(task.folder)) or task.cached() for task in tasks
-        ]
+        found = [task.adopt(read_record(task.folder)) or task.cached() for task in tasks]
         earlier += filter(None, found)
         left = [point for point, record in zip(left, found, strict=True) if fresh or not record]
         state = f"{len(tasks) - len(left)} finished or cached, and {len(left)} to run"

@@ -13,15 +13,13 @@ from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from pinfold.backends.dispatch import run_guest
 from pinfold.boot.guest import Guest
 from pinfold.build import cache
 from pinfold.results import outputs
 from pinfold.results.manifest import LOGS, RECORD
 from pinfold.results.provenance import Provenance
-from pinfold.results.record import Record, Verdict
+from pinfold.results.record import Record, Verdict, read_record
 from pinfold.spec.experiment import Value
 from pinfold.support import durable
 from pinfold.support.cache_root import cache_root
@@ -30,6 +28,7 @@ from pinfold.support.cache_root import cache_root
 _HARNESS = (
     *("backends/**/*.py", "mechanisms/*.py", "boot/initramfs.py"),
     *("results/record.py", "results/channel.py", "spec/architecture.py", "spec/processor.py"),
+    "tree/models/processors.toml",
     *("guest/filesystem.py", "guest/cpio.py", "guest/standard_files.py"),
 )
 
@@ -38,14 +37,6 @@ _HARNESS = (
 def _harness() -> str:
     package = Path(str(files("pinfold")))
     return cache.digest(*(file for pattern in _HARNESS for file in sorted(package.glob(pattern))))
-
-
-def read_record(folder: Path) -> Record | None:
-    """None if there is none, or only part of one."""
-    try:
-        return Record.model_validate_json((folder / RECORD).read_bytes())
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValidationError):
-        return None
 
 
 def wall_seconds(record: Record) -> float | None:

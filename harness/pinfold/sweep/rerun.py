@@ -13,12 +13,11 @@ from pydantic import ValidationError
 from pinfold.results.compare.summary import shortened
 from pinfold.results.manifest import OUTLINES, SOURCES, TABLE, write_manifest
 from pinfold.results.provenance import Provenance
-from pinfold.results.record import Record
+from pinfold.results.record import Record, read_record
 from pinfold.spec.experiment import Experiment, Value
 from pinfold.spec.point import Point
 from pinfold.support import console
 from pinfold.support.errors import InputError
-from pinfold.sweep import point_cache
 from pinfold.sweep.folder import ResultsFolder
 
 # The parts of a record's provenance that can explain other counters.
@@ -65,7 +64,7 @@ class Stored:
 
     def records(self) -> list[Record]:
         whole = (each for each in self.folder.points() if not each.name.startswith("."))
-        found = list(filter(None, map(point_cache.read_record, whole))) or self._outlines()
+        found = list(filter(None, map(read_record, whole))) or self._outlines()
         if not found:
             raise InputError(f"{self.folder.path} holds no finished point")
         return found

@@ -16,8 +16,8 @@ from pinfold.boot.building import build_guests
 from pinfold.boot.guest import Guest
 from pinfold.boot.user_sources import users_sources
 from pinfold.results import outputs, table
-from pinfold.results.manifest import Manifest
-from pinfold.results.record import Record, Verdict
+from pinfold.results.manifest import TABLE, Manifest
+from pinfold.results.record import Record, Verdict, read_record
 from pinfold.spec.experiment import Experiment, Value, describe
 from pinfold.spec.point import PATH_OPTIONS
 from pinfold.spec.reading import read_text
@@ -100,11 +100,11 @@ def _versions(guests: Sequence[Guest]) -> dict[str, list[Any]]:
 def other_results(tasks: Sequence[Task], place: ResultsFolder) -> str | None:
     """Describe what the folder holds that is no result of these tasks, if anything."""
     keys = {task.key for task in tasks}
-    records = filter(None, map(point_cache.read_record, place.points()))
+    records = filter(None, map(read_record, place.points()))
     foreign = [str(record.provenance.key) not in keys for record in records]
     if any(foreign):
         return f"{sum(foreign):,} of the {len(foreign):,} points in {place.path}"
-    file = place.path / table.FILE_NAME
+    file = place.path / TABLE
     if not foreign and file.is_file() and file.read_bytes().count(b"\n") > 1:
         return str(file)
     return None
@@ -116,7 +116,7 @@ def _reuse(tasks: Sequence[Task], place: ResultsFolder, fresh: bool) -> dict[Pat
     needed = {task.folder for task in tasks}
     done: dict[Path, Record] = {}
     for each in place.points():
-        record = point_cache.read_record(each)
+        record = read_record(each)
         adopted = each in wanted and wanted[each].adopt(record)
         if record and adopted and adopted.model_dump_json() == record.model_dump_json():
             done[each] = record

@@ -18,10 +18,10 @@ from pathlib import Path
 from typing import Self
 
 from pinfold.build.cache import digest
+from pinfold.results.record import read_record
 from pinfold.spec.backend import BACKENDS
 from pinfold.support import console, durable
 from pinfold.support.errors import InputError, SetupError
-from pinfold.sweep import point_cache
 from pinfold.sweep.point_cache import Task
 from pinfold.sweep.run import Finishing
 
@@ -44,7 +44,7 @@ def _job(tasks: Sequence[Task]) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     for task in tasks:
         # A job that Slurm has requeued starts again from its first.
-        if not task.adopt(point_cache.read_record(task.folder)):
+        if not task.adopt(read_record(task.folder)):
             task.run()
 
 
@@ -165,7 +165,7 @@ def _collect(array: str, waiting: dict[str, list[Task]], logs: Path) -> Finishin
         for job, batch in list(waiting.items()):
             if not _has_ended(state := states.get(job, "GONE")):
                 continue
-            records = [point_cache.read_record(task.folder) for task in batch]
+            records = [read_record(task.folder) for task in batch]
             waited = time.monotonic() - ended_at.setdefault(job, time.monotonic())
             if state == "COMPLETED" and not all(records) and waited < _VISIBLE_SECONDS:
                 continue

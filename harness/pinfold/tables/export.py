@@ -12,7 +12,7 @@ from pinfold.results import file_kinds, outputs
 from pinfold.results.table import as_text
 from pinfold.selection import COUNT, DEVIATION, LEAST, MOST, VALUE, Selection
 from pinfold.support import markdown
-from pinfold.support.errors import InputError, unknown
+from pinfold.support.errors import InputError
 from pinfold.tables import latex
 
 # Of a table to read. TeX holds all of one in its memory.
@@ -140,8 +140,5 @@ FORMATS = {".tex": as_latex, ".csv": as_csv, ".md": as_markdown}
 
 
 def save(selection: Selection, file: Path) -> None:
-    suffix = file.suffix.lower()
-    if suffix not in FORMATS:
-        raise InputError(f"{file}: {unknown('file type', suffix, FORMATS)}")
-    text = FORMATS[suffix](selection)
-    outputs.write_text(file, file_kinds.TABLES[suffix], text)
+    kind = outputs.by_suffix(file, file_kinds.TABLES)
+    outputs.write_text(file, kind, FORMATS[file.suffix.lower()](selection))

@@ -7,7 +7,6 @@ from typing import BinaryIO
 
 from pinfold.results import file_kinds, outputs
 from pinfold.results.trace import Head, read_head
-from pinfold.spec.point import Point
 from pinfold.support import console
 from pinfold.support.errors import InputError
 from pinfold.timeline.chrome import Writer
@@ -16,19 +15,9 @@ from pinfold.timeline.tracks import Tracks
 
 
 def _clock_mhz(trace: Path, head: Head, machine: str | None) -> int:
-    if machine:
-        point = Point.parse({"workload": "empty", "machine": machine})
-    elif "machine" not in head.settings:
+    if not machine and "machine" not in head.settings:
         raise InputError(f"{trace}: does not say whose cycles it counts. Name it with --machine")
-    else:
-        constants = head.settings.get("constants", "").split()
-        recorded = {"machine": head.settings["machine"], "constants": constants}
-        try:
-            point = Point.parse({"workload": "empty", **recorded})
-        except InputError as error:
-            raise InputError(
-                f"{trace}: above the header: {error}. --machine overrules it"
-            ) from None
+    point = head.point(trace, {"machine": machine} if machine else {})
     return point.profile.values()["core.clock_mhz"]
 
 

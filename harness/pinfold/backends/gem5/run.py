@@ -14,10 +14,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pinfold.backends import common, illegal_instruction
+from pinfold.backends import common
 from pinfold.backends.gem5 import marks
 from pinfold.backends.gem5.trace import Observer
-from pinfold.backends.judge import Evidence, judge
 from pinfold.boot.guest import Guest
 from pinfold.boot.initramfs import write_archive, write_initramfs
 from pinfold.boot.simulator import Simulator
@@ -110,7 +109,7 @@ def _booted(guest: Guest, boot: dict[str, Any]) -> Path:
     def build(folder: Path) -> None:
         marks.plant(guest.kernel.folder / "vmlinux", folder / "vmlinux", kernel=True)
         shutil.copy(firmware, folder)
-        archive = write_archive(guest.kernel, {"unpack": unpacker}, folder)
+        archive = write_archive({"unpack": unpacker}, folder)
         archive.write_bytes(_padded(archive.read_bytes(), boot["initramfs_bytes"]))
         with console.progress(f"Booting gem5 with cores={boot['cores']}, for a checkpoint"):
             simulation = _simulate(guest, "boot.py", {"boot": boot}, folder)
@@ -185,34 +184,6 @@ def simulator_error(observer: Observer, finished: processes.Finished) -> str | N
     return common.failure(finished, causes[:1] or observer.said) or "it stopped and gave no cause"
 
 
-def run_guest(guest: Guest, logs: Path | None = None) -> Record:
-    """Writes the raw logs to `logs`, if that is given."""
-    with tempfile.TemporaryDirectory(prefix="pinfold-") as folder:
-        try:
-            done = _restored(guest, Path(folder))
-        except _BootError as error:
-            done = error.simulation
-
-    transcript = parse_channel(done.channel)
-    record = judge(
-        Evidence(
-            cores=guest.point.cores,
-            transcript=transcript,
-            kernel_log=done.kernel_log.decode(errors="replace"),
-            report=done.observer.report,
-            expects_report=True,
-            timed_out_after=guest.point.timeout if done.finished.timed_out else None,
-            simulator_error=simulator_error(done.observer, done.finished),
-            illegal_instructions=illegal_instruction.describe_all(transcript, guest),
-        )
-    )
-    common.complete(record, guest, transcript, done.finished)
-    if logs:
-        said = done.observer.said
-        record.logs = common.keep_logs(logs, done.kernel_log, transcript, done.command, said)
-    return record
-
-
 class Gem5(Simulator):
     def __init__(self, architecture: Architecture) -> None:
         self._provenance = find_gem5().provenance()
@@ -240,4 +211,17 @@ class Gem5(Simulator):
         return {"gem5": self._provenance, "models": None}
 
     def run(self, guest: Guest, logs: Path | None, trace: Path | None) -> Record:
-        return run_guest(guest, logs)
+        with tempfile.TemporaryDirectory(prefix="pinfold-") as folder:
+            try:
+                done = _restored(guest, Path(folder))
+            except _BootError as error:
+                done = error.simulation
+
+        transcript = parse_channel(done.channel)
+        trouble = simulator_error(done.observer, done.finished)
+        own = {"report": done.observer.report, "expects_report": True, "simulator_error": trouble}
+        record = common.conclude(guest, done.finished, transcript, done.kernel_log, **own)
+        if logs:
+            said = done.observer.said
+            record.logs = common.keep_logs(logs, done.kernel_log, transcript, done.command, said)
+        return record

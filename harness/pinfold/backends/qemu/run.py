@@ -7,8 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pinfold.backends import common, illegal_instruction
-from pinfold.backends.judge import Evidence, judge
+from pinfold.backends import common
 from pinfold.backends.qemu import cpu
 from pinfold.backends.qemu.leak_log import read_leaks
 from pinfold.boot.guest import Guest
@@ -135,26 +134,19 @@ def run_guest(
             write_trace(trace, guest.point, scratch / "trace.csv", identity)
 
     transcript = parse_channel(channel)
-    record = judge(
-        Evidence(
-            cores=guest.point.cores,
-            transcript=transcript,
-            kernel_log=kernel_log.decode(errors="replace"),
-            # The report is complete before init tells of the program's end.
-            report=json.loads(report) if report and transcript.wait_status is not None else None,
-            expects_report=guest.point.offers(Feature.MODELS),
-            timed_out_after=guest.point.timeout if finished.timed_out else None,
-            simulator_error=common.failure(finished, said),
-            leaks=read_leaks(leaks, guest, transcript),
-            tag_name=guest.kernel.architecture.tag_name,
-            domains=guest.point.effective().domains,
-            illegal_instructions=illegal_instruction.describe_all(transcript, guest),
-        )
-    )
+    own = {
+        # The report is complete before init tells of the program's end.
+        "report": json.loads(report) if report and transcript.wait_status is not None else None,
+        "expects_report": guest.point.offers(Feature.MODELS),
+        "simulator_error": common.failure(finished, said),
+        "leaks": read_leaks(leaks, guest, transcript),
+        "tag_name": guest.kernel.architecture.tag_name,
+        "domains": guest.point.effective().domains,
+    }
+    record = common.conclude(guest, finished, transcript, kernel_log, **own)
     if guest.point.effective().checker == "hunt":
         # They would include the delays.
         record.regions = {}
-    common.complete(record, guest, transcript, finished)
     if transcript.fewest_domains and not guest.point.domains:
         record.provenance.point["domains"] = transcript.fewest_domains
     if logs:

@@ -19,6 +19,7 @@ from pinfold.results.record import Record
 from pinfold.spec.reading import MAX_TEXT_BYTES
 from pinfold.support import console, processes
 from pinfold.support.errors import InputError
+from pinfold.support.sources import source
 
 # Ctrl-C goes to the guest. The multiplexer is there for its Ctrl-A X, which ends one that hangs.
 _TERMINAL = "stdio,id=serial0,mux=on,signal=off,logfile=kernel.log"
@@ -54,7 +55,7 @@ def _commands() -> bytes:
 def run_guest(guest: Guest, logs: Path | None) -> Record:
     point, interactive = guest.point, sys.stdin.isatty()
     files = guest.files | {
-        "program": Path(__file__).with_name("shell.sh"),
+        "program": source("guest-userland/shell/shell.sh"),
         "pinfold/program": guest.files["program"],
         "pinfold/busybox": busybox(guest.kernel.architecture),
     }

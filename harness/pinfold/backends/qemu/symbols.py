@@ -2,7 +2,6 @@
 """Names for addresses in the guest's kernel, its modules and its program."""
 
 import itertools
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -11,8 +10,8 @@ from pathlib import Path
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
+from pinfold.build.elf import source_lines
 from pinfold.build.kernel import Kernel
-from pinfold.build.steps import step
 from pinfold.spec.architecture import ARM
 
 
@@ -90,11 +89,10 @@ class Symbols:
         if not function or not _has_lines(function.file):
             return None
         section, base = function.section or (None, 0)
-        command = [f"{self.kernel.architecture.toolchain}addr2line", "-s", "-e", str(function.file)]
-        said = step([*command, *(["-j", section] if section else []), hex(address - base)])
-        # Its warnings come first.
-        found = re.match(r"[^?].*:[1-9]\d*", said.splitlines()[-1])
-        return found[0] if found else None
+        options = ["-j", section] if section else []
+        return source_lines(self.kernel.architecture, function.file, [address - base], *options)[0][
+            1
+        ]
 
 
 @cache

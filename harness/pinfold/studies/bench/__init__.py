@@ -5,16 +5,11 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from pinfold.spec.architecture import ARM
 from pinfold.studies.bench import checker, commands, replayer, results, simulator
 from pinfold.studies.bench.figure import Figure
 from pinfold.support.errors import InputError, unknown
 
-__all__ = ["Figure", "bench", "figures"]
-
-
-def bench(repeats: int, *, cold: bool, machine: str = ARM.reference_machine) -> list[Figure]:
-    return list(figures(repeats, cold=cold, machine=machine))
+__all__ = ["Figure", "figures"]
 
 
 def figures(

@@ -6,6 +6,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from pinfold.build.steps import step
@@ -14,10 +15,14 @@ from pinfold.support import console
 from pinfold.support.sources import policies, source
 
 
-def _command_seconds(*arguments: str | Path, env: Mapping[str, str] | None = None) -> float:
+def python_seconds(*arguments: str | Path, env: Mapping[str, str] | None = None) -> float:
+    """Time a new Python, since a user waits for its imports too."""
     started = time.monotonic()
-    step([sys.executable, "-m", "pinfold", *arguments], env=env)
+    step([sys.executable, *arguments], env=env)
     return time.monotonic() - started
+
+
+_command_seconds = partial(python_seconds, "-m", "pinfold")
 
 
 def turnaround(machine: str, repeats: int, scratch: Path) -> Iterator[Figure]:

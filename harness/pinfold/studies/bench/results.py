@@ -5,17 +5,15 @@ import itertools
 import math
 import random
 import shutil
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from pinfold.build.steps import step
 from pinfold.results import table
 from pinfold.results.manifest import MANIFEST, Manifest
 from pinfold.results.record import PROGRAM_REGION, Record, Region, Verdict
 from pinfold.spec.counters import METRICS
 from pinfold.spec.experiment import MAX_POINTS, describe
+from pinfold.studies.bench.commands import python_seconds
 from pinfold.studies.bench.figure import Figure
 from pinfold.support import console
 from pinfold.sweep.folder import ResultsFolder
@@ -59,13 +57,6 @@ def synthesise(folder: Path, count: int) -> None:
     table.write(folder, list(axes), results)
 
 
-def _seconds(arguments: list[str | Path]) -> float:
-    """In a new Python, since a user waits for its imports too."""
-    started = time.monotonic()
-    step([sys.executable, *arguments])
-    return time.monotonic() - started
-
-
 def figures(repeats: int, scratch: Path) -> Iterator[Figure]:
     folder = scratch / "synthetic"
     ways: dict[str, list[str | Path]] = {
@@ -77,7 +68,10 @@ def figures(repeats: int, scratch: Path) -> Iterator[Figure]:
     for count in SIZES:
         with console.progress(f"Measuring a folder of {count:,} points"):
             synthesise(folder, count)
-            seconds = {name: min(map(_seconds, [way] * repeats)) for name, way in ways.items()}
+            seconds = {
+                name: min(python_seconds(*way) for _ in range(repeats))
+                for name, way in ways.items()
+            }
             size = (folder / "report.html").stat().st_size
             shutil.rmtree(folder)
         for name, target in targets.items():

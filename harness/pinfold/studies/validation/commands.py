@@ -94,8 +94,6 @@ def validate(
     references = _references(against, machine)
     if fresh and "host" not in references:
         raise InputError("--fresh adds to the comparison with the host. Use --against host")
-    if results:
-        results.mkdir(parents=True, exist_ok=True)
 
     done = []
     if "host" in references:
@@ -107,15 +105,9 @@ def validate(
     return all_met(done)
 
 
-def _check_new(path: Path) -> None:
-    if path.exists():
-        raise InputError(f"{path} exists. Remove it, or choose another name")
-    path.parent.mkdir(parents=True, exist_ok=True)
-
-
 def write_probes(path: Path, like: str | None) -> None:
     point = runs.point("probes", {"machine": like or ARM.reference_machine})
-    _check_new(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(host.static_probes(point.profile.architecture), path)
     run = f"{shlex.quote(f'./{path.name}')} {calibration.BOARD_ARGUMENTS} > probes.txt"
     fit = f"pinfold calibrate --from probes.txt --like {shlex.quote(point.machine)}"
@@ -128,9 +120,7 @@ def calibrate(output: Path, like: str | None, printed: Path | None, results: Pat
         raise InputError(
             f"{like} is no x86, so the host cannot be like it. For a board, see --binary"
         )
-    _check_new(output)
-    if results:
-        results.mkdir(parents=True, exist_ok=True)
+    output.parent.mkdir(parents=True, exist_ok=True)
     if printed:
         text = read_text(printed)
         try:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from pinfold.build.debian import NotOnOfferError
 from pinfold.results.record import Record
 from pinfold.spec.architecture import ARM
 from pinfold.spec.point import Point
@@ -18,7 +19,6 @@ from pinfold.studies.validation.comparison import Comparison, Finding, Role, Tab
 from pinfold.studies.validation.hardware import isolation, own_probes, packaged
 from pinfold.studies.validation.hardware.benchmark import Benchmark
 from pinfold.studies.validation.hardware.boards import Board, all_boards
-from pinfold.studies.validation.hardware.programs import NotOnOfferError
 from pinfold.support import sources
 from pinfold.support.errors import InputError
 

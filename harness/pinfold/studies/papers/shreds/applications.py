@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pinfold.build import shredded
+from pinfold.build.recipes import Recipe
+from pinfold.build.shredded import Builds
 from pinfold.results import file_kinds, outputs
 from pinfold.results.record import Record
 from pinfold.results.table import load
@@ -18,7 +19,8 @@ from pinfold.studies.papers.claims import Claim
 from pinfold.studies.papers.part import Part
 
 SWEEP = "applications"
-NAMES = list(shredded.RECIPES)
+# In the order of the paper's Table II.
+NAMES = ["curl", "minizip", "openssh", "openssl", "lighttpd"]
 # Each build, with the options that it runs under.
 BUILDS: dict[str, dict[str, str]] = {"plain": {}, "baseline": {"policy": "none"}, "shreds": {}}
 # As guest-userland/apps/common/task.c prints it.
@@ -54,7 +56,7 @@ def _write_measures(folder: Path) -> None:
         record = Record.model_validate_json(file.read_bytes())
         point = Point.restore(record.provenance.point, lambda path: path)
         build = point.args[-1]
-        costs = shredded.builds(point.profile.architecture, point.workload).costs()
+        costs = Builds(Recipe(point.workload), point.profile.architecture).costs()
         vanilla = {f"vanilla_{name}": value for name, value in costs["vanilla"].items()}
         labels = {"workload": point.workload, "build": build, "seed": point.seed}
         rows.append({**labels, **report(record.stdout), **costs[build], **vanilla})

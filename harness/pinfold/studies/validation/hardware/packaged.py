@@ -4,9 +4,10 @@
 from pathlib import Path
 
 from pinfold.build import cache
+from pinfold.build.debian import Packages
 from pinfold.spec.architecture import Architecture
 from pinfold.studies.validation.hardware.benchmark import NUMBER, Commands, Measure
-from pinfold.studies.validation.hardware.programs import Package, own_program
+from pinfold.studies.validation.hardware.programs import own_program
 
 # It divides the clock of every board.
 _SLOWDOWN = 50
@@ -15,7 +16,9 @@ _SLOWDOWN = 50
 _BRIEFLY = "ENOUGH=5000 TIMING_O=0 LOOP_O=0"
 # lat_select is linked with the RPC library, and that with Kerberos.
 _RPC = ("libtirpc3", "libgssapi-krb5-2", "libkrb5-3", "libk5crypto3", "libkrb5support0")
-_LMBENCH = Package("lmbench", "bookworm", "3.0-a9", (*_RPC, "libcom-err2", "libkeyutils1"))
+_LMBENCH = Packages(
+    ("lmbench", *_RPC, "libcom-err2", "libkeyutils1"), ("bookworm",), "armhf", "3.0-a9"
+)
 _LMBENCH_PROGRAMS = [
     *(f"lat_{name}" for name in ("syscall", "sig", "pagefault", "mmap", "proc", "ctx", "pipe")),
     *(f"lat_{name}" for name in ("unix", "sem", "select", "mem_rd", "ops")),
@@ -23,8 +26,14 @@ _LMBENCH_PROGRAMS = [
 ]
 
 
+def _files(packages: Packages, *patterns: str) -> dict[str, Path]:
+    """Return the files that match, and the libraries, by name."""
+    folder, libraries = packages.unpacked(), "**/arm-linux-gnueabihf/lib*.so.*"
+    return {p.name: p for each in (*patterns, libraries) for p in sorted(folder.glob(each))}
+
+
 def _lmbench_files(_: Architecture) -> dict[str, Path]:
-    programs = _LMBENCH.files(*(f"usr/lib/lmbench/bin/*/{name}" for name in _LMBENCH_PROGRAMS))
+    programs = _files(_LMBENCH, *(f"usr/lib/lmbench/bin/*/{name}" for name in _LMBENCH_PROGRAMS))
     # Some of the programs map a file.
     data = cache.keep("mebibyte", "zeros", lambda into: (into / "data").write_bytes(bytes(1 << 20)))
     return {"data": data / "data", **programs}
@@ -99,7 +108,7 @@ LMBENCH_LATENCY = Commands(
 
 def _p7zip_files(architecture: Architecture) -> dict[str, Path]:
     """Later releases of Debian keep the version 16.02 for a package that holds a newer 7-Zip."""
-    files = Package("p7zip", "bullseye", "16.02+dfsg").files("usr/lib/p7zip/7zr")
+    files = _files(Packages(("p7zip",), ("bullseye",), "armhf", "16.02+dfsg"), "usr/lib/p7zip/7zr")
     return files | {"one_pass.so": own_program("one_pass", architecture, library=True)}
 
 
@@ -122,7 +131,7 @@ SEVEN_ZIP = Commands(
 
 
 def _openssl(suite: str, release: str, library: str) -> Commands:
-    package = Package("openssl", suite, release, (library,))
+    packages = Packages(("openssl", library), (suite,), "armhf", release)
     measures = {
         f"aes-256-cbc at {size} bytes": Measure(
             f"/openssl speed -elapsed -seconds 1 -bytes {size} -evp aes-256-cbc",
@@ -132,7 +141,7 @@ def _openssl(suite: str, release: str, library: str) -> Commands:
         for size in (16, 16384)
     }
     title = f"OpenSSL {release}"
-    return Commands(title, measures, lambda _: package.files("usr/bin/openssl"))
+    return Commands(title, measures, lambda _: _files(packages, "usr/bin/openssl"))
 
 
 OPENSSL_1 = _openssl("bullseye", "1.1.1", "libssl1.1")

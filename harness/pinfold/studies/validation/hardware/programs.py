@@ -1,55 +1,13 @@
 # SPDX-License-Identifier: MIT
-"""The benchmarks' executables: Debian's own, and the probes in guest-userland/boards."""
+"""The executables of the probes in guest-userland/boards."""
 
-import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
-from pinfold.build import cache, debian, upstream
+from pinfold.build import cache, upstream
 from pinfold.build.compiler import OWN_FLAGS, c_library, cc, key_for
 from pinfold.build.steps import step
 from pinfold.spec.architecture import Architecture
-from pinfold.support.errors import SetupError
 from pinfold.support.sources import source
-
-
-class NotOnOfferError(SetupError):
-    """Debian's archive cannot be reached from this host, or no longer has a package."""
-
-
-@dataclass(frozen=True)
-class Package:
-    """One of Debian's binary packages for armhf. It is run as it comes."""
-
-    name: str
-    suite: str
-    # How its version begins. Another release of a benchmark would give other figures.
-    release: str
-    # The packages that it needs, besides the toolchain's libraries.
-    libraries: tuple[str, ...] = ()
-
-    def _download(self, folder: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=folder) as state:
-            archive = debian.Archive(Path(state), "deb", "armhf", "main non-free")
-            offered = []
-            if debian.mirrors():
-                archive.update((self.suite,), f"Finding {self.name}")
-                offered = archive.versions(self.name)
-            if not offered or not offered[0].startswith(self.release):
-                raise NotOnOfferError(
-                    f"this host cannot get {self.name} {self.release} from Debian {self.suite}"
-                )
-            for name in (self.name, *self.libraries):
-                file = archive.download(name, archive.versions(name)[0], f"Downloading {name}")
-                step(["dpkg-deb", "--extract", file, folder])
-                file.unlink()
-
-    def files(self, *patterns: str) -> dict[str, Path]:
-        """Return those that match, and the libraries, by name. One download serves all calls."""
-        folder = cache.keep(f"{self.name}-armhf", cache.digest(self), self._download)
-        libraries = "**/arm-linux-gnueabihf/lib*.so.*"
-        found = (path for each in (*patterns, libraries) for path in sorted(folder.glob(each)))
-        return {path.name: path for path in found}
 
 
 def _dhrystone() -> list[str | Path]:

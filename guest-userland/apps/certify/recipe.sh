@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+# Mbed TLS is linked into the launcher and its compartments, so there is nothing more to build.
+sources="MbedTLS"

@@ -10,21 +10,6 @@
 
 #include "channel.h"
 
-char **read_strings(const char *path) {
-  FILE *file = fdopen(must(open(path, O_RDONLY), path), "r");
-  char **strings = NULL;
-  size_t count = 0, room = 0;
-
-  for (;; count++) {
-    strings = reallocarray(strings, count + 1, sizeof *strings);
-    strings[count] = NULL;
-    if (getdelim(&strings[count], &room, '\0', file) < 0) break;
-  }
-  strings[count] = NULL;
-  fclose(file);
-  return strings;
-}
-
 char *read_text(const char *path, char *text, size_t room) {
   const int file = open(path, O_RDONLY);
   const ssize_t length = read(file, text, room - 1);

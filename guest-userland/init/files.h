@@ -6,9 +6,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-// Returns the strings of a file in which each ends in NUL, followed by NULL.
-char **read_strings(const char *path);
-
 // Returns `text`, with as much of the file as fits. It is empty if there is no such file.
 char *read_text(const char *path, char *text, size_t room);
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // Process 1: loads the modules, runs /program, reports how it ended, and powers off.
-// /pinfold holds its settings, each file a list of strings that end in NUL.
 #include <fcntl.h>
 #include <pinfold/region.h>
 #include <poll.h>
@@ -17,6 +16,7 @@
 #include "files.h"
 #include "findings.h"
 #include "modules.h"
+#include "settings.h"
 #include "system.h"
 
 #define OUTPUT_LIMIT_BYTES (1 << 20)
@@ -30,12 +30,12 @@ struct stream {
   size_t bytes;
 };
 
-// Lets the boot's deferred work finish, and starts every run at the same phase of the tick.
-static void settle(void) {
+// Lets the boot's deferred work finish, and starts the program at a known phase of the tick.
+static void settle(long phase_ns) {
   struct timespec now;
 
   clock_gettime(CLOCK_MONOTONIC, &now);
-  long until = (now.tv_nsec / SETTLE_NS + 2) * SETTLE_NS;
+  long until = (now.tv_nsec / SETTLE_NS + 2) * SETTLE_NS + phase_ns;
   now = (struct timespec){now.tv_sec + until / 1000000000, until % 1000000000};
   clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &now, NULL);
 }
@@ -109,12 +109,6 @@ int main(void) {
   struct stream streams[] = {{.kind = FRAME_STDOUT}, {.kind = FRAME_STDERR}};
 
   prepare_system();
-  // Pairs of a module's file and its parameters.
-  for (char **module = read_strings("/pinfold/modules"); *module; module += 2) {
-    load_module(module[0], module[1]);
-  }
-  char **arguments = read_strings("/pinfold/arguments");
-  char **environment = read_strings("/pinfold/environment");
   for (int i = 0; i < 2; i++) {
     must(pipe2(streams[i].pipe, O_CLOEXEC), "pipe");
     must(fcntl(streams[i].pipe[0], F_SETFL, O_NONBLOCK), "fcntl");
@@ -123,12 +117,17 @@ int main(void) {
   }
   const int signals = open_signals();
   open_findings();
+
+  // As much as can be comes before this, since the points of a sweep share that part.
+  const struct settings settings = read_settings();
+  seed_random_numbers(settings.seed);
+  for (char **module = settings.modules; *module; module += 2) load_module(module[0], module[1]);
   channel_print(FRAME_STARTED, "%ld", sysconf(_SC_NPROCESSORS_ONLN));
   schedule_deadlock_check();
-  settle();
+  settle(settings.phase_ns);
 
   pinfold_mark_named(PINFOLD_MARK_PROGRAM_BEGIN, "");
-  const pid_t program = start_program(arguments, environment, streams);
+  const pid_t program = start_program(settings.arguments, settings.environment, streams);
   const int status = supervise(program, signals, streams);
   pinfold_mark_named(PINFOLD_MARK_PROGRAM_END, "");
 

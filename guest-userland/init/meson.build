@@ -7,6 +7,7 @@ executable(
   'findings.c',
   'init.c',
   'modules.c',
+  'settings.c',
   'system.c',
   include_directories: includes,
   link_args: '-static',

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <pinfold/marker.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -20,12 +21,15 @@ static void send_sections(const char *file) {
   DIR *sections = opendir(path);
 
   for (struct dirent *each; sections && (each = readdir(sections));) {
-    char address[32] = "";
+    char address[32] = "", line[PINFOLD_NAME_MAX];
 
     if (strncmp(each->d_name, ".text", 5) && strcmp(each->d_name, ".init.text")) continue;
     int section = must(openat(dirfd(sections), each->d_name, O_RDONLY), each->d_name);
     must(read(section, address, sizeof address - 1), each->d_name);
     channel_print(FRAME_SECTION, "%s %s %s", file, each->d_name, address);
+    if (snprintf(line, sizeof line, "%s %s %s", file, each->d_name, address) < (int)sizeof line) {
+      pinfold_mark_early(PINFOLD_MARK_SECTION, line, strlen(line));
+    }
     close(section);
   }
   if (sections) closedir(sections);

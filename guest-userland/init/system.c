@@ -71,8 +71,7 @@ static void raise_loopback(void) {
 }
 
 // A deterministic machine has no entropy, so the kernel would wait for it for ever.
-static void seed_random_numbers(void) {
-  const char *seed = read_strings("/pinfold/seed")[0];
+void seed_random_numbers(const char *seed) {
   const int device = must(open("/dev/urandom", O_WRONLY), "/dev/urandom");
 
   must(write(device, seed, strlen(seed)), "/dev/urandom");
@@ -104,7 +103,6 @@ void prepare_system(void) {
   link_descriptors();
   must(sethostname(HOST_NAME, strlen(HOST_NAME)), "sethostname");
   raise_loopback();
-  seed_random_numbers();
   offer_huge_pages();
   // Or kcompactd would look at the memory twice a second, and might move the program's pages.
   write_setting("/proc/sys/vm/compaction_proactiveness", "0");

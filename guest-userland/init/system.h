@@ -6,4 +6,6 @@
 // docs/reference/guest.md describes the result.
 void prepare_system(void);
 
+void seed_random_numbers(const char *seed);
+
 #endif

@@ -12,7 +12,8 @@ Block::Block(Virt at, std::span<const Step> steps, const Profile& profile)
       finish(Core::interpret),
       instructions(steps.size()),
       branch(steps.back().instruction.branch),
-      conditional(branch != Branch::None && steps.back().instruction.conditional) {
+      conditional(branch != Branch::None && steps.back().instruction.conditional),
+      leaves_exception(steps.back().instruction.kind == Instruction::Kind::ExceptionReturn) {
   for (const Step& step : steps) {
     end = end + step.instruction.bytes;
     accesses += step.accesses.size();

@@ -9,7 +9,6 @@ namespace pinfold {
 Caches::Caches(const Profile& profile, unsigned cores, std::uint64_t ram_bytes, std::uint64_t seed)
     : data_(ram_bytes >> kLineShift),
       code_line_shift_(std::countr_zero(profile.l1i.line_bytes)),
-      code_(ram_bytes >> code_line_shift_),
       private_l2_holders_(ram_bytes >> kLineShift),
       shared_(profile.l3.value_or(profile.l2), Xorshift(seed, 2 * kMaxCores)),
       l2_inclusive_(profile.l2_inclusive) {
@@ -57,6 +56,25 @@ void Caches::flush(std::uint64_t offset) {
   remove(line, kHolders);
   shared_.remove(line);
   data_[line] &= ~(kShared | kDirty);
+}
+
+void Caches::reseed(std::uint64_t seed, bool scatter) {
+  const auto restart = [&](auto& cache, unsigned stream) {
+    for (const std::uint32_t line : cache.lines()) {
+      if (line != kNoLine) flush(std::uint64_t{line} << kLineShift);
+    }
+    cache.reseed(Xorshift(seed, stream));
+    if (scatter) cache.scatter(seed);
+  };
+  for (unsigned core = 0; core < l1d_.size(); ++core) {
+    for (const std::uint32_t line : l1i_[core].lines()) {
+      if (line != kNoLine) l1i_[core].remove(line);
+    }
+    l1i_[core].reseed(Xorshift(seed, core));
+    restart(l1d_[core], kMaxCores + core);
+    if (!private_l2_.empty()) restart(private_l2_[core], 3 * kMaxCores + core);
+  }
+  restart(shared_, 2 * kMaxCores);
 }
 
 // A miss brings the line in.
@@ -142,15 +160,13 @@ Caches::Served Caches::store(unsigned core, std::uint64_t offset, Counters& coun
   return served;
 }
 
-Caches::Served Caches::fetch(unsigned core, std::uint64_t offset, Counters& counters) {
-  const std::uint32_t line = offset >> code_line_shift_;
-  if (code_[line] >> core & 1) return {&l1i_[core].find(line)};
+Caches::Served Caches::fetch(unsigned core, std::uint32_t line, std::uint64_t offset,
+                             Counters& counters) {
+  if (l1i_[core].holds(line)) return {&l1i_[core].find(line)};
 
   ++counters.l1i_misses;
   std::uint32_t victim;
   Served served{&l1i_[core].insert(line, victim)};
-  if (victim != kNoLine) code_[victim] &= ~(1u << core);
-  code_[line] |= 1u << core;
   read_beyond_l1(core, offset >> kLineShift, served, counters);
   return served;
 }

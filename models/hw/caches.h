@@ -16,7 +16,7 @@ enum class Level : std::uint8_t { L1, L2, L3, OtherCore, Memory };
 
 // Private, coherent L1s, perhaps private L2s, and a shared level, all physically indexed and
 // tagged. This class knows who holds each line, and nothing of time. Addresses are offsets in RAM.
-// A directory has a word for each line of RAM, so no lookup needs to search for a miss.
+// A directory has a word for each line of RAM, so no load or store searches for a miss.
 class Caches {
  public:
   struct Served {
@@ -30,9 +30,12 @@ class Caches {
 
   Served load(unsigned core, std::uint64_t offset, Counters& counters);
   Served store(unsigned core, std::uint64_t offset, Counters& counters);
-  Served fetch(unsigned core, std::uint64_t offset, Counters& counters);
+  // `line` is its code_line().
+  Served fetch(unsigned core, std::uint32_t line, std::uint64_t offset, Counters& counters);
   // Removes the line from every data cache.
   void flush(std::uint64_t offset);
+  // Empties the caches. The seed then chooses their victims and, with `scatter`, each page's frame.
+  void reseed(std::uint64_t seed, bool scatter);
 
   L1Cache& l1i(unsigned core) { return l1i_[core]; }
   L1Cache& l1d(unsigned core) { return l1d_[core]; }
@@ -59,6 +62,10 @@ class Caches {
   std::uint32_t take_moved_line() { return std::exchange(moved_line_, 0); }
 
   unsigned code_line_shift() const { return code_line_shift_; }
+  // The name that an L1I has for the code at this offset.
+  std::uint32_t code_line(std::uint64_t offset, std::uint32_t displacement) const {
+    return (offset + displacement) >> code_line_shift_;
+  }
 
  private:
   static constexpr std::uint32_t kHolders = low_bits(kMaxCores);
@@ -78,7 +85,6 @@ class Caches {
 
   ZeroedArray<std::uint32_t> data_;
   unsigned code_line_shift_;
-  ZeroedArray<std::uint16_t> code_;
   ZeroedArray<std::uint16_t> private_l2_holders_;
   std::vector<L1Cache> l1i_, l1d_;
   std::vector<OuterCache> private_l2_;

@@ -11,6 +11,7 @@
 
 namespace pinfold {
 
+class Attribution;
 class Machine;
 
 // A core is told what the guest did, and keeps the time. A block's addresses are known only once
@@ -44,11 +45,17 @@ class Core {
   void count(unsigned index) { ++pipeline_.counters.guest.at(index); }
   void idle_until(Cycles time);
 
+  // Its caches have been emptied.
+  void forget_fetches() { memory_.forget_fetches(); }
+
   // From this core or another.
   void invalidate(const Invalidation& what) { memory_.invalidate(what); }
 
   // From now on, the core's calls and returns are noted there.
   void record_calls_in(CallStack& calls) { calls_ = &calls; }
+  // The attribution is told before the core pays for fetching a block.
+  void report_fetches_to(Attribution& attribution) { attribution_ = &attribution; }
+  const Block& block() const { return *block_; }
   // The start of the current block.
   Virt code() const { return block_->start; }
   const Mmu& mmu() const { return memory_.mmu(); }
@@ -91,11 +98,12 @@ class Core {
   void mispredict();
   void enter(const Block& block);
   [[gnu::noinline]] void fetch(const Block& block);
-  [[gnu::noinline]] void fetch_line(Virt address);
+  [[gnu::noinline]] void fetch_line(Virt address, std::uint32_t displacement);
 
   // Something ends at `until` that would otherwise have ended at `from`. Whatever that adds to the
   // clock is put down to `cause`.
-  void blame(Cause cause, Ticks from, Ticks until);
+  Cycles blame(Cause cause, Ticks from, Ticks until);
+  void blame_cache(Level level, Ticks from, Ticks until);
   // Waits for all that is in flight, and then for `cycles`.
   void serialise(Cycles cycles, Cause cause = nullptr);
   // No instruction starts before all that is in flight has completed, but dispatch may go on.
@@ -125,6 +133,7 @@ class Core {
   // executing_cycles() at the first fault since the core was last in user mode.
   std::optional<Cycles> fault_began_;
   Machine& machine_;
+  Attribution* attribution_ = nullptr;
 };
 
 }  // namespace pinfold

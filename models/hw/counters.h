@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string_view>
 #include <utility>
@@ -25,6 +26,12 @@ struct Counters {
   std::uint64_t coherence_misses = 0;
   std::uint64_t mispredictions = 0;
   std::uint64_t exceptions = 0;
+  // A part of instruction_cycles, and parts of cache_cycles by where the line was found.
+  std::uint64_t branch_cycles = 0;
+  std::uint64_t l2_cycles = 0;
+  std::uint64_t l3_cycles = 0;
+  std::uint64_t coherence_cycles = 0;
+  std::uint64_t memory_cycles = 0;
   // By cause. These add up to busy_cycles.
   std::uint64_t instruction_cycles = 0;
   std::uint64_t rights_cycles = 0;
@@ -53,6 +60,11 @@ inline constexpr auto kCounterFields =
         {"coherence_misses", &Counters::coherence_misses},
         {"mispredictions", &Counters::mispredictions},
         {"exceptions", &Counters::exceptions},
+        {"branch_cycles", &Counters::branch_cycles},
+        {"l2_cycles", &Counters::l2_cycles},
+        {"l3_cycles", &Counters::l3_cycles},
+        {"coherence_cycles", &Counters::coherence_cycles},
+        {"memory_cycles", &Counters::memory_cycles},
         {"instruction_cycles", &Counters::instruction_cycles},
         {"rights_cycles", &Counters::rights_cycles},
         {"fault_cycles", &Counters::fault_cycles},
@@ -62,5 +74,14 @@ inline constexpr auto kCounterFields =
     });
 
 static_assert(sizeof(Counters) == (kCounterFields.size() + kGuestCounters) * sizeof(std::uint64_t));
+
+// Adds what a core has done between two readings of its counters.
+inline void add_difference(Counters& total, const Counters& later, const Counters& earlier) {
+  using Words = std::array<std::uint64_t, sizeof(Counters) / sizeof(std::uint64_t)>;
+  auto sums = std::bit_cast<Words>(total);
+  const auto added = std::bit_cast<Words>(later), taken = std::bit_cast<Words>(earlier);
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += added[i] - taken[i];
+  total = std::bit_cast<Counters>(sums);
+}
 
 }  // namespace pinfold

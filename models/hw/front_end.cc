@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // How a core gets from one block to the next: it predicts the branch, and fetches the code.
+#include "hw/attribution.h"
 #include "hw/core.h"
 #include "hw/machine.h"
 
@@ -8,8 +9,11 @@ namespace pinfold {
 // Fetch starts again once the branch has its operands.
 inline void Core::mispredict() {
   ++pipeline_.counters.mispredictions;
+  const Cycles before = clock();
   pipeline_.dispatch =
       std::max(pipeline_.dispatch, pipeline_.ready[kBranchResolved]) + misprediction_;
+  // All that a fault's handler executes is put down to the fault.
+  if (!fault_began_) pipeline_.counters.branch_cycles += clock() - before;
 }
 
 inline void Core::enter(const Block& block) {
@@ -21,21 +25,24 @@ inline void Core::enter(const Block& block) {
 }
 
 void Core::fetch(const Block& block) {
+  if (attribution_) attribution_->settle_entry();
   // After a miss this is out of date at once, as it must be: the block may have evicted itself.
   block.hit_in_fetch_state[index_] = memory_.fetch_state();
 
   const unsigned shift = machine_.caches().code_line_shift();
-  for (auto line = raw(block.start) >> shift; line <= (raw(block.end) - 1) >> shift; ++line) {
-    const Virt address{line << shift};
-    if (!memory_.fetch_at_once(address, pipeline_.dispatch)) fetch_line(address);
+  const std::uint32_t by = block.displacement;
+  const std::uint64_t first = raw(block.start) + by, last = raw(block.end) - 1 + by;
+  for (auto line = first >> shift; line <= last >> shift; ++line) {
+    const Virt address{std::max(first, line << shift) - by};
+    if (!memory_.fetch_at_once(address, by, pipeline_.dispatch)) fetch_line(address, by);
   }
 }
 
-[[gnu::flatten]] void Core::fetch_line(Virt address) {
-  const auto timing = memory_.fetch(address, pipeline_.dispatch);
+[[gnu::flatten]] void Core::fetch_line(Virt address, std::uint32_t displacement) {
+  const auto timing = memory_.fetch(address, displacement, pipeline_.dispatch);
   if (timing.arrival == pipeline_.dispatch) return;
   blame(&Counters::refill_cycles, pipeline_.dispatch, timing.translated);
-  blame(&Counters::cache_cycles, timing.translated, timing.arrival);
+  blame_cache(timing.level, timing.translated, timing.arrival);
   pipeline_.dispatch = timing.arrival;
 }
 
@@ -57,7 +64,8 @@ template <Branch kBranch, bool kConditional>
     if (is_call(kBranch)) predictor.note_call(block);
     if (is_call(kBranch) && core.calls_) core.calls_->note_call(block.end);
     if (kBranch == Return && core.calls_) core.calls_->note_return(next.start);
-    predictor.note_taken(kBranch >= Return ? signature_of(next.start) : block.signature);
+    predictor.note_taken(kBranch >= Return ? signature_of(next.start + next.displacement)
+                                           : block.signature);
 
     core.pipeline_.dispatch += block.more_ticks_if_taken;
     if (wrong) core.mispredict();

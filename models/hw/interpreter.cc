@@ -7,11 +7,20 @@ namespace pinfold {
 
 using Kind = Operation::Kind;
 
-void Core::blame(Cause cause, Ticks from, Ticks until) {
+Cycles Core::blame(Cause cause, Ticks from, Ticks until) {
   const Ticks exposed = until - std::max(from, pipeline_.now());
-  if (exposed <= 0) return;
+  if (exposed <= 0) return 0;
   pipeline_.counters.*cause += in_cycles(exposed);
   pipeline_.retired = until;
+  return in_cycles(exposed);
+}
+
+void Core::blame_cache(Level level, Ticks from, Ticks until) {
+  // A line that is in the L1 can be late too, if an earlier miss has only just asked for it.
+  static constexpr Cause kParts[] = {nullptr, &Counters::l2_cycles, &Counters::l3_cycles,
+                                     &Counters::coherence_cycles, &Counters::memory_cycles};
+  const Cycles added = blame(&Counters::cache_cycles, from, until);
+  if (const Cause part = kParts[static_cast<unsigned>(level)]) pipeline_.counters.*part += added;
 }
 
 // An access that has no shortcut. Returns when its line arrives. `start` moves on if it holds up
@@ -44,7 +53,7 @@ Ticks Core::miss(const Operation& operation, Virt address, Ticks& start) {
   const Ticks hidden = in_ticks(profile.cycles.hidden_store), latency = operation.latency;
   const Ticks holds = stores ? std::max(timing.accepted, timing.arrival - hidden) : timing.arrival;
   blame(&Counters::refill_cycles, asked + latency, timing.translated + latency);
-  blame(&Counters::cache_cycles, timing.translated + latency, holds + latency);
+  blame_cache(timing.level, timing.translated + latency, holds + latency);
   if (stores) pipeline_.stores_done = std::max(pipeline_.stores_done, timing.arrival);
   if (operation.issues) {
     start = std::max(start, stores || profile.stalls_on_miss ? holds : timing.accepted);

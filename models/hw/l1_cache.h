@@ -14,10 +14,10 @@ class L1Cache {
  public:
   L1Cache(CacheGeometry geometry, Xorshift random)
       : ways_per_set_(geometry.ways),
-        set_mask_(sets_of(geometry) - 1),
+        set_index_(geometry),
         lru_(geometry.lru),
         random_(random),
-        lines_((set_mask_ + 1) * ways_per_set_, kNoLine),
+        lines_(set_index_.sets() * ways_per_set_, kNoLine),
         ways_(lines_.size()),
         shortcut_of_(lines_.size()),
         empty_ways_(lines_.size()) {}
@@ -27,6 +27,12 @@ class L1Cache {
     const unsigned slot = last_slot_of(line);
     return lines_[slot] == line ? &ways_[slot] : nullptr;
   }
+
+  bool holds(std::uint32_t line) const { return lines_[slot_of(line)] == line; }
+  std::span<const std::uint32_t> lines() const { return lines_; }
+  // The cache must be empty for these.
+  void reseed(Xorshift random) { random_ = random; }
+  void scatter(std::uint64_t seed) { set_index_.scatter(seed); }
 
   // The line must be here.
   Way& find(std::uint32_t line) { return ways_[last_slot_of(line) = slot_of(line)]; }
@@ -70,7 +76,7 @@ class L1Cache {
   void forget_shortcut_to(std::uint32_t line) { forget_shortcut(slot_of(line)); }
 
  private:
-  unsigned first_of(std::uint32_t line) const { return (line & set_mask_) * ways_per_set_; }
+  unsigned first_of(std::uint32_t line) const { return set_index_(line) * ways_per_set_; }
 
   std::uint32_t& last_slot_of(std::uint32_t line) { return last_slots_[line % last_slots_.size()]; }
 
@@ -100,7 +106,8 @@ class L1Cache {
     if (shortcuts_ && shortcuts_->entries[index].way == &ways_[slot]) shortcuts_->forget(index);
   }
 
-  unsigned ways_per_set_, set_mask_;
+  unsigned ways_per_set_;
+  SetIndex set_index_;
   bool lru_;
   Xorshift random_;
   std::vector<std::uint32_t> lines_;

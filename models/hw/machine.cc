@@ -24,6 +24,11 @@ Machine::Machine(const Profile& profile, const Shape& shape)
   if (shape.checker_host) checker_ = std::make_unique<Checker>(*this, *shape.checker_host);
 }
 
+void Machine::reseed(std::uint64_t seed, bool scatter) {
+  caches_.reseed(seed, scatter);
+  for (Core& core : cores_) core.forget_fetches();
+}
+
 void Machine::forget_blocks() {
   for (Core& core : cores_) core.forget_block();
   compiler_.forget_code();

@@ -43,6 +43,8 @@ class Machine {
   Compiler& compiler() { return compiler_; }
   // Every block is about to be destroyed.
   void forget_blocks();
+  // The seed takes the place of the one in the shape. See Caches::reseed().
+  void reseed(std::uint64_t seed, bool scatter);
   // Null if it has none.
   Checker* checker() { return checker_.get(); }
   std::deque<Core>& cores() { return cores_; }

@@ -155,6 +155,7 @@ MemoryUnit::Timing MemoryUnit::access(Virt address, Access kind, Ticks time) {
   Way& way = *served.way;
   if (served.level != Level::L1) {
     timing.missed = true;
+    timing.level = served.level;
     fill(address, *offset, kind, served, timing);
     // What follows a store mostly loads what was stored, and has that before the line arrives.
     if (!stores) way.arrival = timing.arrival;
@@ -173,7 +174,7 @@ MemoryUnit::Timing MemoryUnit::access(Virt address, Access kind, Ticks time) {
   return timing;
 }
 
-MemoryUnit::Timing MemoryUnit::fetch(Virt address, Ticks time) {
+MemoryUnit::Timing MemoryUnit::fetch(Virt address, std::uint32_t displacement, Ticks time) {
   Timing timing{time, time, time};
   const auto offset = locate(address, itlb_, timing);
   if (!offset) {
@@ -181,11 +182,12 @@ MemoryUnit::Timing MemoryUnit::fetch(Virt address, Ticks time) {
     return timing;
   }
 
-  const auto served = caches_.fetch(core_, *offset, counters_);
+  const std::uint32_t line = caches_.code_line(*offset, displacement);
+  const auto served = caches_.fetch(core_, line, *offset, counters_);
+  timing.level = served.level;
   if (served.level != Level::L1) {
     ++fetch_state_;
     // A core that prefetches data also asks for the line of code after one that missed.
-    const std::uint64_t line = *offset >> caches_.code_line_shift();
     const bool early = profile_.prefetch_depth && line == next_code_line_;
     Ticks sent = early ? next_code_asked_ : timing.translated;
     if (served.wrote_back) machine_.memory_channel().book(sent);

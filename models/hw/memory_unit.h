@@ -25,6 +25,7 @@ class MemoryUnit {
     Ticks arrival;        // the line is in the L1
     bool missed = false;  // in the micro-TLB or the L1
     bool device = false;
+    Level level = Level::L1;
   };
 
   MemoryUnit(Machine& machine, unsigned core, std::unique_ptr<Mmu> mmu, Shortcuts& shortcuts,
@@ -32,12 +33,14 @@ class MemoryUnit {
 
   // A load or a store within one line, which starts at `time`.
   Timing access(Virt address, Access kind, Ticks time);
-  Timing fetch(Virt address, Ticks time);
+  // The L1I takes the code to lie `displacement` bytes further on.
+  Timing fetch(Virt address, std::uint32_t displacement, Ticks time);
   // Does the same as fetch() and returns true, if it is quickly seen that the fetch takes no time.
-  bool fetch_at_once(Virt address, Ticks time) {
+  bool fetch_at_once(Virt address, std::uint32_t displacement, Ticks time) {
     const MicroTlb::Answer* answer = itlb_.recall(address);
     if (!answer || answer->ready > time) return false;
-    Way* way = l1i_.guess((raw(address) + answer->ram_minus_virtual) >> caches_.code_line_shift());
+    const std::uint64_t offset = raw(address) + answer->ram_minus_virtual;
+    Way* way = l1i_.guess(caches_.code_line(offset, displacement));
     if (way) way->used = fetch_state_;
     return way;
   }
@@ -53,6 +56,7 @@ class MemoryUnit {
   void invalidate(const Invalidation& what);
   // The ASID or the tables have changed, or translation was switched on or off.
   void change_context();
+  void forget_fetches() { ++fetch_state_; }
 
   // Names the contents of the L1I and the micro ITLB. A block that hit in both will hit again for
   // as long as this stays the same.

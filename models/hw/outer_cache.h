@@ -16,11 +16,10 @@ class OuterCache {
  public:
   OuterCache(CacheGeometry geometry, Xorshift random)
       : ways_(geometry.ways),
-        set_mask_(sets_of(geometry) - 1),
+        set_index_(geometry),
         lru_(geometry.lru),
-        scattered_(geometry.scattered),
         random_(random),
-        lines_((set_mask_ + 1) * ways_, kNoLine) {}
+        lines_(set_index_.sets() * ways_, kNoLine) {}
 
   // The line is here, and has been used.
   void touch(std::uint32_t line) {
@@ -37,18 +36,16 @@ class OuterCache {
 
   void remove(std::uint32_t line) { std::ranges::replace(set_of(line), line, kNoLine); }
 
+  std::span<const std::uint32_t> lines() const { return lines_; }
+  // The cache must be empty for these.
+  void reseed(Xorshift random) { random_ = random; }
+  void scatter(std::uint64_t seed) { set_index_.scatter(seed); }
+
   // Has the host fetch the line's set.
   void prefetch(std::uint32_t line) const { prefetch_on_host(&lines_[first_of(line)]); }
 
  private:
-  // A guest that has just booted gets its pages in order, so they never crowd a set. After hours of
-  // use, and under a hypervisor, they lie anywhere. A hash of the page's number stands for that.
-  unsigned first_of(std::uint32_t line) const {
-    constexpr unsigned kShift = kPageShift - kLineShift;
-    std::uint64_t hash = scattered_ ? (line >> kShift) * 0x9e3779b97f4a7c15 : 0;
-    hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 32;
-    return ((line ^ hash << kShift) & set_mask_) * ways_;
-  }
+  unsigned first_of(std::uint32_t line) const { return set_index_(line) * ways_; }
 
   std::span<std::uint32_t> set_of(std::uint32_t line) { return {&lines_[first_of(line)], ways_}; }
 
@@ -61,8 +58,9 @@ class OuterCache {
     return line;
   }
 
-  unsigned ways_, set_mask_;
-  bool lru_, scattered_;
+  unsigned ways_;
+  SetIndex set_index_;
+  bool lru_;
   Xorshift random_;
   std::vector<std::uint32_t> lines_;
 };

@@ -25,7 +25,7 @@ class Predictor {
 
   bool mispredicts_target(const Block& block, Virt target) {
     if (last_targets_.empty()) return false;
-    LastTarget& last = last_targets_[raw(block.end) >> 1 & (last_targets_.size() - 1)];
+    LastTarget& last = last_targets_[raw(block.placed_end()) >> 1 & (last_targets_.size() - 1)];
     // Most have had one target for long, and need no history.
     if (last.target == target && last.run == kLongRun) return false;
     return paths_mispredict(block, target, last);
@@ -65,7 +65,7 @@ class Predictor {
   // McFarling's gshare: two-bit saturating counters, indexed by the address that follows the
   // branch and by the directions of the latest ones.
   bool counter_mispredicts(const Block& block, bool taken) {
-    std::uint16_t& counter = runs_[(raw(block.end) >> 1 ^ directions_) & mask_];
+    std::uint16_t& counter = runs_[(raw(block.placed_end()) >> 1 ^ directions_) & mask_];
     directions_ = (2 * directions_ + taken) & direction_mask_;
     if (counter == taken * kStronglyTaken) [[likely]]
       return false;

@@ -20,13 +20,7 @@ bool Region::end(const Machine& machine, Cycles now) {
   cycles_ += std::max(now, began_) - began_;
   per_core_.resize(at_begin_.size());
   for (unsigned core = 0; core < per_core_.size(); ++core) {
-    const Counters at_end = machine.cores()[core].counters();
-    for (const auto& [name, field] : kCounterFields) {
-      per_core_[core].*field += at_end.*field - at_begin_[core].*field;
-    }
-    for (unsigned i = 0; i < kGuestCounters; ++i) {
-      per_core_[core].guest[i] += at_end.guest[i] - at_begin_[core].guest[i];
-    }
+    add_difference(per_core_[core], machine.cores()[core].counters(), at_begin_[core]);
   }
   return true;
 }

@@ -13,9 +13,7 @@ class LinuxKernel final : public GuestKernel {
   LinuxKernel(LinuxSymbols symbols, const LinuxAbi& abi, const Ram& ram)
       : symbols_(std::move(symbols)), abi_(abi), ram_(ram) {}
 
-  // Does the checker need to know when a core comes to this instruction?
-  bool observes(Virt address) const { return symbols_.event_at(address).has_value(); }
-  // The running core has.
+  // The running core has come to an instruction that has an event.
   void observe(Checker& checker, unsigned core, Virt address);
 
   bool owns(Virt address) const override { return raw(address) >= abi_.kernel_base; }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include <pinfold/marker.h>
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -19,7 +21,7 @@ struct Marker {
   // Both are for a callback that may read the running core's registers.
   static Marker read(const Registers& from);
   // Nothing if it is empty, too long or not mapped.
-  std::optional<std::string> name() const;
+  std::optional<std::string> name(std::size_t most = PINFOLD_NAME_MAX) const;
 };
 
 }  // namespace pinfold::plugin

@@ -18,15 +18,20 @@ Options Options::parse(std::span<char*> arguments) {
     return node.mapped();
   };
 
+  auto take_if_given = [&](const std::string& name) {
+    return given.contains(name) ? take(name) : "";
+  };
+
   Options options;
   options.report = take("report");
-  if (given.contains("leaks")) {
-    options.leaks = take("leaks");
-    options.symbols = take("symbols");
-    options.hunts = take("hunts") == "1";
-  }
-  if (given.contains("trace")) options.trace = take("trace");
-  options.seed = std::stoull(take("seed"));
+  options.settings = take("settings");
+  options.leaks = take_if_given("leaks");
+  options.symbols = take_if_given("symbols");
+  options.functions = take_if_given("functions");
+  options.explain = take_if_given("explain");
+  options.trace = take_if_given("trace");
+  options.hunts = take_if_given("hunts") == "1";
+  options.copies = take_if_given("copies") == "1";
   options.quantum_cycles = std::stoul(take("quantum"));
   std::map<std::string, std::uint64_t> constants;
   for (const auto& [name, value] : given) constants[name] = std::stoull(value);

@@ -8,16 +8,18 @@
 
 namespace pinfold::plugin {
 
-// -plugin libpinfold.so,report=FILE,seed=N,quantum=CYCLES, and then table.key=N for each
-// constant of the profile. leaks=FILE switches the stale-entry checker on, which needs the
-// kernel's System.map in symbols=FILE. With hunts=1 it also widens the windows of races.
-// trace=FILE takes the driver's events.
+// -plugin libpinfold.so,report=FILE,settings=FILE,quantum=CYCLES, and then table.key=N for each
+// constant of the profile. Init gets the settings in place of those in the guest's own file.
+//
+// leaks=FILE switches the stale-entry checker on, and with hunts=1 it widens the windows of races.
+// functions=FILE asks for an explanation of the region whose name is in explain=HEX, or else of the
+// whole program. Both need the kernel's System.map in symbols=FILE.
+// trace=FILE takes the driver's events. With copies=1, see make_copies().
 struct Options {
-  std::string report;
-  std::string leaks, symbols;
-  bool hunts = false;
+  std::string report, settings;
+  std::string leaks, symbols, functions, explain;
+  bool hunts = false, copies = false;
   std::string trace;
-  std::uint64_t seed;
   std::uint32_t quantum_cycles;
   Profile profile;
 

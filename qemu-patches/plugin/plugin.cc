@@ -7,9 +7,12 @@
 #include <iostream>
 
 #include "checking.h"
+#include "copies.h"
+#include "hw/placement.h"
 #include "marker.h"
 #include "options.h"
 #include "qemu.h"
+#include "registers.h"
 #include "report.h"
 #include "target.h"
 #include "trace.h"
@@ -20,6 +23,7 @@ namespace {
 Core* running;
 unsigned running_index;
 Ticks slice_end;
+bool has_booted;
 
 Options options;
 const Target* target;
@@ -29,9 +33,13 @@ Machine* machine;
 Report* report;
 // Null unless one was asked for.
 DriverTrace* trace;
-// Both are null without the checker.
+// Null unless the checker or an explanation needs them.
 LinuxSymbols* symbols;
 CheckerHost* checking;
+Functions* functions;
+// Null until the boot is over.
+Attribution* attribution;
+Placement* placement;
 auto& blocks = *new std::deque<Block>;
 
 // The running core, brought up to the present.
@@ -57,10 +65,17 @@ std::optional<Fault> pending_fault;
 
 void take_exception() {
   Core& core = after_block();
+  if (attribution) attribution->note_exception();
   if (const auto fault = std::exchange(pending_fault, {})) {
     core.fault(fault->address, fault->access, fault->closed_domain);
   }
   core.take_exception();
+}
+
+void take_system_call() {
+  Core& core = after_block();
+  if (attribution) attribution->note_exception();
+  core.take_system_call();
 }
 
 [[gnu::noinline]] void execute_last(void* block) {
@@ -80,6 +95,17 @@ void execute_hunting(void* block) {
     running->idle_until(running->clock() + delay);
   }
   execute(block);
+}
+
+void execute_explaining(void* block) {
+  if (!attribution) return execute(block);
+  if (running->retired() >= slice_end) host->end_slice();
+  attribution->execute(*static_cast<const Block*>(block));
+}
+
+void wait_until(unsigned core, Cycles until, bool spins) {
+  if (attribution) attribution->note_wait(core, until, spins);
+  machine->cores()[core].idle_until(until);
 }
 
 [[noreturn]] void give_up(std::string_view reason) {
@@ -105,12 +131,51 @@ void flush_trace() {
 }
 
 void end_program() {
-  report->program().end(*machine, running->clock());
+  report->end_program(running->clock());
   check_instruction_count();
   flush_trace();
   if (Checker* checker = machine->checker()) checker->finish();
   std::ofstream out(options.report);
   report->write(out);
+}
+
+// Nothing for an address that is not mapped, or not to RAM.
+std::optional<std::uint64_t> offset_in_ram(Virt address) {
+  const Ram& ram = machine->ram();
+  Phys at{raw(address)};
+  if (running->mmu().enabled()) {
+    const auto translation = running->mmu().walk(address, ram).translation;
+    if (!translation) return std::nullopt;
+    at = (*translation)(address);
+  }
+  return ram.contains(at) ? std::optional(ram.offset(at)) : std::nullopt;
+}
+
+// Every machine boots with one seed, and with settings that are all zeros. So its state here is the
+// same whether it goes on by itself or is copied. The settings begin with the seed.
+void end_boot(const Marker& buffer) {
+  if (options.copies) make_copies(*host);
+  std::ifstream file(options.settings, std::ios::binary);
+  const std::string settings(std::istreambuf_iterator<char>(file), {});
+  if (settings.size() != buffer.name_bytes) give_up("the settings do not fit init's buffer");
+  for (std::size_t done = 0, part; done < settings.size(); done += part) {
+    const auto offset = offset_in_ram(Virt{buffer.name_address + done});
+    if (!offset) give_up("init's buffer is not in memory");
+    part = std::min(settings.size() - done, (~*offset & low_bits(kPageShift)) + 1);
+    std::memcpy(host->ram + *offset, &settings[done], part);
+  }
+
+  const std::uint64_t seed = std::stoull(settings);
+  host->reseed(seed);
+  machine->reseed(seed, seed != Placement::kAsLinked);
+  placement->reseed(seed);
+  for (Block& block : blocks) placement->place(block);
+  if (options.hunts) machine->checker()->hunt(seed);
+  if (functions) {
+    attribution = new Attribution(*machine);
+    attribution->choose(running_index);
+    report->explain(options.explain, *attribution, *functions);
+  }
 }
 
 void on_kernel_marker(void*) {
@@ -127,7 +192,19 @@ void on_user_marker(void*) {
   running->catch_up();
   const Marker marker = Marker::read(target->marker_registers);
   switch (marker.operation) {
-    case PINFOLD_MARK_PROGRAM_BEGIN: return report->program().begin(*machine, running->clock());
+    case PINFOLD_MARK_SETTINGS:
+      // Only the first is init's.
+      if (!std::exchange(has_booted, true)) end_boot(marker);
+      return;
+    case PINFOLD_MARK_SECTION:
+      if (functions) functions->place_section(marker.name().value_or(""));
+      return;
+    case PINFOLD_MARK_METRIC:
+    case PINFOLD_MARK_SAMPLE: {
+      const auto text = marker.name(PINFOLD_VALUE_BYTES + PINFOLD_NAME_MAX);
+      return report->add_number(text.value_or(""), marker.operation == PINFOLD_MARK_SAMPLE);
+    }
+    case PINFOLD_MARK_PROGRAM_BEGIN: return report->begin_program(running->clock());
     case PINFOLD_MARK_PROGRAM_END: return end_program();
     case PINFOLD_MARK_BEGIN:
     case PINFOLD_MARK_END: {
@@ -140,7 +217,19 @@ void on_user_marker(void*) {
 }
 
 void on_kernel_function(void* block) {
-  checking->kernel().observe(*machine->checker(), running_index, static_cast<Block*>(block)->start);
+  using enum LinuxSymbols::Event;
+  const Virt address = static_cast<Block*>(block)->start;
+  if (checking) checking->kernel().observe(*machine->checker(), running_index, address);
+  if (!attribution) return;
+
+  const auto& threads = target->linux_abi.switched_threads;
+  switch (*symbols->event_at(address)) {
+    case Switch:
+      return attribution->note_thread_switch(read_register(threads[0]), read_register(threads[1]));
+    case Death: return attribution->note_death();
+    case NewProgram: return attribution->note_new_program();
+    default: return;
+  }
 }
 
 void on_completion_barrier(void*) { machine->checker()->note_completion(running_index); }
@@ -176,10 +265,15 @@ void* translate(const QemuTimingBlock* given) {
       insn.before = on_completion_barrier;
     }
   }
-  if (checking && checking->kernel().observes(Virt{given->vaddr})) {
+  if (symbols && symbols->event_at(Virt{given->vaddr})) {
     given->insns[0].before = on_kernel_function;
   }
-  return &blocks.emplace_back(Virt{given->vaddr}, steps, options.profile);
+
+  Block& block = blocks.emplace_back(Virt{given->vaddr}, steps, options.profile);
+  block.privileged = given->mode & QEMU_TIMING_CODE_PRIVILEGED;
+  placement->add(block, offset_in_ram(block.start).value_or(0), running->block());
+  if (functions) block.function = functions->find(block, machine->ram());
+  return &block;
 }
 
 // This leaves the core as it is, so that the counts do not depend on what QEMU has cached.
@@ -195,14 +289,17 @@ void forget_blocks(qemu_plugin_id_t) {
 void start(const QemuTimingHost* given) {
   host = given;
   const Ram ram{Phys{host->ram_base}, {host->ram, host->ram_bytes}};
-  if (symbols) checking = new CheckerHost(*host, {*symbols, target->linux_abi, ram}, options.leaks);
+  if (!options.leaks.empty()) {
+    checking = new CheckerHost(*host, {*symbols, target->linux_abi, ram}, options.leaks);
+  }
   machine = new Machine(options.profile, {.cores = host->cores,
                                           .ram = ram,
                                           .addresses = {host->addresses, QEMU_TIMING_MAX_ACCESSES},
-                                          .seed = options.seed,
+                                          .seed = Placement::kAsLinked,
                                           .make_mmu = target->make_mmu,
                                           .checker_host = checking});
-  if (options.hunts) machine->checker()->hunt(options.seed);
+  if (options.hunts) machine->checker()->hunt(Placement::kAsLinked);
+  placement = new Placement(target->function_alignment);
   report = new Report(*machine);
   if (!options.trace.empty()) trace = new DriverTrace(options.trace);
 }
@@ -224,6 +321,7 @@ QEMU_PLUGIN_EXPORT QemuTimingModel qemu_timing_model = {
         [](unsigned core, std::uint64_t until) {
           running = &machine->cores()[core];
           running_index = core;
+          if (attribution) attribution->choose(core);
           slice_end = in_ticks(until);
         },
     .stop = [] { after_block(); },
@@ -233,10 +331,15 @@ QEMU_PLUGIN_EXPORT QemuTimingModel qemu_timing_model = {
       if (running) after_block();
       return machine->cores()[core].clock();
     },
-    .idle = [](unsigned core, std::uint64_t until) { machine->cores()[core].idle_until(until); },
+    .idle = [](unsigned core, std::uint64_t until) { wait_until(core, until, false); },
+    .spin = [](std::uint64_t until) { wait_until(running_index, until, true); },
     .moved_line = [] { return machine->caches().take_moved_line(); },
     .execute = execute,
-    .rewind = [](unsigned instructions) { running->rewind(instructions); },
+    .rewind =
+        [](unsigned instructions) {
+          if (attribution) attribution->note_rewind();
+          running->rewind(instructions);
+        },
     .control_write = write_control_register,
     .lookup = nullptr,
     .fault =
@@ -244,7 +347,7 @@ QEMU_PLUGIN_EXPORT QemuTimingModel qemu_timing_model = {
           pending_fault = {Virt{address}, fetch ? Access::Fetch : Access::Load, rights};
         },
     .exception = take_exception,
-    .system_call = [] { after_block().take_system_call(); },
+    .system_call = take_system_call,
     .user_return = [] { after_block().return_to_user(); },
 };
 
@@ -253,7 +356,8 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
   try {
     options = Options::parse({argv, static_cast<std::size_t>(argc)});
     target = &Target::named(info->target_name);
-    if (!options.leaks.empty()) symbols = new LinuxSymbols(options.symbols, target->linux_abi);
+    if (!options.symbols.empty()) symbols = new LinuxSymbols(options.symbols, target->linux_abi);
+    if (!options.functions.empty()) functions = new Functions(options.functions);
   } catch (const std::exception& error) {
     std::cerr << "pinfold plugin: " << error.what() << '\n';
     return 1;
@@ -261,8 +365,9 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
   qemu_timing_model.clock_khz = options.profile.clock_mhz * 1000;
   qemu_timing_model.quantum_cycles = options.quantum_cycles;
   qemu_timing_model.wake_cycles = options.profile.cycles.wake;
-  if (symbols) qemu_timing_model.lookup = look_up;
+  if (!options.leaks.empty()) qemu_timing_model.lookup = look_up;
   if (options.hunts) qemu_timing_model.execute = execute_hunting;
+  if (functions) qemu_timing_model.execute = execute_explaining;
 
   qemu_plugin_register_flush_cb(id, forget_blocks);
   qemu_plugin_register_atexit_cb(id, [](qemu_plugin_id_t, void*) { flush_trace(); }, nullptr);

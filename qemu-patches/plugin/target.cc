@@ -45,8 +45,8 @@ bool arm_completes(const Instruction& instruction, std::span<const std::uint8_t>
 bool x86_completes(const Instruction&, std::span<const std::uint8_t>, unsigned) { return false; }
 
 constexpr Target kTargets[] = {
-    {"arm", {"r0", "r1", "r2"}, make<arm::Mmu>, arm_decoder, arm_completes, kArmLinux},
-    {"x86_64", {"rdi", "rsi", "rdx"}, make<x86::Mmu>, x86_decoder, x86_completes, kX86Linux},
+    {"arm", {"r0", "r1", "r2"}, make<arm::Mmu>, arm_decoder, arm_completes, kArmLinux, 4},
+    {"x86_64", {"rdi", "rsi", "rdx"}, make<x86::Mmu>, x86_decoder, x86_completes, kX86Linux, 16},
 };
 
 }  // namespace

@@ -24,6 +24,8 @@ struct Target {
   // Does this instruction wait for the core's broadcast invalidations to take effect?
   bool (*completes_broadcasts)(const Instruction&, std::span<const std::uint8_t>, unsigned mode);
   const LinuxAbi& linux_abi;
+  // In bytes, as GCC aligns them.
+  unsigned function_alignment;
 
   // Throws std::invalid_argument.
   static const Target& named(std::string_view name);

@@ -21,6 +21,16 @@
 #define PINFOLD_MARK_COUNT(index)	(0x70660005 + (index))
 /* The driver's event, with a struct shreds_event in place of the name. Likewise. */
 #define PINFOLD_MARK_EVENT		0x70660100
+/* A number of the program's, and one sample. The name follows the value: see <pinfold/region.h>. */
+#define PINFOLD_MARK_METRIC		0x70660101
+#define PINFOLD_MARK_SAMPLE		0x70660102
+/*
+ * Init has read its settings into this buffer. Nothing in the machine depends on them yet, so a
+ * simulator may copy it here, and give each copy other settings.
+ */
+#define PINFOLD_MARK_SETTINGS		0x70660103
+/* Init has loaded a module. The name is its file, one of its sections, and that one's address. */
+#define PINFOLD_MARK_SECTION		0x70660104
 
 enum pinfold_counter {
 	/* The driver moved a pool. */
@@ -34,22 +44,34 @@ enum pinfold_counter {
 #define PINFOLD_COUNTER_NAMES		{ "retags", "view_switches", "view_faults" }
 
 #define PINFOLD_NAME_MAX		255
+#define PINFOLD_VALUE_BYTES		16
+
+#ifdef __arm__
+#define PINFOLD_MARK_WITH(room, op, name, length) do {					\
+	register unsigned long r0 __asm__("r0") = op;					\
+	register const char *r1 __asm__("r1") = name;					\
+	register unsigned long r2 __asm__("r2") = length;				\
+											\
+	__asm__ __volatile__("orr r12, r12, r12\n\tb 1f\n\t" room "\n1:"		\
+			     : "+r"(r0), "+r"(r1) : "r"(r2) : "memory");		\
+} while (0)
+#elif defined(__x86_64__)
+#define PINFOLD_MARK_WITH(room, op, name, length)					\
+	__asm__ __volatile__("nopl 0x70660000(%%rax)\n\tjmp 1f\n1:"			\
+			     : : "D"(op), "S"(name), "d"(length) : "memory")
+#else
+#define PINFOLD_MARK_WITH(room, op, name, length) ((void)(op), (void)(name), (void)(length))
+#endif
 
 static inline void pinfold_mark(unsigned long op, const char *name, unsigned long length)
 {
-#ifdef __arm__
-	register unsigned long r0 __asm__("r0") = op;
-	register const char *r1 __asm__("r1") = name;
-	register unsigned long r2 __asm__("r2") = length;
+	PINFOLD_MARK_WITH("nop", op, name, length);
+}
 
-	__asm__ __volatile__("orr r12, r12, r12\n\tb 1f\n\tnop\n1:"
-			     : "+r"(r0), "+r"(r1) : "r"(r2) : "memory");
-#elif defined(__x86_64__)
-	__asm__ __volatile__("nopl 0x70660000(%%rax)\n\tjmp 1f\n1:"
-			     : : "D"(op), "S"(name), "d"(length) : "memory");
-#else
-	(void)op, (void)name, (void)length;
-#endif
+/* gem5 takes a program's first mark for its start. Without the room, it does not see this one. */
+static inline void pinfold_mark_early(unsigned long op, const char *name, unsigned long length)
+{
+	PINFOLD_MARK_WITH("", op, name, length);
 }
 
 #endif /* _UAPI_PINFOLD_MARKER_H */

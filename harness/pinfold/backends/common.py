@@ -11,6 +11,7 @@ from typing import Any
 
 from pinfold.backends import illegal_instruction
 from pinfold.backends.judge import Evidence, judge
+from pinfold.backends.numbers import add_numbers
 from pinfold.boot.guest import Guest
 from pinfold.mechanisms.table import MECHANISMS
 from pinfold.results.channel import Transcript
@@ -29,12 +30,16 @@ def command_line(point: Point) -> str:
     return " ".join(arguments)
 
 
-def left_behind(path: Path) -> bytes:
+def left_behind(path: Path, start: int = 0) -> bytes:
     """A simulator that stops early does not make all of its files."""
     # On a full disk, a log that was cut short would pass for a guest that went silent.
     if not shutil.disk_usage(path.parent).free:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path.parent))
-    return path.read_bytes() if path.exists() else b""
+    if not path.exists():
+        return b""
+    with path.open("rb") as file:
+        file.seek(start)
+        return file.read()
 
 
 def failure(finished: Finished, said: Sequence[str]) -> str | None:
@@ -60,6 +65,8 @@ def conclude(
         **further,
     )
     record = judge(evidence)
+    if record.regions and evidence.report:
+        add_numbers(record, point, evidence.report)
     for mechanism in MECHANISMS:
         mechanism.interpret(point, guest.files, transcript, record)
     record.provenance = guest.provenance()

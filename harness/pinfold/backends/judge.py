@@ -111,7 +111,7 @@ def _add_regions(record: Record, report: dict[str, Any]) -> None:
     if report["ignored_marks"]:
         record.warnings.append(
             f"{report['ignored_marks']} marks were ignored: a name has 1 to 255 bytes, "
-            "and a run at most 1,024 names"
+            "a number is finite, and a run has at most 1,024 names of regions and 256 of numbers"
         )
 
 

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""The root file system of one run. guest-userland/init/init.c reads its /pinfold."""
+"""The root file system of one run. guest-userland/init reads its /pinfold."""
 
 import os
+import random
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -16,6 +17,11 @@ from pinfold.mechanisms.mechanism import BootPlan
 from pinfold.mechanisms.table import MECHANISMS
 
 _FOLDERS = ["dev", "etc", "lib", "pinfold", "proc", "sys", "tmp"]
+# As in models/hw/placement.h: with this seed, nothing is moved.
+AS_LINKED = 1
+_TICK_NS, _PAGE_BYTES = 10_000_000, 4096
+# Settings are padded to a multiple of this, so that most points can share a boot.
+_SETTINGS_BYTES = 4 * _PAGE_BYTES
 
 
 def _environment(guest: Guest) -> list[str]:
@@ -28,9 +34,25 @@ def _environment(guest: Guest) -> list[str]:
     return environment
 
 
-def write_initramfs(
-    guest: Guest, scratch: Path, *, tracing: bool = False, attended: bool = False
-) -> Path:
+def _settings(guest: Guest, plan: BootPlan) -> bytes:
+    """Return what guest-userland/init/settings.c reads."""
+    seed, phase, environment = guest.point.seed, 0, plan.environment
+    if seed != AS_LINKED:
+        draw = random.Random(seed).random
+        phase = int(draw() * _TICK_NS)
+        # The environment lies above the stack, and so moves it.
+        environment = [*environment, "PINFOLD_PADDING=" + "." * int(draw() * _PAGE_BYTES)]
+    modules = [word for name in guest.modules for word in (name, plan.parameters.get(name, ""))]
+    lists = (modules, plan.arguments, environment)
+    words = [seed, phase, *(word for each in lists for word in (len(each), *each))]
+    data = b"".join(os.fsencode(str(word)) + b"\0" for word in words)
+    return data + bytes(-len(data) % _SETTINGS_BYTES)
+
+
+def file_system_of(
+    guest: Guest, *, tracing: bool = False, attended: bool = False
+) -> tuple[FileSystem, bytes]:
+    """Return the files and init's settings. The file of those is there, but holds only zeros."""
     point = guest.point.effective()
     system = _file_system(guest.files, _FOLDERS)
     add_standard_files(system)
@@ -46,21 +68,19 @@ def write_initramfs(
     plan = BootPlan(system, guest.own_files, [name, *point.args], _environment(guest), tracing)
     for mechanism in MECHANISMS:
         mechanism.prepare(point, plan)
-    settings = {
-        "arguments": plan.arguments,
-        "environment": plan.environment,
-        "seed": [str(point.seed)],
-        "attended": [f"{attended:d}"],
-        # For libsmv to add to.
-        "private": [],
-        "modules": [
-            word for name in guest.modules for word in (name, plan.parameters.get(name, ""))
-        ],
-    }
-    for setting, strings in settings.items():
-        data = b"".join(os.fsencode(text) + b"\0" for text in strings)
-        system.put(f"pinfold/{setting}", Entry.file(data, 0o777 if setting == "private" else 0o755))
-    return _written(system, scratch)
+    settings = _settings(guest, plan)
+    system.put("pinfold/settings", Entry.file(bytes(len(settings))))
+    system.put("pinfold/attended", Entry.file(b"%d" % attended))
+    # For libsmv to add to.
+    system.put("pinfold/private", Entry.file(b"", 0o777))
+    return system, settings
+
+
+def write_initramfs(guest: Guest, scratch: Path, *, attended: bool = False) -> Path:
+    """Write it with the settings inside, for a simulator that cannot hand them over."""
+    system, settings = file_system_of(guest, attended=attended)
+    system.put("pinfold/settings", Entry.file(settings))
+    return written(system, scratch)
 
 
 def _file_system(files: Mapping[str, Path], empty_folders: Iterable[str]) -> FileSystem:
@@ -79,11 +99,11 @@ def _file_system(files: Mapping[str, Path], empty_folders: Iterable[str]) -> Fil
     return system
 
 
-def _written(system: FileSystem, scratch: Path) -> Path:
+def written(system: FileSystem, scratch: Path) -> Path:
     cpio.write(scratch / "initramfs.cpio", system.entries)
     return scratch / "initramfs.cpio"
 
 
 def write_archive(files: Mapping[str, Path], scratch: Path, folders: Iterable[str] = ()) -> Path:
     """Write an archive of these files and empty folders alone, with none of init's settings."""
-    return _written(_file_system(files, folders), scratch)
+    return written(_file_system(files, folders), scratch)

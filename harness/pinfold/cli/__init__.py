@@ -10,7 +10,7 @@ from tempfile import NamedTemporaryFile
 
 import typer
 
-from pinfold.cli import comparing, figures, kernel, lab, points, sweeps, testbed
+from pinfold.cli import comparing, explain, figures, kernel, lab, points, sweeps, testbed
 from pinfold.support import console
 from pinfold.support.errors import InputError, PinfoldError, SetupError
 
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (points, sweeps, figures, comparing, lab, kernel, testbed):
+for group in (points, explain, sweeps, figures, comparing, lab, kernel, testbed):
     app.add_typer(group.commands)
 
 

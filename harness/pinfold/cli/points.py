@@ -28,6 +28,8 @@ from pinfold.support.errors import InputError, SetupError
 
 commands = typer.Typer()
 
+Program = Annotated[str, Argument(help="A workload, .c file, Makefile project or executable.")]
+Arguments = Annotated[list[str] | None, Argument(help="The program's arguments, after --.")]
 Gdb = Annotated[bool, Option("--gdb", help="Wait at reset, under gdb.")]
 Shell = Annotated[bool, Option("--shell", help="Start a shell in the guest instead.")]
 
@@ -36,8 +38,8 @@ Shell = Annotated[bool, Option("--shell", help="Start a shell in the guest inste
 @takes_point_options
 def run(
     context: typer.Context,
-    program: Annotated[str, Argument(help="A workload, .c file, Makefile project or executable.")],
-    args: Annotated[list[str] | None, Argument(help="The program's arguments, after --.")] = None,
+    program: Program,
+    args: Arguments = None,
     *,
     as_json: Annotated[bool, Option("--json", help="Print the record as JSON.")] = False,
     logs: Annotated[Path | None, Option(metavar="DIR", help="Keep the raw logs here.")] = None,

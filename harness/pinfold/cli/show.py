@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pinfold.results.record import PROGRAM_REGION, Record, default_region
 from pinfold.spec.backend import BACKENDS
-from pinfold.spec.counters import CAUSES, METRICS, PRIVACY
+from pinfold.spec.counters import CAUSES, METRICS, PARTS_OF_CAUSES, PRIVACY, SECONDS
 from pinfold.spec.experiment import describe
 from pinfold.spec.profile import load_profile
 from pinfold.studies.conformance.results import Outcome, Result
@@ -30,12 +30,20 @@ def _headline(records: Iterable[Record]) -> list[str]:
 
 
 def _show_causes(record: Record) -> None:
-    rows = []
-    for name, region in record.regions.items():
-        cycles = [getattr(region, cause) for cause in CAUSES]
-        rows.append([name, *(f"{each / (sum(cycles) or 1):.1%}" for each in cycles)])
+    names = [name for cause in CAUSES for name in (cause, *PARTS_OF_CAUSES.get(cause, ()))]
+    totals = [sum(getattr(r, cause) for cause in CAUSES) or 1 for r in record.regions.values()]
+    rows = [
+        [
+            ("" if name in CAUSES else "  of which ") + name.removesuffix("_cycles"),
+            *(
+                f"{getattr(r, name) / all_:6.1%}"
+                for r, all_ in zip(record.regions.values(), totals, strict=True)
+            ),
+        ]
+        for name in names
+    ]
     out.print("\nThe cycles of all cores, by cause:")
-    print_table(["region", *(cause.removesuffix("_cycles") for cause in CAUSES)], rows)
+    print_table(["cause", *record.regions], rows)
 
 
 def show_record(record: Record, *, causes: bool = False) -> None:
@@ -52,6 +60,15 @@ def show_record(record: Record, *, causes: bool = False) -> None:
             out.print("gem5 does not split its cycles by cause")
         elif causes:
             _show_causes(record)
+    numbers = [
+        [name, key, f"{value:,.10g}"]
+        for name, region in record.regions.items()
+        for key, value in region.numbers.items()
+        if key != SECONDS
+    ]
+    if numbers:
+        out.print("")
+        print_table(["region", "the program's number", "value"], numbers)
     if record.privacy:
         out.print(f"kept private: {record.privacy}")
     if record.accesses and record.accesses.totals:

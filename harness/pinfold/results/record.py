@@ -39,6 +39,8 @@ class Verdict(StrEnum):
 
 class Region(Counters):
     per_core: list[Counters]
+    # Its seconds, and the program's own numbers, by the names of their columns.
+    numbers: dict[str, float] = Field(default_factory=dict)
 
 
 class Record(BaseModel):

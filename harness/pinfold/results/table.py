@@ -1,16 +1,17 @@
 # SPDX-License-Identifier: MIT
-"""A sweep's results.csv: its axes, then verdict and region, then the counters."""
+"""A sweep's results.csv: its axes, then verdict and region, then counters and numbers."""
 
 import csv
 import io
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pinfold.results.manifest import TABLE, find_manifest, point_folders
 from pinfold.results.record import PROGRAM_REGION, Record
-from pinfold.spec.counters import METRICS, PRIVACY
+from pinfold.spec.counters import CAUSES, METRICS, PRIVACY
 from pinfold.support import console, durable
 from pinfold.support.errors import InputError
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+_FIXED = ("verdict", PRIVACY, "region")
 # A spreadsheet would run text that starts like a formula, so such text gets an apostrophe.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -28,17 +30,37 @@ def as_text(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
 
 
+def _columns(labels: list[str], names: Iterable[str]) -> dict[str, str]:
+    """Return a column for each of the program's numbers. One whose name is taken gets a prefix."""
+    taken, columns = {*labels, PRIVACY, *METRICS}, {}
+    for name in names:
+        column = name
+        while column in taken or re.sub("[ -]", "_", column.lower()) in {*_FIXED, *METRICS}:
+            column = f"metric.{column}"
+        taken.add(column)
+        columns[name] = column
+    return columns
+
+
 def text_of(axes: list[str], results: Results) -> str:
     results = list(results)
     private = [PRIVACY] if any(record.privacy for _, record in results) else []
-    columns = [*axes, "verdict", *private, "region", *METRICS]
+    labels = [*axes, "verdict", *private, "region"]
+    regions = (region for _, record in results for region in record.regions.values())
+    numbers = _columns(labels, dict.fromkeys(name for each in regions for name in each.numbers))
+    # The causes stay last, since their sum shows whether the file was cut short.
+    columns = [*labels, *METRICS[: -len(CAUSES)], *numbers.values(), *CAUSES]
     text = io.StringIO()
     writer = csv.DictWriter(text, columns, extrasaction="ignore")
-    writer.writeheader()
-    for labels, record in results:
-        regions = {name: vars(region) for name, region in record.regions.items()}
-        for name, counters in (regions or {PROGRAM_REGION: {}}).items():
-            row = {**counters, PRIVACY: record.privacy, **labels}
+    writer.writerow({column: as_text(column) for column in columns})
+    for point, record in results:
+        rows = {
+            name: {each: getattr(region, each) for each in METRICS}
+            | {numbers[key]: value for key, value in region.numbers.items()}
+            for name, region in record.regions.items()
+        }
+        for name, counts in (rows or {PROGRAM_REGION: {}}).items():
+            row = {**counts, PRIVACY: record.privacy, **point}
             row |= {"verdict": record.verdict.value, "region": name}
             writer.writerow({column: as_text(value) for column, value in row.items()})
     return text.getvalue()

@@ -36,7 +36,7 @@ class DamagedError(Exception):
 
 def _names(line: str, delimiter: str) -> list[str]:
     typed = map(str.strip, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
-    return [_KNOWN.get(re.sub("[ -]", "_", name.lower()), name) for name in typed]
+    return [_KNOWN.get(re.sub("[ -]", "_", name.lower()), name.removeprefix("'")) for name in typed]
 
 
 def _header(lines: Sequence[str]) -> tuple[int, str]:
@@ -55,7 +55,7 @@ def _cells(text: str) -> tuple[pd.DataFrame, str]:
     file.seek(0)
     *_, header = (file.readline() for _ in range(skipped + 1))
     # An axis's value may begin with a space, which is padding only if the header has it too.
-    padded = f"{delimiter} " in header
+    padded = bool(re.search(rf'(?i){re.escape(delimiter)} +"?region', header))
     names = _names(header, delimiter)
     while not names[-1]:
         names.pop()
@@ -135,12 +135,16 @@ def _labels(column: "pd.Series[str]") -> "pd.Series[str]":
 
 def _axis(column: "pd.Series[str]", delimiter: str) -> "pd.Series[str] | pd.Series[float]":
     values = pd.Series(column.unique(), dtype=str)
-    # Where commas are decimal points, a spreadsheet separates fields with something else.
-    texts = values if delimiter == "," else values.str.replace(",", ".")
-    numbers = pd.to_numeric(texts.where(texts.str.len() < 99), errors="coerce")
+    numbers = _numbers(values, delimiter)
     if numbers.notna().all() and numbers.is_unique:
         return column.map(dict(zip(values, numbers, strict=True)))
     return column
+
+
+def _numbers(column: "pd.Series[str]", delimiter: str) -> "pd.Series[float]":
+    """Where commas are decimal points, a spreadsheet separates fields with something else."""
+    texts = column if delimiter == "," else column.str.replace(",", ".")
+    return pd.to_numeric(texts.where(texts.str.len() < 99), errors="coerce")
 
 
 def _check_sums(table: pd.DataFrame) -> None:
@@ -196,7 +200,7 @@ def parse(text: str, known_axes: Sequence[str] = ()) -> pd.DataFrame:
     counters = _counters(cells)
     for name in (name for name in names if name not in labels):
         # A column that the user added counts if it holds numbers, and is otherwise a note.
-        column = counters[name] if name in counters else pd.to_numeric(cells[name], "coerce")
+        column = counters[name] if name in counters else _numbers(cells[name], delimiter)
         if name in counters or column.notna().any():
             table[name] = column
 

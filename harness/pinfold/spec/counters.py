@@ -23,6 +23,12 @@ class Counters(BaseModel):
     busy_cycles: int
     view_switches: int = 0
     view_faults: int = 0
+    # A part of instruction_cycles, and parts of cache_cycles. None where the causes are.
+    branch_cycles: int | None = None
+    l2_cycles: int | None = None
+    l3_cycles: int | None = None
+    coherence_cycles: int | None = None
+    memory_cycles: int | None = None
     # By cause. None in a record that was stored without them, and on gem5 for all but the last.
     instruction_cycles: int | None = None
     rights_cycles: int | None = None
@@ -35,5 +41,12 @@ class Counters(BaseModel):
 
 METRICS = list(Counters.model_fields)
 CAUSES = METRICS[METRICS.index("instruction_cycles") :]
+# The finer causes, by the cause of which they are a part.
+PARTS_OF_CAUSES = {
+    "instruction_cycles": ["branch_cycles"],
+    "cache_cycles": ["l2_cycles", "l3_cycles", "coherence_cycles", "memory_cycles"],
+}
+# Among a region's numbers: its cycles at the machine's clock.
+SECONDS = "seconds"
 # A column between verdict and region, if some point had views.
 PRIVACY = "kept_private"

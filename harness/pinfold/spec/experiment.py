@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pinfold.spec.counters import METRICS, PRIVACY
+from pinfold.spec.counters import METRICS, PRIVACY, SECONDS
 from pinfold.spec.options.machine import parse_constants
+from pinfold.spec.options.program import parse_metrics
 from pinfold.spec.paths import Finder, is_project
 from pinfold.spec.point import Point
 from pinfold.spec.profile import constant_tables
@@ -29,10 +30,9 @@ _Table = dict[str, tuple[str, Any]]
 # "{name}" in an argument. "{{name}}" stands for those characters with single braces.
 _PLACEHOLDER = re.compile(r"\{(\{[A-Za-z_][\w-]*\})\}|\{([A-Za-z_][\w-]*)\}")
 _QUOTED = re.compile(r""" '[^']*' | "(\\.|[^"])*" | \\\\ """, re.VERBOSE)
-_OPTIONS = dict.fromkeys(
-    name for name in ("workload", *Point.model_fields) if name not in ("args", "files", "constants")
-)
-_COLUMNS = {"verdict", PRIVACY, "region", *METRICS}
+_LISTS = ("args", "files", "constants", "metrics")
+_OPTIONS = dict.fromkeys(name for name in ("workload", *Point.model_fields) if name not in _LISTS)
+_COLUMNS = {"verdict", PRIVACY, "region", SECONDS, *METRICS}
 
 
 @dataclass(frozen=True)
@@ -110,10 +110,12 @@ class _Template:
     finders: dict[str | None, Finder]
     # The names in braces.
     used: set[str]
+    metrics: list[tuple[str, str]]
 
     def point(self, values: Mapping[str, Value], words: list[str]) -> Point:
         options: dict[str, object] = {k: v for k, v in values.items() if k in _OPTIONS}
         options["constants"] = [(key, value) for key, value in values.items() if _is_constant(key)]
+        options["metrics"] = self.metrics
         # Other workloads on the same axis have no use for it.
         target = options.pop("target", None)
 
@@ -174,7 +176,10 @@ def _override(top: _Table, axes: _Table, given: _Table) -> None:
 
 def _check_names(top: _Table, axes: _Table, used: set[str]) -> None:
     valid = [*_OPTIONS, *sorted(used - set(_OPTIONS))]
-    for kind, table, others in (("key", top, ["args", "files", "axes"]), ("axis", axes, [])):
+    for kind, table, others in (
+        ("key", top, ["args", "files", "axes", "metrics", "figures"]),
+        ("axis", axes, []),
+    ):
         for key, (name, _) in table.items():
             if key in ("args", "files") and key not in used:
                 raise InputError(
@@ -207,6 +212,12 @@ def _expand(path: Path, top: _Table, given: _Table) -> Experiment:
         raise InputError("axes: must be a table, which starts with the line [axes]")
     axes = _by_key(axis_table)
     given_files = _paths(given.pop("files", ("", []))[1])
+    try:
+        patterns = [parse_metrics(each.pop("metrics", ("", ()))[1]) for each in (top, given)]
+    except ValueError as error:
+        raise InputError(f"metrics: {error}") from None
+    # These are for pinfold plot.
+    top.pop("figures", None)
     _override(top, axes, given)
     commands = _commands(axes)
     words = _words(top.pop("args", ("", []))[1])
@@ -222,7 +233,9 @@ def _expand(path: Path, top: _Table, given: _Table) -> Experiment:
     finders: dict[str | None, Finder] = dict.fromkeys(given, here) | {None: beside}
     if commands:
         finders["workload"] = beside
-    template = _Template([(files, beside), (given_files, here)], finders, used)
+    template = _Template(
+        [(files, beside), (given_files, here)], finders, used, [*itertools.chain(*patterns)]
+    )
     fixed = {key: _scalar(name, value) for key, (name, value) in top.items()}
     ranges = _ranges(axes)
     names = {

@@ -47,6 +47,60 @@ def _kill(group: int) -> None:
         os.killpg(group, signal.SIGKILL)
 
 
+class Child:
+    """A command in a process group of its own. Raises KeyboardInterrupt if cancelled."""
+
+    def __init__(
+        self,
+        command: Command,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: int = subprocess.DEVNULL,
+    ) -> None:
+        with _lock:
+            check_cancelled()
+            # In its own session, it cannot mistake the terminal's Ctrl-C for the end of its work.
+            self.process = subprocess.Popen(
+                [*DIES_WITH_US, *command],
+                cwd=cwd,
+                env={**os.environ, **(env or {})},
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                errors="replace",
+                start_new_session=True,
+            )
+            _groups.add(self.process.pid)
+
+    def read(self, on_line: Callable[[str], object], timeout: float | None) -> bool:
+        """Pass on its lines, and return whether `on_line` said STOP before the command ended."""
+        alarm = threading.Timer(timeout or threading.TIMEOUT_MAX, _kill, [self.process.pid])
+        try:
+            alarm.start()
+            assert self.process.stdout
+            if any(on_line(line) is STOP for line in self.process.stdout):
+                return True
+            os.waitid(os.P_PID, self.process.pid, os.WEXITED | os.WNOWAIT)
+            return False
+        finally:
+            alarm.cancel()
+
+    def end(self, started: float = 0, timeout: float | None = None) -> Finished:
+        """Kill whatever is left of it. `started` is a time of time.monotonic()."""
+        with _lock:
+            _kill(self.process.pid)
+            _groups.remove(self.process.pid)
+        _, waited, usage = os.wait4(self.process.pid, 0)
+        status = self.process.returncode = os.waitstatus_to_exitcode(waited)
+        for stream in filter(None, (self.process.stdin, self.process.stdout)):
+            with suppress(BrokenPipeError):
+                stream.close()
+        elapsed = time.monotonic() - started
+        timed_out = status == -signal.SIGKILL and elapsed >= (timeout or float("inf"))
+        cpu_seconds = usage.ru_utime + usage.ru_stime
+        return Finished(status, timed_out, elapsed, cpu_seconds, usage.ru_maxrss * 1024)
+
+
 def run(
     command: Command,
     on_line: Callable[[str], object],
@@ -59,49 +113,13 @@ def run(
 
     The command is killed if `on_line` returns STOP.
     """
-    started = time.monotonic()
-    with _lock:
-        check_cancelled()
-        # In its own session, a child cannot mistake the terminal's Ctrl-C for the end of its
-        # work.
-        child = subprocess.Popen(
-            [*DIES_WITH_US, *command],
-            cwd=cwd,
-            env={**os.environ, **(env or {})},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-            start_new_session=True,
-        )
-        _groups.add(child.pid)
-
-    alarm = threading.Timer(timeout or threading.TIMEOUT_MAX, _kill, [child.pid])
+    started, child = time.monotonic(), Child(command, cwd, env)
     try:
-        alarm.start()
-        assert child.stdout
-        with child.stdout as output:
-            for line in output:
-                if on_line(line) is STOP:
-                    _kill(child.pid)
-        os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        child.read(on_line, timeout)
     finally:
-        alarm.cancel()
-        with _lock:
-            _kill(child.pid)
-            _groups.remove(child.pid)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-
+        finished = child.end(started, timeout)
     check_cancelled()
-    elapsed = time.monotonic() - started
-    return Finished(
-        status=child.returncode,
-        timed_out=child.returncode == -signal.SIGKILL and elapsed >= (timeout or float("inf")),
-        wall_seconds=elapsed,
-        cpu_seconds=usage.ru_utime + usage.ru_stime,
-        peak_bytes=usage.ru_maxrss * 1024,
-    )
+    return finished
 
 
 @contextmanager

@@ -25,6 +25,7 @@ _INPUTS = (
     *("pinfold", "qemu", "gem5", "models", "linux", "compiler", "firmware", "application"),
     "processor",
 )
+_NO_COUNTS = {"per_core", "numbers"}
 _TABLES = ("sha256", "profile")
 
 
@@ -135,7 +136,7 @@ def is_the_same(old: Record, new: Record) -> bool:
         return {
             (name, metric, value)
             for name, region in record.regions.items()
-            for metric, value in region.model_dump(exclude={"per_core"}, exclude_unset=True).items()
+            for metric, value in region.model_dump(exclude=_NO_COUNTS, exclude_unset=True).items()
         }
 
     return old.verdict is new.verdict and counters(old) <= counters(new)

@@ -6,12 +6,15 @@ import platform
 import re
 import shlex
 import time
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import as_completed
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
+from pinfold.backends.qemu.snapshot import sharing_boots
 from pinfold.boot.building import build_guests
 from pinfold.boot.guest import Guest
 from pinfold.boot.user_sources import users_sources
@@ -19,7 +22,8 @@ from pinfold.results import outputs, table
 from pinfold.results.manifest import TABLE, Manifest
 from pinfold.results.record import Record, Verdict, read_record
 from pinfold.spec.experiment import Experiment, Value, describe
-from pinfold.spec.point import PATH_OPTIONS
+from pinfold.spec.options.declaration import Affects
+from pinfold.spec.point import PATH_OPTIONS, options_that
 from pinfold.spec.reading import read_text
 from pinfold.support import console, processes
 from pinfold.support.errors import InputError, SetupError
@@ -35,6 +39,10 @@ Finishing = Generator[tuple[Task, Record], None, None]
 Runner = Callable[[Sequence[Task], int], Finishing]
 
 _VERSIONS = ("pinfold", "qemu", "gem5", "models", "linux", "compiler")
+# Points that differ in one of these cannot share a boot.
+_BOOT_OPTIONS = options_that(
+    Affects.FILES | Affects.KERNEL, "workload", "backend", "cores", "constants", "view_switch"
+)
 # Rewriting the table takes at most this share of the time.
 _TABLE_SHARE = 0.02
 
@@ -59,10 +67,31 @@ def _check_recordable(experiment: Experiment) -> None:
 
 
 def run_here(tasks: Sequence[Task], jobs: int) -> Finishing:
+    """Points that can share a boot run one after another."""
+    alike = defaultdict(list)
+    for task in tasks:
+        alike[_BOOT_OPTIONS(task.guest.point)].append(task)
+    waiting = SimpleQueue[Task | None]()
+    for each in chain(*alike.values(), [None] * jobs):
+        waiting.put(each)
+    done = SimpleQueue[tuple[Task, Record] | BaseException]()
+
+    def work() -> None:
+        try:
+            with sharing_boots():
+                for task in iter(waiting.get, None):
+                    processes.check_cancelled()
+                    done.put((task, task.run()))
+        except BaseException as error:
+            done.put(error)
+
     with processes.workers(jobs) as pool:
-        running = {pool.submit(task.run): task for task in tasks}
-        for job in as_completed(running):
-            yield running[job], job.result()
+        for _ in tasks[:jobs]:
+            pool.submit(work)
+        for _ in tasks:
+            if isinstance(outcome := done.get(), BaseException):
+                raise outcome
+            yield outcome
 
 
 def tasks_for(experiment: Experiment, guests: Sequence[Guest], place: ResultsFolder) -> list[Task]:

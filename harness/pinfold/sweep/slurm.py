@@ -17,6 +17,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
+from pinfold.backends.qemu.snapshot import sharing_boots
 from pinfold.build.cache import digest
 from pinfold.results.record import read_record
 from pinfold.spec.backend import BACKENDS
@@ -42,10 +43,11 @@ _OURS = ("array", "output", "error", "wrap", "job_name")
 def _job(tasks: Sequence[Task]) -> None:
     # submitit ignores SIGTERM, and a cancelled job would go on to its next point.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    for task in tasks:
-        # A job that Slurm has requeued starts again from its first.
-        if not task.adopt(read_record(task.folder)):
-            task.run()
+    with sharing_boots():
+        for task in tasks:
+            # A job that Slurm has requeued starts again from its first.
+            if not task.adopt(read_record(task.folder)):
+                task.run()
 
 
 def _squeue(*options: str) -> "subprocess.CompletedProcess[str]":

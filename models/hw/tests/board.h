@@ -126,6 +126,8 @@ Counters cost_of(const Core& core, Action action) {
     sum += std::exchange(*cause, 0);
   }
   EXPECT_EQ(sum, added.busy_cycles);
+  added.branch_cycles = added.l2_cycles = added.l3_cycles = 0;
+  added.coherence_cycles = added.memory_cycles = 0;
   return added;
 }
 

@@ -84,7 +84,8 @@ class RandomTrace : public testing::TestWithParam<unsigned> {
 
   static Counters events(Counters all) {
     all.busy_cycles = all.instruction_cycles = all.rights_cycles = all.invalidation_cycles = 0;
-    all.refill_cycles = all.cache_cycles = 0;
+    all.refill_cycles = all.cache_cycles = all.branch_cycles = all.l2_cycles = 0;
+    all.l3_cycles = all.coherence_cycles = all.memory_cycles = 0;
     return all;
   }
 

@@ -2,7 +2,9 @@
 """From gem5's output, line by line, to a report like that of the QEMU plugin."""
 
 import json
+import math
 import re
+import struct
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +12,8 @@ from typing import Any
 # As in guest-kernel/uapi/pinfold/marker.h.
 _BEGIN, _END, _PROGRAM_BEGIN, _PROGRAM_END = range(0x70660001, 0x70660005)
 _KERNEL_MARKS = dict(enumerate(("retags", "view_switches", "view_faults"), start=0x70660005))
-_MAX_NAME_BYTES, _MAX_NAMES = 255, 1024
+_METRIC, _SAMPLE = 0x70660101, 0x70660102
+_MAX_NAME_BYTES, _MAX_NAMES, _MAX_NUMBERS, _VALUE_BYTES = 255, 1024, 256, 16
 
 _TRACED = ["rights_writes", "domain_faults", "exceptions", *_KERNEL_MARKS.values()]
 _TRACE = re.compile(r" *\d+: ")
@@ -40,6 +43,9 @@ class _Region:
     ticks: int = 0
     opened: list[_Reading] = field(default_factory=list)
     ended_unopened: bool = False
+    # By their names in hexadecimal.
+    metrics: dict[str, float] = field(default_factory=dict)
+    samples: dict[str, list[float]] = field(default_factory=dict)
 
     def end(self, now: _Reading) -> None:
         if not self.opened:
@@ -61,6 +67,8 @@ class _Region:
         return {
             "balanced": not self.opened and not self.ended_unopened,
             "cycles": self.ticks // period,
+            "metrics": self.metrics,
+            "samples": self.samples,
             "per_core": [
                 {name: core[name] for name in names} | {"busy_cycles": core["busy_ticks"] // period}
                 for core in self.per_core
@@ -86,6 +94,7 @@ class Observer:
         self._name: str | None = None
         self._marks: deque[tuple[int, bytes]] = deque()
         self._ignored = 0
+        self._number_names: set[str] = set()
         self._program = self._new_region()
         self._regions: dict[bytes, _Region] = {}
 
@@ -147,6 +156,23 @@ class Observer:
             region.opened.append(now)
         elif operation == _END and (region := self._named(name)):
             region.end(now)
+        elif operation in (_METRIC, _SAMPLE):
+            self._add_number(name, is_sample=operation == _SAMPLE)
+
+    def _add_number(self, text: bytes, *, is_sample: bool) -> None:
+        """As qemu-patches/plugin/report.cc does."""
+        name, letters = text[_VALUE_BYTES:].hex(), text[:_VALUE_BYTES].ljust(_VALUE_BYTES)
+        halves = zip(letters[:8], letters[8:], strict=True)
+        (value,) = struct.unpack("<d", bytes(low & 15 | (high & 15) << 4 for low, high in halves))
+        if not (name and math.isfinite(value)) or len(self._number_names | {name}) > _MAX_NUMBERS:
+            self._ignored += 1
+            return
+        self._number_names.add(name)
+        for region in (self._program, *self._regions.values()):
+            if region.opened and is_sample:
+                region.samples.setdefault(name, []).append(value)
+            elif region.opened:
+                region.metrics[name] = value
 
     def _finish(self, period: int, meters: list[str]) -> None:
         read = [name for name in meters if name not in ("flushes", "busy_ticks")]

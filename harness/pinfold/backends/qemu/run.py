@@ -4,14 +4,15 @@
 import json
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pinfold.backends import common
-from pinfold.backends.qemu import cpu
+from pinfold.backends.qemu import cpu, snapshot
 from pinfold.backends.qemu.leak_log import read_leaks
 from pinfold.boot.guest import Guest
-from pinfold.boot.initramfs import write_initramfs
+from pinfold.boot.initramfs import AS_LINKED, file_system_of, write_initramfs, written
 from pinfold.boot.simulator import Simulator
 from pinfold.build.qemu import build_plugin, build_qemu
 from pinfold.guest import policy
@@ -52,6 +53,14 @@ class ModelledQemu(StockQemu):
         self.qemu = build_qemu(architecture, stock=False)
         self.plugin = build_plugin(self.qemu)
 
+    def run(self, guest: Guest, logs: Path | None, trace: Path | None) -> Record:
+        if trace or not snapshot.is_sharing():
+            return run_guest(guest, logs, trace=trace)
+        (system, settings), command = file_system_of(guest), _command(guest, None, copies=1)
+        booted, said = snapshot.shared(command, system), list[str]()
+        finished, outputs = booted.run(settings, said.append, guest.point.timeout)
+        return record_of(guest, Ran(command, finished, said, outputs), logs)
+
 
 def simulator_in(guest: Guest) -> StockQemu:
     assert isinstance(guest.simulator, StockQemu)
@@ -62,7 +71,8 @@ def _escaped(path: Path) -> str:
     return str(path).replace(",", ",,")
 
 
-def _command(guest: Guest, initramfs: Path, other_plugin: str | None, tracing: bool) -> list[str]:
+def _command(guest: Guest, other_plugin: str | None, **for_models: object) -> list[str]:
+    """Return the command for a folder that holds the initramfs."""
     point, profile = guest.point, guest.point.profile
     architecture, simulator = profile.architecture, simulator_in(guest)
     clock = cpu.kernel_arguments(profile, timed=simulator.plugin is not None)
@@ -71,11 +81,12 @@ def _command(guest: Guest, initramfs: Path, other_plugin: str | None, tracing: b
         ("-smp", point.cores),
         ("-m", point.memory),
         ("-accel", "tcg,tb-size=64"),
-        ("-seed", point.seed),
+        # The models give QEMU the point's own seed once the boot is over.
+        ("-seed", AS_LINKED if simulator.plugin else point.seed),
         ("-rtc", "base=2000-01-01,clock=vm"),
         ("-display", "none"),
         ("-kernel", guest.kernel.folder / "image"),
-        ("-initrd", initramfs),
+        ("-initrd", "initramfs.cpio"),
         ("-append", " ".join([*clock, common.command_line(point), *guest.kernel_arguments])),
         ("-serial", CONSOLE),
         ("-serial", "file:channel"),
@@ -86,13 +97,12 @@ def _command(guest: Guest, initramfs: Path, other_plugin: str | None, tracing: b
     if simulator.plugin or point.cores == 1:
         options.append(("-icount", "shift=0,sleep=off"))
     if simulator.plugin:
-        values = {"report": "report.json", "seed": point.seed, "quantum": point.quantum}
+        values = {"report": snapshot.REPORT, "settings": snapshot.SETTINGS, **for_models}
+        values["quantum"] = point.quantum
         if point.checker != "off":
-            values["leaks"] = "leaks.jsonl"
+            values |= {"leaks": "leaks.jsonl", "hunts": int(point.checker == "hunt")}
+        if point.checker != "off" or "functions" in values:
             values["symbols"] = _escaped(guest.kernel.system_map)
-            values["hunts"] = int(point.checker == "hunt")
-        if tracing:
-            values["trace"] = "trace.csv"
         settings = [f"{name}={value}" for name, value in (values | profile.values()).items()]
         options.append(("-plugin", ",".join([f"file={_escaped(simulator.plugin)}", *settings])))
     if other_plugin:
@@ -100,6 +110,40 @@ def _command(guest: Guest, initramfs: Path, other_plugin: str | None, tracing: b
     binary = str(simulator.qemu.binary(architecture))
     words = [str(word) for option in options for word in option]
     return [binary, *architecture.qemu_board, "-nodefaults", "-no-reboot", *words]
+
+
+@dataclass(frozen=True)
+class Ran:
+    command: list[str]
+    finished: processes.Finished
+    # What the simulator printed, and the files that it wrote.
+    said: list[str]
+    outputs: dict[str, bytes]
+
+
+def run_alone(
+    guest: Guest,
+    scratch: Path,
+    other_plugin: str | None = None,
+    launch: Launch | None = None,
+    **for_models: object,
+) -> Ran:
+    """With a `launch` of its own, the caller attends to the guest, and no deadlock ends it."""
+    if simulator_in(guest).plugin:
+        system, settings = file_system_of(
+            guest, tracing="trace" in for_models, attended=bool(launch)
+        )
+        written(system, scratch)
+        (scratch / snapshot.SETTINGS).write_bytes(settings)
+    else:
+        write_initramfs(guest, scratch, attended=bool(launch))
+    command, said = _command(guest, other_plugin, **for_models), list[str]()
+    if launch:
+        finished = launch(command, scratch, said.append)
+    else:
+        finished = processes.run(command, said.append, cwd=scratch, timeout=guest.point.timeout)
+    outputs = {name: common.left_behind(scratch / name) for name in snapshot.OUTPUTS}
+    return Ran(command, finished, said, outputs)
 
 
 def run_guest(
@@ -110,45 +154,35 @@ def run_guest(
     trace: Path | None = None,
     launch: Launch | None = None,
 ) -> Record:
-    """Writes the raw logs to `logs` and the driver's events to `trace`, if those are given.
-
-    With a `launch` of its own, the caller attends to the guest, so a deadlock does not end it.
-    """
+    """Writes the raw logs to `logs` and the driver's events to `trace`, if those are given."""
     with tempfile.TemporaryDirectory(prefix="pinfold-") as folder:
-        scratch = Path(folder)
-        initramfs = write_initramfs(guest, scratch, tracing=bool(trace), attended=bool(launch))
-        command = _command(guest, initramfs, other_plugin, tracing=bool(trace))
-        said: list[str] = []
-        finished = (
-            launch(command, scratch, said.append)
-            if launch
-            else processes.run(command, said.append, cwd=scratch, timeout=guest.point.timeout)
-        )
-        kernel_log, channel, report, leaks = (
-            common.left_behind(scratch / name)
-            for name in ("kernel.log", "channel", "report.json", "leaks.jsonl")
-        )
-        if trace and (scratch / "trace.csv").exists():
+        events = Path(folder, "trace.csv")
+        tracing = {"trace": events.name} if trace else {}
+        ran = run_alone(guest, Path(folder), other_plugin, launch, **tracing)
+        if trace and events.exists():
             users = guest.point.users_policy
-            identity = policy.identity(users) if users else None
-            write_trace(trace, guest.point, scratch / "trace.csv", identity)
+            write_trace(trace, guest.point, events, policy.identity(users) if users else None)
+    return record_of(guest, ran, logs)
 
+
+def record_of(guest: Guest, ran: Ran, logs: Path | None) -> Record:
+    kernel_log, channel, leaks, report = (ran.outputs[name] for name in snapshot.OUTPUTS)
     transcript = parse_channel(channel)
     own = {
         # The report is complete before init tells of the program's end.
         "report": json.loads(report) if report and transcript.wait_status is not None else None,
         "expects_report": guest.point.offers(Feature.MODELS),
-        "simulator_error": common.failure(finished, said),
+        "simulator_error": common.failure(ran.finished, ran.said),
         "leaks": read_leaks(leaks, guest, transcript),
         "tag_name": guest.kernel.architecture.tag_name,
         "domains": guest.point.effective().domains,
     }
-    record = common.conclude(guest, finished, transcript, kernel_log, **own)
+    record = common.conclude(guest, ran.finished, transcript, kernel_log, **own)
     if guest.point.effective().checker == "hunt":
         # They would include the delays.
         record.regions = {}
     if transcript.fewest_domains and not guest.point.domains:
         record.provenance.point["domains"] = transcript.fewest_domains
     if logs:
-        record.logs = common.keep_logs(logs, kernel_log, transcript, command, said)
+        record.logs = common.keep_logs(logs, kernel_log, transcript, ran.command, ran.said)
     return record

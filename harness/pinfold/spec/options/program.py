@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The program that a point runs, and the files that it finds in the guest."""
 
+import re
 from typing import Annotated, Self
 
 from pydantic import ValidationInfo, field_validator, model_validator
@@ -10,6 +11,24 @@ from pinfold.spec.paths import IN_IMAGE, check_overlaps, guest_place, is_project
 from pinfold.support import sources
 
 MAX_ARGUMENT_BYTES = 100_000
+
+
+def parse_metrics(given: object) -> list[tuple[str, str]]:
+    """Take a table of patterns by name, or a list in which each is a pair or "name=pattern"."""
+    found = {}
+    for each in items(given.items() if isinstance(given, dict) else given, r"rate=(\d+) ops"):
+        name, pattern = each.partition("=")[::2] if isinstance(each, str) else each
+        try:
+            groups = re.compile(str(pattern)).groups
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"the pattern of {name!r} is no regular expression: {error}") from None
+        if groups != 1 or not name.strip():
+            raise ValueError(
+                f"{name!r} needs a name, and a pattern with one group in parentheses for the "
+                r"number, as in rate=([\d.]+) ops"
+            )
+        found[name.strip()] = str(pattern)
+    return list(found.items())
 
 
 class ProgramOptions(Options):
@@ -47,6 +66,16 @@ class ProgramOptions(Options):
             page="guide/programs.md#input-files",
         ),
     ] = ()
+    metrics: Annotated[
+        tuple[tuple[str, str], ...],
+        Option(
+            "NAME=PATTERN",
+            "Take a number from the program's output: the one group of a regular expression.",
+            Affects.RUN,
+            repeated_as="--metric",
+            page="guide/programs.md#the-programs-own-numbers",
+        ),
+    ] = ()
 
     @property
     def image_program(self) -> str | None:
@@ -74,6 +103,11 @@ class ProgramOptions(Options):
                 raise ValueError(f"{found[place]} and {path} would both be /{place} in the guest")
         check_overlaps(found)
         return sorted(found.items())
+
+    @field_validator("metrics", mode="before")
+    @classmethod
+    def _metrics(cls, given: object) -> list[tuple[str, str]]:
+        return parse_metrics(given)
 
     @field_validator("args")
     @classmethod

@@ -31,6 +31,7 @@
 #include "system/cpu-timers.h"
 #include "system/cpus.h"
 #include "system/replay.h"
+#include "system/runstate.h"
 #include "system/timing.h"
 #include "tcg/startup.h"
 #include "tcg-accel-ops.h"
@@ -60,6 +61,7 @@ static struct {
     uint64_t next_timer; /* may be early, if that timer has since been moved */
     uint64_t tsc[MAX_CORES]; /* what each core has read last */
     bool waiting;        /* a core has stopped short of window_end for that */
+    bool is_copy;        /* this process has only the vCPU thread */
 
     int64_t clock_ns;    /* the latest time that anybody has been told */
     bool attention;      /* work is queued, a timer moved or a core may wake */
@@ -127,12 +129,21 @@ static void handle_interrupt(CPUState *cpu, int mask)
     }
 }
 
+/* A copy has no main loop to take the request. */
+static void exit_if_copy_has_ended(void)
+{
+    if (sched.is_copy && qemu_shutdown_requested_get()) {
+        _exit(0);
+    }
+}
+
 /* Serve queued work and stop requests. Returns once the machine may run. */
 static void serve_requests(void)
 {
     CPUState *cpu;
 
     for (;;) {
+        exit_if_copy_has_ended();
         CPU_FOREACH(cpu) {
             current_cpu = cpu;
             qemu_wait_io_event_common(cpu);
@@ -256,8 +267,8 @@ static void yield(unsigned core)
     if (now() > sched.resumed[core] + SAME_WAIT_CYCLES) {
         note_exchange();
     }
-    timing_model->idle(core, MIN(sched.window_end,
-                                 now() + pace_window(&sched.pace, now())));
+    timing_model->spin(MIN(sched.window_end,
+                           now() + pace_window(&sched.pace, now())));
     sched.resumed[core] = now();
 }
 
@@ -379,6 +390,26 @@ static void forget_page(unsigned core, uint64_t addr)
     tlb_flush_page(sched.cpus[core], addr);
 }
 
+static int let_copies_have(RAMBlock *block, void *unused)
+{
+    return madvise(qemu_ram_get_host_addr(block),
+                   qemu_ram_get_used_length(block), MADV_DOFORK);
+}
+
+/* The main thread waits or wants the BQL, and so holds no other lock. */
+static int fork_machine(void)
+{
+    pid_t child;
+
+    BQL_LOCK_GUARD();
+    if (qemu_ram_foreach_block(let_copies_have, NULL)) {
+        return -1;
+    }
+    child = fork();
+    sched.is_copy = !child;
+    return child;
+}
+
 static void start_model(void)
 {
     static QemuTimingHost host = {
@@ -386,6 +417,8 @@ static void start_model(void)
         .end_slice = end_slice,
         .instructions = instructions,
         .forget_page = forget_page,
+        .fork = fork_machine,
+        .reseed = qemu_guest_random_seed_thread_part2,
     };
     MemoryRegion *ram = current_machine->ram;
 
@@ -419,6 +452,7 @@ static void *vcpu_thread(void *arg)
     bql_unlock();
 
     for (;;) {
+        exit_if_copy_has_ended();
         if (sched.awake || sched.next_timer != NEVER) {
             run_window();
         } else {

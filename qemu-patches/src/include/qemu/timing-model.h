@@ -16,7 +16,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define QEMU_TIMING_MODEL_VERSION 5
+#define QEMU_TIMING_MODEL_VERSION 6
 
 /* Names an AArch32 CP15 register for control_write(). */
 #define QEMU_TIMING_CP15(opc1, crn, crm, opc2) \
@@ -107,7 +107,7 @@ typedef struct QemuTimingBlock {
 
 typedef struct QemuTimingHost {
     unsigned cores;
-    const uint8_t *ram;
+    uint8_t *ram;
     uint64_t ram_base;
     uint64_t ram_bytes;
     /* Once a block's nth access has succeeded, its address is written here. */
@@ -119,6 +119,13 @@ typedef struct QemuTimingHost {
     uint64_t (*instructions)(void);
     /* Have @core's next access to this page go through lookup(). */
     void (*forget_page)(unsigned core, uint64_t vaddr);
+    /*
+     * Copy the machine into a new process, and return as fork() does. The copy
+     * has no main loop, so it gets no input. It exits when its guest ends.
+     */
+    int (*fork)(void);
+    /* Start the guest's random numbers anew. */
+    void (*reseed)(uint64_t seed);
 } QemuTimingHost;
 
 typedef struct QemuTimingModel {
@@ -139,6 +146,8 @@ typedef struct QemuTimingModel {
     uint64_t (*clock)(unsigned core);
     /* @core does nothing before @until. A time in its past is ignored. */
     void (*idle)(unsigned core, uint64_t until);
+    /* The same for the running core, which waits in a loop for another. */
+    void (*spin)(uint64_t until);
     /* The last line taken from another core since the last call, or 0. */
     uint32_t (*moved_line)(void);
 

@@ -19,6 +19,7 @@ from pinfold.selection import is_numeric
 from pinfold.support.console import printable
 from pinfold.support.errors import InputError
 from pinfold.sweep.folder import ResultsFolder
+from pinfold.tables.digits import in_full
 
 MAX_ROWS = 500
 # Of any one text.
@@ -39,7 +40,7 @@ def _table(table: pd.DataFrame) -> dict[str, Any]:
     head = table.head(MAX_ROWS).drop(columns=empty)
     rows = [
         [
-            str(value) if name not in metrics else "" if pd.isna(value) else f"{value:,.0f}"
+            str(value) if name not in metrics else "" if pd.isna(value) else f"{in_full(value):,}"
             for name, value in row.items()
         ]
         for row in head.to_dict("records")

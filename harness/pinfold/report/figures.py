@@ -156,6 +156,9 @@ def _draw(table: pd.DataFrame, folder: Path, plan: _Plan) -> Picture:
     except InputError as error:
         return Picture(plan.title, "", [f"Not drawn: {error}."])
     notes = [*plan.notes, *([f"{selection.left_out}."] if selection.left_out else [])]
+    if selection.ties:
+        are = "ratio is a tie" if selection.ties == 1 else "ratios are ties"
+        notes.append(f"{selection.ties:,} {are} with the baseline: {selection.tie_rule}.")
     command = _command(folder, plan.request, plan.kind, log)
     return Picture(plan.title, base64.b64encode(image).decode(), notes, command)
 

@@ -5,6 +5,7 @@ Each pattern also fits what earlier releases wrote.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,8 +27,8 @@ class Kind:
         return bool(re.match(self.pattern, head.decode("latin-1")))
 
 
-# A figure's or a table's label starts with the counter that it shows.
-_LABEL = "(?:{})".format("|".join(name.replace("_", " ") for name in METRICS))
+# The last line of a table in Markdown, which a reader does not see.
+MARKDOWN_MARK = "<!-- pinfold table -->"
 
 TRACE = Kind("a trace that pinfold recorded", r'"?# pinfold_trace=')
 ACCESSES = Kind("a profile of accesses", r"mvee: profile \d")
@@ -50,15 +51,24 @@ FIGURES = {
     ".svg": Kind("a figure", r"(?s)<\?xml .{0,999}<dc:title>Matplotlib v"),
     ".png": Kind("a figure", r"(?s)\x89PNG.{0,99}Software\x00Matplotlib"),
 }
-TABLES = {
-    ".tex": Kind("a table of pinfold's", r"% Needs \\usepackage\{booktabs\}\.\r?\n"),
-    ".csv": Kind(
-        "a table of pinfold's",
-        rf'(?!.*\bverdict,).*,"?{_LABEL}( relative to .*)?(,sd,min,max,seeds)?\r\n',
-    ),
-    ".md": Kind("a table of pinfold's", rf"(\|.*\n){{3,}}\r?\n{_LABEL}.*\n\Z"),
-}
 VALIDATIONS = {
     ".csv": Kind("a table of a validation", r"table,machine,what,"),
     ".json": Kind("a summary of a validation", r'\{\s*"findings":'),
 }
+
+
+def tables(metrics: Iterable[str] = ()) -> dict[str, Kind]:
+    """Return the kinds of table by suffix. `metrics` names a program's own numbers.
+
+    CSV has no place for a mark, so it goes by its last columns: those of seeds, or a known metric.
+    """
+    own = (name.replace('"', '""').encode(errors="replace").decode("latin-1") for name in metrics)
+    names = "|".join(map(re.escape, [*(name.replace("_", " ") for name in METRICS), *own]))
+    label = rf"(overhead in |change in )?({names})( \(%\))?( relative to .*)?"
+    seeds = ",sd,min,max,seeds"
+    patterns = {
+        ".tex": r"% Needs \\usepackage\{booktabs\}\.\r?\n",
+        ".csv": rf"""(.*{seeds},low,high,tie|(?!(.*,)?verdict,).*,"?'?{label}"?({seeds})?)\r\n""",
+        ".md": rf"(\|.*\n){{3,}}\r?\n(({names}).*|.*\n{MARKDOWN_MARK}\r?)\n\Z",
+    }
+    return {suffix: Kind("a table of pinfold's", each) for suffix, each in patterns.items()}

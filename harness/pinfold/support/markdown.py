@@ -18,9 +18,9 @@ _NUMBERED = re.compile(r"^(\d+)([.)](?: |$))")
 # Only a space of no width stops it.
 _LINKED = re.compile(r"@|#(?=\d)|\bGH-(?=\d)|\bwww(?=\.)|:(?=//|[\w+\\-]+:)", re.IGNORECASE)
 _NO_WIDTH = "&#8203;"
-# Such as 1,024, -2.5% or 1.02 ± 0.01.
+# Such as 1,024, -2.5% or 1.02 ± 0.03 (tie).
 _DIGITS = r"[-+]?(?:\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?|inf)%?"
-_NUMBER = re.compile(rf"{_DIGITS}(?: ± {_DIGITS})?(?: \(\d+\))?")
+_NUMBER = re.compile(rf"{_DIGITS}(?: ± {_DIGITS})?(?: \(\d+\))?(?: \(tie\))?")
 
 
 def escape(text: str) -> str:

@@ -4,16 +4,19 @@
 import csv
 import io
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pinfold.results import file_kinds, outputs
 from pinfold.results.table import as_text
-from pinfold.selection import COUNT, DEVIATION, LEAST, MOST, VALUE, Selection
+from pinfold.selection import COUNT, DEVIATION, MARGIN, TIE, VALUE, Selection
+from pinfold.selection.numbers import IS_BASELINE, LEAST, MOST
 from pinfold.support import markdown
 from pinfold.support.errors import InputError
 from pinfold.tables import latex
+from pinfold.tables.digits import in_full, number_format
 
 # Of a table to read. TeX holds all of one in its memory.
 MAX_ROWS = 1000
@@ -32,21 +35,12 @@ class _Grid:
     notes: list[str]
 
 
-def _decimals(selection: Selection) -> int:
-    """The same throughout, so that the points line up."""
-    values = selection.rows[VALUE].dropna()
-    if selection.normalised:
-        return 3
-    fractions = selection.seeds and (selection.rows[DEVIATION] > 0).any()
-    return 1 if fractions and (values[values > 0] < 1000).any() else 0
-
-
-def _cell(row: dict[Any, Any], decimals: int, seeds: int) -> tuple[str, str]:
+def _cell(row: dict[Any, Any], digits: str, seeds: int) -> tuple[str, str]:
     if math.isnan(row[VALUE]):
         return _GAP, ""
-    spread = f" ± {row[DEVIATION]:,.{decimals}f}" if seeds and row[COUNT] > 1 else ""
+    margin = f" ± {row[MARGIN]:{digits}}" if seeds and row[COUNT] > 1 else ""
     fewer = f" ({row[COUNT]})" if seeds and row[COUNT] < seeds else ""
-    return f"{row[VALUE]:,.{decimals}f}", spread + fewer
+    return f"{row[VALUE]:{digits}}", margin + fewer + (" (tie)" if row[TIE] else "")
 
 
 def _grid(selection: Selection) -> _Grid:
@@ -58,36 +52,40 @@ def _grid(selection: Selection) -> _Grid:
             f"that is {len(keys):,} rows of {len(names):,} numbers, and a table holds {MAX_ROWS:,} "
             f"of {MAX_COLUMNS}. Choose values with --where AXIS=VALUE, or write a .csv file"
         )
-    ranks = [{value: rank for rank, value in enumerate(selection.values_of(a))} for a in axes]
-    keys.sort(key=lambda key: [rank[value] for rank, value in zip(ranks, key, strict=True)])
-    decimals = _decimals(selection)
+    digits = number_format(selection)
     cells = {
-        (*(row[axis] for axis in axes), by and row[by]): _cell(row, decimals, seeds)
+        (*(row[axis] for axis in axes), by and row[by]): _cell(row, digits, seeds)
         for row in selection.rows.to_dict("records")
     }
-    rows = [(list(key), [cells.get((*key, name), (_GAP, "")) for name in names]) for key in keys]
+    rows = [
+        (list(map(selection.name, axes, key)), [cells.get((*key, n), (_GAP, "")) for n in names])
+        for key in selection.in_order(axes, keys)
+    ]
 
     notes = []
     if seeds:
-        notes.append(f"Mean ± standard deviation of {seeds} seeds.")
+        notes.append(f"Mean of {seeds} seeds ± its 95% confidence interval.")
         if selection.rows[COUNT].between(1, seeds - 1).any():
             notes.append("(n): only n seeds have a number.")
+    if selection.ties:
+        notes.append(f"(tie): {selection.tie_rule}.")
     if any(number == _GAP for _, line in rows for number, _ in line):
         notes.append(f"{_GAP}: no number.")
-    columns = [name if isinstance(name, str) else f"{by} = {name}" for name in names]
-    return _Grid(axes, columns if by else [selection.y_label], rows, notes)
+    columns = [selection.heading(by, name) for name in names] if by else [selection.y_label]
+    return _Grid([*map(selection.name, selection.panels), selection.x_label], columns, rows, notes)
 
 
 def as_markdown(selection: Selection) -> str:
     grid = _grid(selection)
     rows = [[*map(str, labels), *map("".join, cells)] for labels, cells in grid.rows]
     caption = " ".join([f"{selection.y_label}.", *grid.notes])
-    return f"{markdown.table([*grid.axes, *grid.columns], rows)}\n{markdown.escape(caption)}\n"
+    table = markdown.table([*grid.axes, *grid.columns], rows)
+    return f"{table}\n{markdown.escape(caption)}\n{file_kinds.MARKDOWN_MARK}\n"
 
 
 def as_latex(selection: Selection) -> str:
     grid = _grid(selection)
-    # With seeds a number and its spread take a column each, so that both line up.
+    # With seeds a number and its margin take a column each, so that both line up.
     span, column = (2, "r@{}l") if selection.seeds else (1, "r")
     first, last = len(grid.axes) + 1, len(grid.axes) + span * len(grid.columns)
 
@@ -100,7 +98,7 @@ def as_latex(selection: Selection) -> str:
 
     def number(value: str, rest: str) -> str:
         spread = latex.escape(rest).replace(" ", r"\,")
-        return f"{value} & {spread}" if selection.seeds else value
+        return (f"{value} & {spread}" if selection.seeds else value).replace("-", "$-$")
 
     labels = "".join("l" if isinstance(each, str) else "r" for each in grid.rows[0][0])
     lines = [rf"\begin{{tabular}}{{{labels}{column * len(grid.columns)}}}", r"\toprule"]
@@ -123,22 +121,34 @@ def as_latex(selection: Selection) -> str:
 
 def as_csv(selection: Selection) -> str:
     """A row for each number, with all its digits."""
-    axes = [*selection.panels, selection.x, *filter(None, [selection.by])]
-    numbers = {VALUE: selection.y_label}
+    rows, axes = selection.rows, [*selection.panels, selection.x, *filter(None, [selection.by])]
+    if selection.first or selection.geomean:
+        keys = list(rows[axes].itertuples(index=False, name=None))
+        places = {key: place for place, key in enumerate(keys)}
+        rows = rows.iloc[[places[key] for key in selection.in_order(axes, keys)]]
+    header = [*axes, selection.quantity]
+    numbers = [rows[VALUE]]
     if selection.seeds:
-        numbers |= {DEVIATION: "sd", LEAST: "min", MOST: "max", COUNT: "seeds"}
+        header += ["sd", "min", "max", "seeds", "low", "high", "tie"]
+        numbers += [rows[name] for name in (DEVIATION, LEAST, MOST, COUNT)]
+        numbers += [rows[VALUE] - rows[MARGIN], rows[VALUE] + rows[MARGIN]]
+    # A program may call its own number "low".
+    if header.count(selection.quantity) > 1:
+        header[len(axes)] = f"metric.{selection.quantity}"
+    columns = [[as_text(selection.name(axis, value)) for value in rows[axis]] for axis in axes]
+    columns += [["" if math.isnan(n) else in_full(n) for n in column] for column in numbers]
+    if selection.seeds:
+        decided = rows[MARGIN].notna() & ~rows[IS_BASELINE] & selection.normalised
+        columns.append(list(rows[TIE].map({True: "true", False: "false"}).where(decided, "")))
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(as_text, [*axes, *numbers.values()]))
-    for row in selection.rows[[*axes, *numbers]].itertuples(index=False, name=None):
-        values = ("" if math.isnan(n) else int(n) if n == int(n) else n for n in row[len(axes) :])
-        writer.writerow([*map(as_text, row[: len(axes)]), *values])
+    csv.writer(text).writerows([map(as_text, header), *zip(*columns, strict=True)])
     return text.getvalue()
 
 
 FORMATS = {".tex": as_latex, ".csv": as_csv, ".md": as_markdown}
 
 
-def save(selection: Selection, file: Path) -> None:
-    kind = outputs.by_suffix(file, file_kinds.TABLES)
+def save(selection: Selection, file: Path, metrics: Iterable[str] = ()) -> None:
+    """It may replace an earlier table of a counter, of its own metric, or of one of `metrics`."""
+    kind = outputs.by_suffix(file, file_kinds.tables([selection.metric, *metrics]))
     outputs.write_text(file, kind, FORMATS[file.suffix.lower()](selection))

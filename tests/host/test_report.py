@@ -242,4 +242,4 @@ def test_the_manuals_recipes(tmp_path, monkeypatch):
         assert Path(words[-1]).stat().st_size > 500
     assert "Not drawn" not in Path("report.html").read_text()
     exec(code, names := {})
-    assert len(names["figure"].axes[0].patches) == 4 * len(CAUSES)
+    assert len(names["figure"].axes[0].patches) >= 4 * len(CAUSES)

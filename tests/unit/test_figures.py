@@ -4,6 +4,7 @@
 import csv
 import math
 import re
+from itertools import combinations
 
 import pandas as pd
 import pytest
@@ -63,9 +64,11 @@ def test_lines_show_the_ratio_to_the_baseline_at_the_same_point(results):
     few, many = figure.axes
     assert figure.get_figwidth() == COLUMN_INCHES
     assert (few.get_title(), many.get_title()) == ("domains = 2", "domains = 11")
-    assert [list(line.get_ydata()) for line in few.lines] == [[1] * 3, [9] * 3, [4] * 3]
-    assert list(many.lines[2].get_ydata()) == pytest.approx([2, 2, math.nan], nan_ok=True)
-    assert len({(line.get_marker(), line.get_linestyle()) for line in few.lines}) == 3
+    *series, parity = few.lines
+    assert [list(line.get_ydata()) for line in series] == [[9] * 3, [4] * 3]
+    assert list(parity.get_ydata()) == [1, 1]
+    assert list(many.lines[1].get_ydata()) == pytest.approx([2, 2, math.nan], nan_ok=True)
+    assert len({(line.get_marker(), line.get_linestyle()) for line in series}) == 2
 
 
 def test_where_can_hide_the_baseline(results):
@@ -124,6 +127,11 @@ def whiskers(axes):
     return [list(ends[:, 1]) for ends in bars.get_segments()]
 
 
+def grey(colour):
+    red, green, blue = to_rgb(colour)
+    return 0.3 * red + 0.59 * green + 0.11 * blue
+
+
 def notes(figure):
     return "\n".join(text.get_text() for text in figure.texts)
 
@@ -143,8 +151,9 @@ def test_seeds_are_divided_one_by_one_and_then_averaged(seeded, kind):
     selection = select(seeded, Request(x="cores", baseline="policy=none", where=["policy=lazy"]))
     assert selection.rows[[VALUE, DEVIATION, COUNT]].to_numpy().tolist() == [[3, 1, 3]] * 2
     figure = draw(selection, kind=kind)
-    assert whiskers(*figure.axes) == [[2, 4]] * 2
-    assert "Mean of 3 seeds; whiskers: ±1 standard deviation" in notes(figure)
+    # Student's t for three seeds is 4.303.
+    assert whiskers(*figure.axes) == [pytest.approx([0.516, 5.484], abs=1e-3)] * 2
+    assert "Mean of 3 seeds; whiskers: 95% confidence interval" in notes(figure)
     assert "2 of 8 points have no number" in notes(figure)
 
 
@@ -171,12 +180,13 @@ def test_a_long_line_gets_a_band():
     figure = draw(select(table, Request(x="n")))
     (band,) = figure.axes[0].collections
     heights = band.get_paths()[0].vertices[:, 1]
-    assert (heights.min(), heights.max()) == (2, 53)
-    assert "band: ±1 standard deviation" in notes(figure)
+    assert (heights.min(), heights.max()) == pytest.approx((0.516, 54.484), abs=1e-3)
+    assert "band: 95% confidence interval" in notes(figure)
 
 
 def test_a_heat_map_has_one_scale_and_writes_each_cell(results):
-    selection = select(results, Request(x="cores", by="policy", baseline="policy=none"))
+    request = Request(x="cores", by="policy", baseline="policy=none", show_baseline=True)
+    selection = select(results, request)
     few, many, _ = draw(selection, kind="heatmap").axes
     (mesh,) = many.collections
     assert mesh.get_array().tolist() == [[1, 1, 1], [3, 3, 3], [2, 2, None]]
@@ -185,8 +195,7 @@ def test_a_heat_map_has_one_scale_and_writes_each_cell(results):
     cells = {text.get_position(): (text.get_text(), text.get_color()) for text in few.texts}
     assert (cells[0, 0], cells[2, 1]) == (("1.00", "black"), ("9.00", "white"))
 
-    colours = [to_rgb(mesh.cmap(step / 10)) for step in range(11)]
-    greys = [0.3 * red + 0.59 * green + 0.11 * blue for red, green, blue in colours]
+    greys = [grey(mesh.cmap(step / 10)) for step in range(11)]
     assert greys == sorted(greys, reverse=True)
 
 
@@ -196,7 +205,7 @@ def test_a_cell_has_as_much_text_as_fits():
         axes = draw(select(table, Request(x="a", by="b")), kind="heatmap").axes[0]
         return [text.get_text() for text in axes.texts[:1]]
 
-    assert [first_text(n) for n in (4, 12, 40)] == [["2.47k\n±1.23k"], ["2.5k"], []]
+    assert [first_text(n) for n in (4, 12, 40)] == [["2.47k\n±3.07k"], ["2.5k"], []]
 
 
 @pytest.fixture
@@ -217,6 +226,25 @@ def test_stacks_add_up_to_a_share_of_the_baselines(split):
     assert [f"{text.get_text()}_cycles" for text in figure.legends[0].texts] == CAUSES
     busy = select(split, Request(x="policy", y="busy_cycles", causes=True))
     assert list(busy.rows[VALUE].dropna()) == [60, 130]
+
+
+def test_finer_causes_are_taken_out_of_the_coarse_ones(split):
+    finer = split.assign(
+        branch_cycles=4, l2_cycles=3, l3_cycles=0, coherence_cycles=2, memory_cycles=1
+    )
+    request = Request(x="policy", where=["backend=qemu"], causes=True)
+    figure = draw(select(finer, request), kind="stacked")
+    stacks = dict(zip(figure.legends[0].texts, figure.axes[0].containers, strict=True))
+    assert {text.get_text(): bars[0].get_height() for text, bars in stacks.items()} == {
+        **{"instruction": 6, "branch": 4, "L2": 3, "coherence": 2, "memory": 1, "other cache": 4},
+        **dict.fromkeys(["rights", "fault", "invalidation", "refill", "idle"], 10),
+    }
+    fills = [(bars[0].get_hatch(), grey(bars[0].get_facecolor())) for bars in stacks.values()]
+    for (hatch, shade), (other_hatch, other_shade) in combinations(fills, 2):
+        assert hatch != other_hatch or abs(shade - other_shade) > 0.2
+
+    finer.loc[0, "l2_cycles"] = math.nan
+    assert select(finer, request).parts == CAUSES
 
 
 def test_a_back_end_without_causes_is_named(split):

@@ -46,31 +46,28 @@ def hostile():
     return select(results(["-a_1", "b"], rows), Request(x="-a_1"))
 
 
-def test_markdown_has_the_spread_and_marks_missing_seeds(seeded):
+def test_markdown_has_the_interval_and_marks_ties_and_missing_seeds(seeded):
     assert export.as_markdown(select(seeded, RATIOS)).splitlines() == [
-        "| cores |              lazy |         eager |",
-        "| ----: | ----------------: | ------------: |",
-        "|     1 |     3.000 ± 1.000 | 5.000 ± 0.000 |",
-        "|     4 | 2.500 ± 0.707 (2) |           n/a |",
+        "| cores |                    lazy |         eager |",
+        "| ----: | ----------------------: | ------------: |",
+        "|     1 |     3.000 ± 2.484 (tie) | 5.000 ± 0.000 |",
+        "|     4 | 2.500 ± 6.353 (2) (tie) |           n/a |",
         "",
-        "cycles relative to policy=none. Mean ± standard deviation of 3 seeds. "
-        "(n): only n seeds have a number. n/a: no number.",
+        "cycles relative to policy=none. Mean of 3 seeds ± its 95% confidence interval. "
+        "(n): only n seeds have a number. (tie): the interval holds 1. n/a: no number.",
+        "<!-- pinfold table -->",
     ]
 
 
 def test_csv_has_a_row_for_each_number(seeded):
-    rows = list(csv.reader(io.StringIO(export.as_csv(select(seeded, RATIOS)))))
-    assert rows[0] == [
-        "cores",
-        "policy",
-        "cycles relative to policy=none",
-        "sd",
-        "min",
-        "max",
-        "seeds",
-    ]
-    assert ["1", "lazy", "3", "1", "2", "4", "3"] in rows
-    assert ["4", "eager", "", "", "", "", "0"] in rows
+    header, *rows = csv.reader(io.StringIO(export.as_csv(select(seeded, RATIOS))))
+    assert header[:3] == ["cores", "policy", "cycles relative to policy=none"]
+    assert header[3:] == ["sd", "min", "max", "seeds", "low", "high", "tie"]
+    *numbers, low, high, tie = rows[2][2:]
+    assert (rows[2][:2], numbers, tie) == (["1", "lazy"], ["3", "1", "2", "4", "3"], "true")
+    assert (float(low), float(high)) == pytest.approx((0.516, 5.484), abs=1e-3)
+    assert ["1", "eager", "5", "0", "5", "5", "3", "5", "5", "false"] in rows
+    assert ["4", "eager", "", "", "", "", "0", "", "", ""] in rows
 
 
 def test_a_spreadsheet_finds_no_formula(hostile):
@@ -84,7 +81,7 @@ def test_a_spreadsheet_finds_no_formula(hostile):
 def test_latex_lines_up_means_and_spreads(seeded):
     text = export.as_latex(select(seeded, RATIOS))
     assert r"\begin{tabular}{rr@{}lr@{}l}" in text
-    assert r"4 & 2.500 & \,$\pm$\,0.707\,(2) & n/a &  \\" in text
+    assert r"4 & 2.500 & \,$\pm$\,6.353\,(2)\,(tie) & n/a &  \\" in text
 
 
 def test_latex_escapes():
@@ -111,7 +108,7 @@ def test_a_real_latex_prints_names_as_they_were_typed(seeded, hostile, tmp_path)
     assert text.count("1,234") == 2 * len(NAMES)
     for name in (r"\input{/dev/null}", "50% & more", "[1pt]", "a|b<c>", "a--b,,c", r"\u6c60\n\x1b"):
         assert name in text
-    assert "2.500±0.707(2)" in text.replace(" ", "")
+    assert "2.500±6.353(2)" in text.replace(" ", "")
 
 
 def test_a_table_too_long_to_read_is_refused_and_csv_is_not(tmp_path):
@@ -131,4 +128,4 @@ def test_the_command_never_replaces_the_results(cli, seeded, tmp_path):
 
     written = cli("table", tmp_path, "-o", "new/t.md")
     assert "4 of 18 points have no number" in written.stderr
-    assert "| 2,000 ± 1,000 |" in (tmp_path / "new/t.md").read_text()
+    assert "| 2,000 ± 2,484 |" in (tmp_path / "new/t.md").read_text()

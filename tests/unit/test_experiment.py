@@ -156,3 +156,66 @@ def test_files_and_target_may_be_names_of_the_users_own(load):
 @pytest.mark.parametrize("name", sources.experiments())
 def test_built_in_experiments_load(name):
     assert len(load_experiment(sources.experiments()[name]).points) > 1
+
+
+@pytest.mark.parametrize(
+    ("head", "axis", "options", "seeds"),
+    [
+        ("seeds = 2", "", {}, [1, 2]),
+        ("seeds = 2", "", {"seeds": 3}, [1, 2, 3]),
+        ("seeds = 2", "", {"seed": "7"}, [7]),
+        ("seed = 9", "", {"seeds": 2}, [1, 2]),
+        ("", "seed = [8, 9]", {"seeds": 1}, [1]),
+    ],
+)
+def test_seeds_are_the_last_axis(load, head, axis, options, seeds):
+    text = f'workload = "empty"\nargs = "{{seed}}"\n{head}\n[axes]\n{axis}\ncores = [1]'
+    experiment = load(text, **options)
+    assert experiment.axes == ["cores", "seed"]
+    assert [(p.seed, p.args) for _, p in experiment.points] == [(n, (str(n),)) for n in seeds]
+
+
+def test_combinations_can_be_left_out(load):
+    text = (
+        CLEAN + '[[exclude]]\nCores = 2\npolicy = ["NONE"]\n[[exclude]]\ncores = 1\npolicy = "lazy"'
+    )
+    assert [(p.cores, p.policy) for _, p in load(text).points] == [(1, "none"), (2, "lazy")]
+    assert [p.policy for _, p in load(text, cores="2").points] == ["lazy"]
+
+
+MACHINES = 'workload = "empty"\n[axes]\nmachine = ["cortex-a7", "cascadelake"]\n'
+
+
+@pytest.mark.parametrize(
+    ("axis", "points", "reason"),
+    [
+        ("domains = [4, 14]", 3, "domains=14: domains: must be from 1 to 11"),
+        ('variants = ["off", 2]', 3, "variants=2: variants: the monitor is for x86-64"),
+        ("cycles.l3 = [40, 50]", 2, "cycles.l3=40 and 1 more: unknown constant"),
+    ],
+)
+def test_what_a_machine_cannot_have_is_skipped(load, axis, points, reason):
+    experiment = load(MACHINES + axis)
+    (note,) = experiment.skipped
+    assert len(experiment.points) == points
+    assert note.startswith(f"Skipped machine=cortex-a7 {reason}")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (MACHINES + "domains = [4, 40]", "must be from 1 to 11"),
+        (MACHINES + "cycles.l4 = [4]", "Did you mean"),
+        (MACHINES + "l2.ways = [8, 3]", "must be the ways times"),
+        (MACHINES + "[[exclude]]\nmachin = 1", "exclude: unknown axis 'machin'"),
+        (MACHINES + "[[exclude]]\nmachine = 'a7'", "exclude: unknown value of machine 'a7'"),
+        (MACHINES + "[[exclude]]", "exclude: must be tables"),
+        (MACHINES + "[[exclude]]\nmachine = ['cortex-a7', 'cascadelake']", "leaves no point"),
+        ("exclude = 3\n" + MACHINES, "exclude: must be tables"),
+        ("seeds = 0\n" + MACHINES, "seeds: must be a whole number"),
+        ("seeds = 2\n" + MACHINES + "seed = [1]", "both seed and seeds"),
+    ],
+)
+def test_a_mistake_is_not_skipped(load, text, message):
+    with pytest.raises(InputError, match=message):
+        load(text)

@@ -30,6 +30,10 @@ DryRun = Annotated[
 ]
 
 
+def seeds_option(default: str) -> Any:
+    return Option(metavar="N", min=1, help=f"Run with the seeds 1 to N.  [default: {default}]")
+
+
 def flag_of(name: str) -> str:
     return OPTIONS[name].repeated_as or f"--{name.replace('_', '-')}"
 
@@ -74,5 +78,7 @@ def log_folder(chosen: Path | None) -> Path:
     return chosen or Path(tempfile.mkdtemp(prefix="run-", dir=cache_root() / "logs"))
 
 
-def experiment_named(name: Path, options: Mapping[str, Any] | None = None) -> Experiment:
-    return load_experiment(sources.experiments().get(str(name), name), **options or {})
+def experiment_named(
+    name: Path, options: Mapping[str, Any] | None = None, seeds: int | list[int] | None = None
+) -> Experiment:
+    return load_experiment(sources.experiments().get(str(name), name), seeds=seeds, **options or {})

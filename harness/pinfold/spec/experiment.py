@@ -2,30 +2,41 @@
 """An experiment file: fixed options, and axes whose every combination is a point."""
 
 import itertools
-import math
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pinfold.spec.axes import (
+    MAX_POINTS,
+    SEED,
+    Exclusion,
+    Table,
+    Value,
+    by_key,
+    describe,
+    normal_key,
+    ranges_of,
+    scalar,
+    scalars,
+    seeds_of,
+    skip_notes,
+)
 from pinfold.spec.counters import METRICS, PRIVACY, SECONDS
 from pinfold.spec.options.machine import parse_constants
 from pinfold.spec.options.program import parse_metrics
 from pinfold.spec.paths import Finder, is_project
 from pinfold.spec.point import Point
-from pinfold.spec.profile import constant_tables
+from pinfold.spec.profile import MisfitError
 from pinfold.spec.reading import check_format
 from pinfold.spec.typos import CURLY_DOUBLE_QUOTES, read_typed_toml
 from pinfold.support.errors import InputError, unknown
 
-FORMAT = 1
-MAX_POINTS = 100_000
+__all__ = ["MAX_POINTS", "Experiment", "Value", "describe", "load_experiment"]
 
-Value = str | int | float
-# Each entry under its normal key, with the name as it was typed.
-_Table = dict[str, tuple[str, Any]]
+FORMAT = 1
 
 # "{name}" in an argument. "{{name}}" stands for those characters with single braces.
 _PLACEHOLDER = re.compile(r"\{(\{[A-Za-z_][\w-]*\})\}|\{([A-Za-z_][\w-]*)\}")
@@ -42,46 +53,22 @@ class Experiment:
     axes: list[str]
     # Each point, with its value on each axis.
     points: list[tuple[dict[str, Value], Point]]
+    # A sentence for each reason why combinations of the axes are no points.
+    skipped: Sequence[str] = ()
 
-
-def _key(name: str) -> str:
-    return name.lower().replace("-", "_")
+    def values(self, axis: str) -> list[Value]:
+        """Return the values that the points have on an axis, or none if it is no axis."""
+        return list(dict.fromkeys(labels[axis] for labels, _ in self.points if axis in labels))
 
 
 def _is_constant(key: str) -> bool:
     return "." in key
 
 
-def _entries(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """To TOML, a constant's name such as cycles.memory is a key in an inner table."""
-    for name, value in table.items():
-        if isinstance(value, dict) and _key(name) in constant_tables():
-            yield from ((f"{name}.{inner}", each) for inner, each in value.items())
-        else:
-            yield name, value
-
-
-def _by_key(table: Mapping[str, Any]) -> _Table:
-    found: _Table = {}
-    for name, value in _entries(table):
-        if _key(name) in found:
-            raise InputError(f"{found[_key(name)][0]!r} and {name!r} are the same key")
-        found[_key(name)] = name, value
-    return found
-
-
-def _scalar(name: str, value: object) -> Value:
-    if isinstance(value, list):
-        raise InputError(f"{name}: a list of values belongs directly under [axes]")
-    if isinstance(value, bool) or not isinstance(value, Value):
-        raise InputError(f"{name}: must be a number or a string, not {value!r}")
-    return value
-
-
 def _words(args: object) -> list[str]:
     if isinstance(args, list):
-        return [str(_scalar("args", word)) for word in args]
-    text = str(_scalar("args", args))
+        return [str(scalar("args", word)) for word in args]
+    text = str(scalar("args", args))
     # A shell would split or swallow these without a word.
     if found := re.search(rf"\\\w|[{CURLY_DOUBLE_QUOTES}]", _QUOTED.sub("", text)):
         fix = "Write a path with /" if found[0][0] == "\\" else "Use straight quotes"
@@ -93,11 +80,13 @@ def _words(args: object) -> list[str]:
 
 
 def _paths(files: object) -> list[str]:
-    return [str(_scalar("files", each)) for each in (files if isinstance(files, list) else [files])]
+    return list(map(str, scalars("files", files)))
 
 
 def _names_in(words: Iterable[str]) -> set[str]:
-    return {_key(match[2]) for word in words for match in _PLACEHOLDER.finditer(word) if match[2]}
+    return {
+        normal_key(match[2]) for word in words for match in _PLACEHOLDER.finditer(word) if match[2]
+    }
 
 
 @dataclass(frozen=True)
@@ -125,7 +114,9 @@ class _Template:
             known = {**vars(bare), "domains": bare.domain_count, **values}
 
         def filled(word: str) -> str:
-            return _PLACEHOLDER.sub(lambda match: match[1] or str(known[_key(match[2])]), word)
+            return _PLACEHOLDER.sub(
+                lambda match: match[1] or str(known[normal_key(match[2])]), word
+            )
 
         options["args"] = [filled(word) if "{" in word else word for word in words]
         options["files"] = self._inputs(filled)
@@ -152,7 +143,7 @@ def _label(key: str, typed: Value, point: Point) -> Value:
     return typed if "/" in str(value) else value
 
 
-def _commands(axes: _Table) -> dict[Value, list[str]]:
+def _commands(axes: Table) -> dict[Value, list[str]]:
     """The axis workload may be a table of commands. It is left with their names."""
     name, table = axes.get("workload", ("", None))
     if not isinstance(table, dict):
@@ -164,7 +155,7 @@ def _commands(axes: _Table) -> dict[Value, list[str]]:
     return commands
 
 
-def _override(top: _Table, axes: _Table, given: _Table) -> None:
+def _override(top: Table, axes: Table, given: Table) -> None:
     for key, (name, value) in given.items():
         if key not in axes:
             top[key] = name, value
@@ -174,10 +165,10 @@ def _override(top: _Table, axes: _Table, given: _Table) -> None:
         axes[key] = name, ({value: values[value]} if names_a_command else [value])
 
 
-def _check_names(top: _Table, axes: _Table, used: set[str]) -> None:
+def _check_names(top: Table, axes: Table, used: set[str]) -> None:
     valid = [*_OPTIONS, *sorted(used - set(_OPTIONS))]
     for kind, table, others in (
-        ("key", top, ["args", "files", "axes", "metrics", "figures"]),
+        ("key", top, ["args", "files", "axes", "metrics", "figures", "seeds", "exclude"]),
         ("axis", axes, []),
     ):
         for key, (name, _) in table.items():
@@ -194,23 +185,24 @@ def _check_names(top: _Table, axes: _Table, used: set[str]) -> None:
         raise InputError(f"the axis {taken[0]!r} has the name of a column of results. Rename it")
 
 
-def _ranges(axes: _Table) -> dict[str, list[Value]]:
-    ranges = {
-        key: [_scalar(name, value) for value in (values if isinstance(values, list) else [values])]
-        for key, (name, values) in axes.items()
-    }
-    if empty := [axes[key][0] for key, values in ranges.items() if not values]:
-        raise InputError(f"the axis {empty[0]!r} has no values")
-    if (count := math.prod(map(len, ranges.values()))) > MAX_POINTS:
-        raise InputError(f"has {count:,} points, and the limit is {MAX_POINTS:,}")
-    return ranges
+def _add_seeds(top: Table, axes: Table, own: object, given: object, *, is_fixed: bool) -> None:
+    """Make the seeds the last axis. `is_fixed` says that an option has chosen one seed."""
+    if given is not None and is_fixed:
+        raise InputError("--seed runs one seed, so it cannot go with --seeds or --precision")
+    if given is None and own is None:
+        return
+    _, one = top.pop(SEED, ("", None))
+    _, one = axes.pop(SEED, ("", one))
+    if one is not None and given is None and not is_fixed:
+        raise InputError("has both seed and seeds. Keep one of them")
+    axes[SEED] = SEED, one if is_fixed else seeds_of(own if given is None else given)
 
 
-def _expand(path: Path, top: _Table, given: _Table) -> Experiment:
+def _expand(path: Path, top: Table, given: Table) -> Experiment:
     axis_table = top.pop("axes", ("", {}))[1]
     if not isinstance(axis_table, dict):
         raise InputError("axes: must be a table, which starts with the line [axes]")
-    axes = _by_key(axis_table)
+    axes = by_key(axis_table)
     given_files = _paths(given.pop("files", ("", []))[1])
     try:
         patterns = [parse_metrics(each.pop("metrics", ("", ()))[1]) for each in (top, given)]
@@ -218,6 +210,7 @@ def _expand(path: Path, top: _Table, given: _Table) -> Experiment:
         raise InputError(f"metrics: {error}") from None
     # These are for pinfold plot.
     top.pop("figures", None)
+    own_axes, seeds = dict(axes), given.pop("seeds", ("", None))[1]
     _override(top, axes, given)
     commands = _commands(axes)
     words = _words(top.pop("args", ("", []))[1])
@@ -227,7 +220,11 @@ def _expand(path: Path, top: _Table, given: _Table) -> Experiment:
     is_own_name = "files" in used and not isinstance(top.get("files", ("", []))[1], list)
     files = [] if is_own_name else _paths(top.pop("files", ("", []))[1])
     used |= _names_in([*files, *given_files])
+    own_seeds = None if "seeds" in used else top.pop("seeds", ("", None))[1]
+    _add_seeds(top, axes, own_seeds, seeds, is_fixed=SEED in given)
+    excluded = [] if "exclude" in used else top.pop("exclude", ("", []))[1]
     _check_names(top, axes, used)
+    exclusions = Exclusion.parse_all(excluded, own_axes)
 
     beside, here = Finder(path.parent), Finder()
     finders: dict[str | None, Finder] = dict.fromkeys(given, here) | {None: beside}
@@ -236,18 +233,26 @@ def _expand(path: Path, top: _Table, given: _Table) -> Experiment:
     template = _Template(
         [(files, beside), (given_files, here)], finders, used, [*itertools.chain(*patterns)]
     )
-    fixed = {key: _scalar(name, value) for key, (name, value) in top.items()}
-    ranges = _ranges(axes)
+    fixed = {key: scalar(name, value) for key, (name, value) in top.items()}
+    ranges = ranges_of(axes)
     names = {
         key: name.lower() if key in _OPTIONS or _is_constant(key) else name
         for key, (name, _) in axes.items()
     }
     points: dict[tuple[str, ...], tuple[dict[str, Value], Point]] = {}
+    kept, misfits = [], []
     for combination in itertools.product(*ranges.values()):
         chosen = dict(zip(ranges, combination, strict=True))
+        if any(each.holds(chosen, ranges) for each in exclusions):
+            continue
         program, *own = commands[chosen["workload"]] if commands else [""]
         values = fixed | chosen | ({"workload": program} if commands else {})
-        point = template.point(values, [*own, *words])
+        try:
+            point = template.point(values, [*own, *words])
+        except MisfitError as error:
+            misfits.append((chosen, str(error)))
+            continue
+        kept.append(chosen)
         labels = {names[key]: _label(key, value, point) for key, value in chosen.items()}
         labels |= {"workload": chosen["workload"]} if commands else {}
         identity = tuple(map(str, labels.values()))
@@ -255,34 +260,33 @@ def _expand(path: Path, top: _Table, given: _Table) -> Experiment:
             raise InputError(f"an axis repeats a value: {describe(labels)} comes twice")
         points[identity] = labels, point
 
+    skipped = skip_notes(misfits, kept)
+    if not points:
+        raise InputError("exclude: leaves no point")
     if "target" in {*top, *axes} - used and not any(point.target for _, point in points.values()):
         raise InputError("target: picks one of a Makefile project's executables, and there is none")
-    return Experiment(path, list(names.values()), list(points.values()))
+    return Experiment(path, list(names.values()), list(points.values()), skipped)
 
 
-def describe(labels: Mapping[str, Value]) -> str:
-    return " ".join(f"{axis}={value}" for axis, value in labels.items())
-
-
-def _given(options: dict[str, Any]) -> _Table:
+def _given(options: dict[str, Any]) -> Table:
     """With each constant as a key of its own, as in a file."""
     try:
         constants = parse_constants(options.pop("constants", ()))
     except ValueError as error:
         raise InputError(f"constants: {error}") from None
-    return _by_key(options | dict(constants))
+    return by_key(options | dict(constants))
 
 
 def load_experiment(path: Path, **options: object) -> Experiment:
     """`options` take the place of the file's own, and fix an axis to that one value.
 
     Their paths are relative to the current folder. Their `files` and `constants` are lists, which
-    add to the file's.
+    add to the file's. Their `seeds`, unless it is None, takes the place of the file's seeds.
     """
     data = read_typed_toml(path)
     check_format(path, data.pop("format", FORMAT), FORMAT)
     given = _given(options)
     try:
-        return _expand(path, _by_key(data), given)
+        return _expand(path, by_key(data), given)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -18,6 +18,7 @@ from pinfold.spec.options.shreds import ShredOptions
 from pinfold.spec.options.variants import VariantOptions
 from pinfold.spec.options.views import ViewOptions
 from pinfold.spec.paths import Finder
+from pinfold.spec.profile import MisfitError
 from pinfold.spec.reading import validate
 from pinfold.support.errors import InputError
 
@@ -117,19 +118,19 @@ class Point(
     @model_validator(mode="after")
     def _can_be_monitored(self) -> Self:
         if self.monitored and self.profile.architecture is not X86:
-            raise ValueError(
+            raise MisfitError(
                 f"variants: the monitor is for x86-64, and {self.machine} is not. Choose a machine "
                 f"such as {X86.reference_machine}"
             )
         if self.monitored and self.thread_views == "on":
-            raise ValueError("variants: the monitor takes no threads, so leave thread_views off")
+            raise MisfitError("variants: the monitor takes no threads, so leave thread_views off")
         return self
 
     @model_validator(mode="after")
     def _fits_the_machine(self) -> Self:
         free = self.profile.architecture.free_domains
         if self.domains is not None and not 1 <= self.domains <= free:
-            raise ValueError(
+            raise MisfitError(
                 f"domains: must be from 1 to {free} on {self.machine}, not {self.domains}"
             )
         return self

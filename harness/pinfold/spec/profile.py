@@ -24,6 +24,10 @@ MAX_VALUE = 1 << 28
 MITIGATIONS = ("off", "distribution")
 
 
+class MisfitError(InputError):
+    """Each option is right by itself, but no machine has them together."""
+
+
 class Constant(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -70,17 +74,22 @@ class Profile:
         return {name: constant.value for name, constant in self.constants.items()}
 
     def changed(self, values: Iterable[tuple[str, int]]) -> "Profile":
-        """Raises InputError for a machine that cannot exist."""
+        """Raises MisfitError for a machine that cannot exist, and InputError for a wrong name."""
         constants = dict(self.constants)
         for name, value in values:
             if name in constants:
                 constants[name] = Constant(value=value, estimate="set for this point")
             elif name == RETIRED:
                 console.err.print(f"{name} has no effect. Vary core.window or core.misses instead")
+            elif name in _constant_names():
+                raise MisfitError(f"unknown constant {name!r}: only other machines have it")
             else:
                 raise InputError(unknown("constant", name, constants))
         profile = replace(self, constants=constants)
-        check_values(profile.values())
+        try:
+            check_values(profile.values())
+        except InputError as error:
+            raise MisfitError(str(error)) from None
         return profile
 
     def to_toml(self) -> str:
@@ -169,7 +178,12 @@ def parse_profile(text: str, path: Path) -> Profile:
 
 
 @per_command
+def _constant_names() -> set[str]:
+    profiles = map(load_profile, sources.machines().values())
+    return {name for profile in profiles for name in profile.constants}
+
+
+@per_command
 def constant_tables() -> set[str]:
     """What comes before the dot in some constant's name."""
-    profiles = map(load_profile, sources.machines().values())
-    return {name.partition(".")[0] for profile in profiles for name in profile.constants}
+    return {name.partition(".")[0] for name in _constant_names()}

@@ -18,6 +18,7 @@ def run_sweep(
     *,
     jobs: int | None = None,
     fresh: bool = False,
+    seeds: int | None = None,
     **options: Any,
 ) -> "pd.DataFrame":
     """As `pinfold sweep`, of a file or a built-in name, with point options. Returns the table."""
@@ -25,6 +26,7 @@ def run_sweep(
     from pinfold.sweep.run import sweep
 
     memo.begin_command()
-    plan = load_experiment(sources.experiments().get(str(experiment), Path(experiment)), **options)
+    path = sources.experiments().get(str(experiment), Path(experiment))
+    plan = load_experiment(path, seeds=seeds, **options)
     sweep(plan, Path(folder), jobs or processes.cpu_count(), fresh=fresh)
     return table.load(folder)

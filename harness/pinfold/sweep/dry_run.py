@@ -15,7 +15,7 @@ from pinfold.spec.point import Point
 from pinfold.support import console
 from pinfold.sweep import point_cache
 from pinfold.sweep.folder import ResultsFolder
-from pinfold.sweep.run import check_folder, other_results, tasks_for
+from pinfold.sweep.run import check_folder, mention_skipped, other_results, tasks_for
 
 # Of an earlier sweep's points, so many are read for their times.
 _SAMPLE = 500
@@ -49,6 +49,7 @@ def rehearse(experiment: Experiment, folder: Path, jobs: int = 1, *, fresh: bool
     """Checks the user's files, and neither builds nor boots anything slow."""
     place = ResultsFolder(folder)
     check_folder(folder, experiment)
+    mention_skipped(experiment)
     left = [point for _, point in experiment.points]
     build_programs(left)
     stored = place.points()

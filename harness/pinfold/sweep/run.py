@@ -7,7 +7,7 @@ import re
 import shlex
 import time
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -18,6 +18,7 @@ from pinfold.backends.qemu.snapshot import sharing_boots
 from pinfold.boot.building import build_guests
 from pinfold.boot.guest import Guest
 from pinfold.boot.user_sources import users_sources
+from pinfold.build import cache
 from pinfold.results import outputs, table
 from pinfold.results.manifest import TABLE, Manifest
 from pinfold.results.record import Record, Verdict, read_record
@@ -139,9 +140,27 @@ def other_results(tasks: Sequence[Task], place: ResultsFolder) -> str | None:
     return None
 
 
-def _reuse(tasks: Sequence[Task], place: ResultsFolder, fresh: bool) -> dict[Path, Record]:
+def would_replace(experiment: Experiment, folder: Path) -> bool:
+    """Return whether the folder may hold other results than the experiment's. Nothing is built."""
+    place = ResultsFolder(folder)
+    try:
+        with cache.without_building():
+            guests = build_guests([point for _, point in experiment.points])
+    except cache.NotBuiltError:
+        return True
+    return bool(other_results(tasks_for(experiment, guests, place), place))
+
+
+def mention_skipped(experiment: Experiment) -> None:
+    for note in experiment.skipped:
+        console.err.print(console.printable(note))
+
+
+def _reuse(
+    tasks: Sequence[Task], place: ResultsFolder, reusable: Sequence[Task]
+) -> dict[Path, Record]:
     """Leave in the folder just the points that need no run. Others are kept in the cache."""
-    wanted = {} if fresh else {task.folder: task for task in tasks}
+    wanted = {task.folder: task for task in reusable}
     needed = {task.folder for task in tasks}
     done: dict[Path, Record] = {}
     for each in place.points():
@@ -173,9 +192,9 @@ def _mention(task: Task, record: Record) -> None:
 
 
 def _finish(
-    tasks: Sequence[Task], place: ResultsFolder, jobs: int, fresh: bool, runner: Runner
+    tasks: Sequence[Task], place: ResultsFolder, jobs: int, reusable: Sequence[Task], runner: Runner
 ) -> Results:
-    done = _reuse(tasks, place, fresh)
+    done = _reuse(tasks, place, reusable)
     left = [task for task in tasks if task.folder not in done]
     if done:
         console.err.print(f"{len(done)} of {len(tasks)} points are finished or cached")
@@ -219,12 +238,17 @@ def sweep(
     jobs: int,
     *,
     fresh: bool = False,
+    kept: Collection[str] = (),
     runner: Runner = run_here,
 ) -> Results:
-    """Runs the points that are neither in the folder nor in the cache; with `fresh`, all."""
+    """Runs the points that are neither in the folder nor in the cache.
+
+    With `fresh` it runs all of them, except those whose keys are in `kept`.
+    """
     place = ResultsFolder(folder)
     check_folder(folder, experiment)
     _check_recordable(experiment)
+    mention_skipped(experiment)
     text = experiment.path and read_text(experiment.path)
     try:
         with place.locked():
@@ -242,7 +266,8 @@ def sweep(
                 console.err.print(f"Replacing other results: {others}")
             place.begin(manifest, sources)
             place.keep_patches({guest.kernel.tree for guest in guests if guest.kernel.tree})
-            return _finish(tasks, place, jobs, fresh, runner)
+            reusable = [task for task in tasks if not fresh or task.key in kept]
+            return _finish(tasks, place, jobs, reusable, runner)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

@@ -4,7 +4,7 @@
 import pytest
 
 from pinfold.results.compare import summary
-from pinfold.results.compare.judgement import differences, judge
+from pinfold.results.compare.judgement import ONE_SEED, differences, judge
 from pinfold.results.compare.pairs import Pairs
 from pinfold.results.compare.rules import Rule
 from pinfold.support.errors import InputError
@@ -55,9 +55,9 @@ def test_rules(sweeps, rule, loop, fails):
 
 
 @pytest.mark.parametrize("rule", ["cycles", "cycles>", "cycles>five", ">5%", "cycels>+5%", ""])
-def test_a_bad_rule_is_refused(rule):
+def test_a_bad_rule_is_refused(sweeps, rule):
     with pytest.raises(InputError, match=r"fail-if: .*(must be like|Did you mean 'cycles')"):
-        Rule.parse(rule)
+        failures(sweeps(OLD), rule)
 
 
 @pytest.mark.parametrize(
@@ -81,6 +81,7 @@ def test_new_and_mended_points_are_only_noted(sweeps):
     judgement = judge(*folders, [Rule.parse("cycles>+5%")])
     assert judgement.failures == []
     assert judgement.notes == [
+        ONE_SEED,
         "cores=2 policy=lazy: passes, and had timeout",
         "cores=4 policy=lazy: is new",
     ]

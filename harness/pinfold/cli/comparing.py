@@ -16,16 +16,21 @@ from pinfold.cli.options import (
     Jobs,
     experiment_named,
     log_folder,
+    seeds_option,
     takes_point_options,
 )
 from pinfold.cli.points import Gdb, Shell
 from pinfold.results import file_kinds, outputs
 from pinfold.results.manifest import RECORD
 from pinfold.results.record import read_record
+from pinfold.spec.axes import SEED
+from pinfold.spec.experiment import Experiment
 from pinfold.support import console, processes
 from pinfold.support.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from pinfold.sweep.rerun import Stored
 
 commands = typer.Typer()
@@ -48,6 +53,9 @@ def compare(
     new: Annotated[Path, Argument(help="Another.")],
     rules: Rules = None,
     regions: Regions = None,
+    strict: Annotated[
+        bool, Option("--strict", help="Fail too if the seeds cannot decide a rule.")
+    ] = False,
     markdown: Annotated[
         Path | None, Option(metavar="FILE", help="Also write a summary for a pull request.")
     ] = None,
@@ -59,11 +67,29 @@ def compare(
 
     if markdown:
         outputs.check_file(markdown, file_kinds.SUMMARY)
-    judgement = judge(old, new, list(map(Rule.parse, rules or ())), regions or ())
+    judgement = judge(old, new, list(map(Rule.parse, rules or ())), regions or (), strict=strict)
     summary.show(judgement)
     if markdown:
         outputs.write_text(markdown, file_kinds.SUMMARY, summary.as_markdown(judgement))
     raise typer.Exit(judgement.exit_status)
+
+
+def _plan_against(
+    old: "pd.DataFrame", experiment: Path, options: dict[str, object], seeds: int | None
+) -> Experiment:
+    """Return the experiment with seeds that pair with those of the table `old`."""
+    from pinfold.results.table import axes_of
+
+    own = old[SEED].unique().tolist() if SEED in axes_of(old) else []
+    by_default = own if own and SEED not in options else None
+    plan = experiment_named(experiment, options, seeds or by_default)
+    new = plan.values(SEED)
+    if len({*own} & {*new}) < 2 and (own[1:] or new[1:]):
+        raise InputError(
+            "this sweep and that of --against would share fewer than 2 seeds. "
+            "Give both the same --seeds"
+        )
+    return plan
 
 
 @commands.command()
@@ -76,6 +102,10 @@ def bisect(
     ] = None,
     rules: Rules = None,
     regions: Regions = None,
+    seeds: Annotated[int | None, seeds_option("those of --against, or the experiment's")] = None,
+    strict: Annotated[
+        bool, Option("--strict", help="Skip a commit for which the seeds cannot decide a rule.")
+    ] = False,
     jobs: Jobs = None,
     options: dict[str, object],
 ) -> None:
@@ -83,15 +113,19 @@ def bisect(
     from pinfold.results.compare import summary
     from pinfold.results.compare.judgement import judge
     from pinfold.results.compare.rules import Rule
-    from pinfold.results.table import load, unfinished
+    from pinfold.results.table import load, metrics_of, unfinished
     from pinfold.sweep.run import sweep
 
     parsed = list(map(Rule.parse, rules or ()))
     if bool(parsed) != bool(against):
         raise InputError("--fail-if and --against need each other")
-    if against and (problem := unfinished(against, load(against))):
-        raise InputError(problem)
-    plan = experiment_named(experiment, options)
+    if against:
+        if problem := unfinished(against, old := load(against)):
+            raise InputError(problem)
+        parsed = [rule.among(metrics_of(old)) for rule in parsed]
+        plan = _plan_against(old, experiment, options, seeds)
+    else:
+        plan = experiment_named(experiment, options, seeds)
     try:
         build_guests([point for _, point in plan.points])
     except InputError as error:
@@ -106,8 +140,8 @@ def bisect(
     if worst := max(record.verdict.exit_status for _, record in results):
         raise typer.Exit(BAD if worst == 1 else SKIP)
     if against:
-        summary.show(judgement := judge(against, folder, parsed, regions or ()))
-        raise typer.Exit(judgement.exit_status)
+        summary.show(judgement := judge(against, folder, parsed, regions or (), strict=strict))
+        raise typer.Exit(BAD if judgement.failures else SKIP if judgement.exit_status else 0)
 
 
 def _rerun_point(stored: "Stored", path: Path, how: debugging.How | None) -> int:

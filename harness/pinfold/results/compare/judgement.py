@@ -7,8 +7,12 @@ from pathlib import Path
 
 from pinfold.results.compare.pairs import Pairs
 from pinfold.results.compare.rules import Rule
+from pinfold.results.compare.seeds import changes
 from pinfold.results.record import Verdict
+from pinfold.spec.counters import METRICS
 from pinfold.support.errors import InputError, unknown
+
+ONE_SEED = "one seed cannot tell a change from the layout of code and data. Sweep with --seeds"
 
 
 @dataclass(frozen=True)
@@ -18,10 +22,13 @@ class Judgement:
     # Each is a sentence. The gate is open if there is no failure.
     failures: list[str]
     notes: list[str]
+    # Where a rule is broken over only a part of the interval. These fail only a strict gate.
+    undecided: list[str]
+    strict: bool
 
     @property
     def exit_status(self) -> int:
-        return int(bool(self.failures))
+        return int(bool(self.failures or (self.strict and self.undecided)))
 
 
 def _in_regions(pairs: Pairs, wanted: Collection[str]) -> Pairs:
@@ -35,16 +42,46 @@ def _in_regions(pairs: Pairs, wanted: Collection[str]) -> Pairs:
 
 
 def _broken(rule: Rule, pairs: Pairs) -> Iterator[str]:
-    if rule.metric not in pairs.old:
-        raise InputError(f"fail-if: one of the sweeps has no column {rule.metric}")
+    """Judge each pair by itself, as with one seed."""
     percent = pairs.percent(rule.metric)[rule.broken(pairs)]
     for row, change in percent.sort_values(key=abs, ascending=False, kind="stable").items():
         assert isinstance(row, tuple)
         share = f" ({change:+.2f}%)" if abs(change) != float("inf") else ""
         yield f"{pairs.describe(row, rule.metric)}{share}, which breaks {rule.text}"
-    uncounted = pairs.old[rule.metric].isna() | pairs.new[rule.metric].isna()
+
+
+def _unchecked(rule: Rule, pairs: Pairs) -> Iterator[str]:
+    old, new = pairs.old[rule.metric].isna(), pairs.new[rule.metric].isna()
+    # A program need not give its own number in every region, but it must in some.
+    uncounted = old | new if rule.metric in METRICS or (old & new).all() else old != new
     for point, region in pairs.old.index[uncounted]:
         yield f"{point}, region {region}: has no {rule.metric} to judge by {rule.text}"
+
+
+def _apply(rule: Rule, pairs: Pairs) -> tuple[list[str], list[str]]:
+    """Return the rule's failures, and where it is undecided."""
+    if rule.metric not in pairs.new:
+        if rule.metric in METRICS:
+            raise InputError(f"fail-if: the new sweep has no column {rule.metric}")
+        return [f"the new sweep has no {rule.metric} to judge by {rule.text}"], []
+    if len(pairs.shared_seeds) < 2:
+        return [*_broken(rule, pairs), *_unchecked(rule, pairs)], []
+    failures, undecided = [], []
+    for change in changes(pairs, rule.metric):
+        if broken := rule.broken_by(change):
+            failures.append(f"{change.describe()}, which breaks {rule.text}")
+        elif broken is None:
+            needs = rule.needs(change)
+            undecided.append(f"{change.describe()}, which does not decide {rule.text}. {needs}")
+    return [*failures, *_unchecked(rule, pairs)], undecided
+
+
+def _seed_notes(pairs: Pairs) -> list[str]:
+    old, new = pairs.seeds_of("old"), pairs.seeds_of("new")
+    if len(old & new) < 2:
+        return [ONE_SEED]
+    counts = f"the old sweep has {len(old)} seeds and the new one {len(new)}"
+    return [f"{counts}, so the {len(old & new)} that they share are compared"] * (old != new)
 
 
 def _cut_off(pairs: Pairs) -> list[tuple[str, str]]:
@@ -55,13 +92,20 @@ def _cut_off(pairs: Pairs) -> list[tuple[str, str]]:
 
 
 def judge(
-    old: Path, new: Path, rules: Sequence[Rule] = (), regions: Collection[str] = ()
+    old: Path,
+    new: Path,
+    rules: Sequence[Rule] = (),
+    regions: Collection[str] = (),
+    *,
+    strict: bool = False,
 ) -> Judgement:
     """A bad verdict or an unfinished sweep fails. With rules, so does whatever escapes them."""
     pairs = Pairs.of(old, new)
+    rules = [rule.among(pairs.old_metrics) for rule in rules]
     cut_off = [row for row in _cut_off(pairs) if not regions or row[1] in regions]
     pairs = _in_regions(pairs, regions) if regions else pairs
-    failures, gone, notes = list(pairs.unfinished), [], []
+    failures, gone, notes = list(pairs.unfinished), [], _seed_notes(pairs)
+    pairs = pairs.on_shared_seeds() if len(pairs.shared_seeds) > 1 else pairs
     for point, before, after in pairs.verdicts.itertuples():
         if not after:
             gone.append(f"{point}: is missing from the new sweep")
@@ -77,9 +121,12 @@ def judge(
     gone += [f"{point}: the old table is cut short before {region}" for point, region in cut_off]
     added = [row for row in pairs.new_regions if row not in cut_off]
     notes += [f"{point}: has the new region {region}" for point, region in added]
-    failures += [failure for rule in rules for failure in _broken(rule, pairs)]
+    undecided: list[str] = []
+    for broken, unclear in (_apply(rule, pairs) for rule in rules):
+        failures += broken
+        undecided += unclear
     (failures if rules else notes).extend(gone)
-    return Judgement(pairs, rules, failures, notes)
+    return Judgement(pairs, rules, failures, notes, undecided, strict)
 
 
 def differences(pairs: Pairs) -> list[str]:

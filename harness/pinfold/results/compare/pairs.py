@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Two sweeps' tables, paired by their axes and region."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from pinfold.results.record import Verdict
 from pinfold.results.table import axes_of, load, metrics_of, unfinished
+from pinfold.spec.axes import SEED
 from pinfold.support.errors import InputError
 
 # Of a sweep without axes.
@@ -20,16 +21,25 @@ def _text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def _names(table: pd.DataFrame, axes: list[str]) -> list[str]:
+    parts = [[f"{axis}={_text(value)}" for value in table[axis]] for axis in axes]
+    return list(map(" ".join, zip(*parts, strict=True))) if axes else [_ONLY_POINT] * len(table)
+
+
+def _seeds(table: pd.DataFrame, axes: list[str]) -> dict[str, tuple[str, str]]:
+    seeds = list(map(_text, table[SEED])) if SEED in axes else [""] * len(table)
+    others = _names(table, [axis for axis in axes if axis != SEED])
+    return dict(zip(_names(table, axes), zip(others, seeds, strict=True), strict=True))
+
+
 def _by_point(table: pd.DataFrame, axes: list[str], folder: Path) -> pd.DataFrame:
     """Indexed by the point's description and the region."""
-    parts = [[f"{axis}={_text(value)}" for value in table[axis]] for axis in axes]
-    point = list(map(" ".join, zip(*parts, strict=True))) if axes else _ONLY_POINT
-    names = pd.Series(point, index=table.index, name="point", dtype=object)
+    names = pd.Series(_names(table, axes), index=table.index, name="point", dtype=object)
     indexed = table.set_index([names, "region"])
     if indexed.index.has_duplicates:
         own = [name for name in axes_of(table) if name not in axes and table[name].nunique() > 1]
         cause = (
-            f"the other sweep has no axis {own[0]}"
+            f"the other sweep has no axis {own[0]}" + ". Give both --seeds" * (own[0] == SEED)
             if own
             else "{} has two rows for the region {}".format(
                 *indexed.index[indexed.index.duplicated()][0]
@@ -51,6 +61,10 @@ class Pairs:
     new_regions: list[tuple[str, str]]
     # A sentence for each sweep that has not run all of its points.
     unfinished: list[str]
+    # By point: its description without the seed, and its seed. That is "" unless it is an axis.
+    seeds: dict[str, tuple[str, str]]
+    # All that the old sweep has, whether or not the new one does.
+    old_metrics: list[str]
 
     @classmethod
     def of(cls, old: Path, new: Path) -> Self:
@@ -81,7 +95,24 @@ class Pairs:
             list(before.index.difference(both, sort=False)),
             list(after.index.difference(both, sort=False)),
             lacking,
+            _seeds(tables[0], axes) | _seeds(tables[1], axes),
+            metrics_of(tables[0]),
         )
+
+    def seeds_of(self, side: str) -> set[str]:
+        """`side` is "old" or "new"."""
+        return {self.seeds[point][1] for point in self.verdicts.index[self.verdicts[side] != ""]}
+
+    @property
+    def shared_seeds(self) -> set[str]:
+        return self.seeds_of("old") & self.seeds_of("new")
+
+    def on_shared_seeds(self) -> Self:
+        """Leave out the points with a seed that only one sweep has, unless they failed."""
+        shared = self.shared_seeds
+        passed = self.verdicts.isin(["", Verdict.PASS]).all(axis=1)
+        unpaired = [self.seeds[point][1] not in shared for point in self.verdicts.index]
+        return replace(self, verdicts=self.verdicts[~(passed & pd.Series(unpaired, passed.index))])
 
     @property
     def regions(self) -> "pd.Index[str]":
@@ -92,14 +123,17 @@ class Pairs:
         return (old != new) & (old.notna() | new.notna())
 
     def percent(self, metric: str) -> "pd.Series[float]":
-        """Infinite for a rise from 0."""
+        """Infinite for a change from 0."""
         old, new = self.old[metric], self.new[metric]
-        return (100 * (new - old) / old).where(old != new, 0.0)
+        return (100 * (new - old) / old.abs()).where(old != new, 0.0)
 
     def describe(self, row: tuple[str, str], metric: str) -> str:
-        old, new = (_count(side.at[row, metric]) for side in (self.old, self.new))
+        old, new = (exact(side.at[row, metric]) for side in (self.old, self.new))
         return f"{row[0]}, region {row[1]}: {metric} went from {old} to {new}"
 
 
-def _count(value: Any) -> str:
-    return "nothing" if pd.isna(value) else f"{value:,.0f}"
+def exact(value: Any) -> str:
+    """A count or a program's number, with all its digits."""
+    if pd.isna(value):
+        return "nothing"
+    return f"{int(value):,}" if abs(value) < 2**63 and value == int(value) else f"{value:,.15g}"

@@ -46,7 +46,8 @@ Demand::Demand(std::istream& in, const Layout& layout)
 
 Step& Demand::add(Step::Kind kind, const Row& row, uint32_t process) {
   const auto core = uint16_t(required(row, kCore, kMaxCores - 1));
-  return *out_++ = {kind, core, process, 0, PF_NO_POOL, 0, {PF_NO_DOMAIN}, row.line};
+  return *out_++ = {kind, rows_.in_region(), core,    process, 0, PF_NO_POOL,
+                    0,    {PF_NO_DOMAIN},    row.line};
 }
 
 Step& Demand::add_with_pool(Step::Kind kind, const Row& row, uint32_t index) {

@@ -45,6 +45,7 @@ Options parse(std::span<char*> arguments) {
       {"lines_before", [&] { o.layout.lines_before = number(); }},
       {"delimiter", [&] { o.layout.delimiter = text.at(0); }},
       {"column", [&] { o.layout.columns.push_back(column_named(text)); }},
+      {"region", [&] { o.layout.region = text; }},
       {"domains", [&] { o.machine.domains = number(); }},
       {"force_domains", [&] { o.machine.force_domains = number(); }},
       {"cores", [&] { o.machine.cores = number(); }},

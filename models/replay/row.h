@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -56,6 +57,8 @@ struct Layout {
   // A space stands for any run of blanks.
   char delimiter = ',';
   uint64_t lines_before = 0;
+  // The region that is tallied, as its marks spell it. Empty for the whole trace.
+  std::string region = {};
 };
 
 }  // namespace pinfold::replay

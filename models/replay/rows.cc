@@ -42,7 +42,8 @@ Rows::Rows(std::istream& in, Layout layout)
       buffer_(kBufferBytes + clean_row::kReach),
       at_(buffer_.data()),
       end_(at_),
-      line_(layout_.lines_before) {}
+      line_(layout_.lines_before),
+      depth_(layout_.region.empty()) {}
 
 void Rows::refill() {
   const size_t kept = end_ - at_;
@@ -78,6 +79,7 @@ bool Rows::next(Row& row) {
     const std::string_view text = field();
     if (!index && is_comment(text)) {
       while (!ends_row(*at_)) ++at_;
+      if (!layout_.region.empty()) note_mark({text.data(), at_});
       return false;
     }
     if (!text.empty()) {
@@ -89,6 +91,12 @@ bool Rows::next(Row& row) {
     }
     if (ends_row(*at_)) return any;
   }
+}
+
+void Rows::note_mark(std::string_view comment) {
+  const std::string mark = "# region=" + layout_.region;
+  if (comment.starts_with(mark + " begin")) ++depth_;
+  if (comment.starts_with(mark + " end") && depth_) --depth_;
 }
 
 // Without its quotes and blanks. Stops at the delimiter or at the end of the row.

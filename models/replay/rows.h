@@ -18,10 +18,13 @@ class Rows {
 
   // Skips empty rows and comments. False at the end. Throws a Refusal.
   bool next(Row& row);
+  // Whether the last row lies in the layout's region.
+  bool in_region() const { return depth_; }
 
  private:
   void refill();
   bool parse_any(Row& row);
+  void note_mark(std::string_view comment);
   std::string_view field();
   int value(Column column, std::string_view text) const;
 
@@ -31,6 +34,8 @@ class Rows {
   // *end_ is a line feed, so that no scan has to look for the end.
   char *at_, *end_;
   uint64_t line_;
+  // A region may be begun again before it ends.
+  uint64_t depth_;
 };
 
 }  // namespace pinfold::replay

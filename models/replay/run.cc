@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "replay/run.h"
 
+#include <utility>
+
 namespace pinfold::replay {
 
 Run::Run(const Entrant& entrant, const Machine& machine, Future* future)
@@ -13,6 +15,8 @@ Run::Run(const Entrant& entrant, const Machine& machine, Future* future)
 // Flat, so that decisions stay in registers.
 [[gnu::flatten]] void Run::apply(std::span<const Step> steps) {
   for (const Step& step : steps) {
+    if (step.tallied == paused_.has_value()) [[unlikely]]
+      pause_or_resume();
     if (step.kind == Step::kStart) start(step);
     Space& space = *spaces_[step.process];
     // It is most likely of the same process.
@@ -27,6 +31,14 @@ Run::Run(const Entrant& entrant, const Machine& machine, Future* future)
     } else if (step.kind == Step::kEnd) {
       spaces_[step.process].reset();
     }
+  }
+}
+
+void Run::pause_or_resume() {
+  if (paused_) {
+    outcome_.tally = *std::exchange(paused_, std::nullopt);
+  } else {
+    paused_ = outcome_.tally;
   }
 }
 
@@ -72,6 +84,7 @@ void Run::compare(const Step& step, Decision decision) {
 
 Outcome Run::outcome() const {
   Outcome outcome = outcome_;
+  if (paused_) outcome.tally = *paused_;
   if (!opens_at_entry_) outcome.tally.faults = outcome.tally.opens;
   return outcome;
 }

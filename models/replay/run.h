@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -40,6 +41,7 @@ class Run {
   Outcome outcome() const;
 
  private:
+  void pause_or_resume();
   void start(const Step& step);
   void open(const Step& step, Space& space);
   bool goes_unprotected(const Step& step, Space& space);
@@ -54,6 +56,8 @@ class Run {
   unsigned credit_ = 0;
   std::vector<std::unique_ptr<Space>> spaces_;
   Outcome outcome_;
+  // Outside the region, the tally as the region left it. What is added meanwhile is dropped.
+  std::optional<Tally> paused_;
 };
 
 }  // namespace pinfold::replay

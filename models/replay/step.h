@@ -45,6 +45,8 @@ struct Step {
   };
 
   Kind kind;
+  // Every step reaches the policy, but only these are counted.
+  bool tallied;
   uint16_t core;
   // Dense indices. A process's is used again after its end, and a pool's is within its process.
   uint32_t process, slot;

@@ -42,4 +42,11 @@ void DriverTrace::add(Cycles time, unsigned core, const Marker& marker) {
        << '\n';
 }
 
+void DriverTrace::mark_region(const std::string& region, bool begins) {
+  constexpr const char* kDigits = "0123456789abcdef";
+  out_ << "# region=";
+  for (const unsigned char byte : region) out_ << kDigits[byte >> 4] << kDigits[byte & 15];
+  out_ << (begins ? " begin\n" : " end\n");
+}
+
 }  // namespace pinfold::plugin

@@ -15,6 +15,8 @@ class DriverTrace {
   explicit DriverTrace(const std::string& path);
 
   void add(Cycles time, unsigned core, const Marker& marker);
+  // Writes a comment among the rows, which a reader that knows no regions skips.
+  void mark_region(const std::string& region, bool begins);
   // False if anything could not be written.
   bool flush() { return out_.flush().good(); }
 

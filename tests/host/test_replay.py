@@ -146,3 +146,35 @@ def test_a_recording_that_was_tampered_with_differs(trace):
 @pytest.mark.parametrize("options", [{"domains": 3}, {"flush": "all"}, {"machine": "zen3"}])
 def test_another_point_is_not_compared_with_the_kernel(options):
     assert run_replay(RECORDED, ["lazy"], options).kernel is None
+
+
+def marked(name, rows):
+    return f"# region={name.encode().hex()} begin\n{rows}# region={name.encode().hex()} end\n"
+
+
+def test_a_region_is_counted_alone_but_the_policy_sees_everything(trace):
+    loop = marked("a, b", "0,1\n" + marked("a, b", "0,2\n") + "0,3\n")
+    path = trace(f"core,pool\n0,1\n0,2\n{loop}0,4\n{marked('a', '0,5' + chr(10))}{loop}0,6\n")
+
+    def counts(**options):
+        row = pinfold.replay(path, "lru", domains=8, **options).loc["lru"]
+        return row.entries, row.misses
+
+    assert (counts(region="a, b"), counts(region="a")) == ((6, 1), (1, 1))
+    assert counts() == counts(region="program") == (11, 6)
+    with pytest.raises(InputError, match="unknown region 'c'"):
+        counts(region="c")
+    with pytest.raises(InputError, match="marks no region"):
+        pinfold.replay(RECORDED, region="c")
+
+
+def test_a_constant_changes_the_estimate(cli, trace):
+    def cycles(value):
+        done = cli(
+            "replay", trace(), "--policy=lru", f"--set=cycles.rights_write={value}", "--json"
+        )
+        return done.record["policies"]["lru"]["cycles"]
+
+    assert cycles(110) - cycles(10) == 2 * 100 * len(BELADY)
+    with pytest.raises(InputError, match="must have the form"):
+        pinfold.replay(trace(), constants=["cycles.memory"])

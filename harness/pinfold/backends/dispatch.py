@@ -32,4 +32,6 @@ def run_guest(guest: Guest, logs: Path | None = None, trace: Path | None = None)
     record = guest.simulator.run(guest, logs, trace)
     if guest.point.cpu_model != guest.point.effective().cpu_model:
         record.warnings.append("only gem5 has CPU models. On QEMU the profile decides")
+    if trace:
+        record.warnings.append("tracing disturbs the cycles. Take them from a run without --trace")
     return record

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from pinfold.build.replayer import build_replayer
 from pinfold.guest import policy as policies
 from pinfold.lab.costs import Tally, estimate_cycles
-from pinfold.results.trace import Head, read_head
+from pinfold.results.trace import Head, read_head, region_mark
 from pinfold.spec.architecture import X86
 from pinfold.spec.options.declaration import whole_number
 from pinfold.spec.options.shreds import FLUSHES, OPENS
@@ -31,7 +31,7 @@ MAX_DOMAINS = 4096
 OPTIMUM = "opt"
 # These change a policy's decisions, besides the machine and the domains.
 _DECISIVE = ("flush", "open", "seed")
-OPTIONS = ("domains", "machine", *_DECISIVE)
+OPTIONS = ("domains", "machine", "constants", "region", *_DECISIVE)
 
 
 class Result(Tally):
@@ -54,6 +54,8 @@ class Replay(BaseModel):
     format: int = FORMAT
     machine: str
     domains: int
+    # That alone was counted, or None for the whole trace.
+    region: str | None = None
     events: int
     policies: dict[str, Result]
     kernel: Agreement | None
@@ -151,7 +153,8 @@ def run_replay(trace: Path, names: Sequence[str], options: Mapping[str, object])
     if strange := [name for name in options if name not in OPTIONS]:
         raise InputError(unknown("option", strange[0], OPTIONS))
     head = read_head(trace)
-    point = head.point(trace, {k: v for k, v in options.items() if k != "domains"})
+    point = head.point(trace, {k: v for k, v in options.items() if k not in ("domains", "region")})
+    region = None if options.get("region") is None else str(options["region"])
     same_machine = point.machine == head.settings.get("machine")
     recorded_domains = head.settings.get("domains") if same_machine else None
     domains = _domains(options.get("domains", recorded_domains or point.domain_count))
@@ -161,6 +164,8 @@ def run_replay(trace: Path, names: Sequence[str], options: Mapping[str, object])
     followed = next((e for e in entrants if as_recorded and e.recorded(head.settings)), None)
 
     arguments = [*_arguments(trace, head, point), ("domains", domains)]
+    if region is not None:
+        arguments.append(("region", region_mark(trace, region)))
     # On x86, a process that has keys of its own gets fewer, and the trace tells how many.
     arguments.append(("force_domains", int(str(domains) != recorded_domains)))
     for each in entrants:
@@ -180,6 +185,7 @@ def run_replay(trace: Path, names: Sequence[str], options: Mapping[str, object])
     return Replay(
         machine=point.machine,
         domains=domains,
+        region=region,
         events=found["events"],
         policies=results,
         kernel=kernel,
@@ -218,7 +224,8 @@ def show(outcome: Replay) -> None:
     against = ["/ opt"] if fewest else []
     header = ["policy", "misses", *against, "retags", "faults", *rare, "cycles, estimated", ""]
     entries = next(iter(results.values())).entries
-    about = f"{entries:,} entries, {outcome.domains:,} domains, {outcome.machine}"
+    within = f" in the region {outcome.region}" if outcome.region else ""
+    about = f"{entries:,} entries{within}, {outcome.domains:,} domains, {outcome.machine}"
     console.out.print(console.printable(about))
     console.print_table(header, rows)
     if kernel := outcome.kernel:

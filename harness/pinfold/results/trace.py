@@ -4,6 +4,7 @@
 import codecs
 import csv
 import io
+import mmap
 import os
 import re
 import shutil
@@ -12,9 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold.results import file_kinds, outputs
+from pinfold.results.record import PROGRAM_REGION
+from pinfold.spec.options.machine import parse_constants
 from pinfold.spec.point import Point
 from pinfold.spec.reading import check_format
-from pinfold.support.errors import InputError
+from pinfold.support.console import printable
+from pinfold.support.errors import InputError, unknown
 
 FORMAT = 1
 # The header must lie within so many bytes.
@@ -26,6 +30,7 @@ _RECORDED = ("event", "process", "pages", "domain", "victim", "how")
 _DELIMITERS = ",;\t| "
 _ROW = re.compile(r'^(?!\s*#).*\d"?\s*[,;|\s]\s*"?\d')
 _SETTING = re.compile(r"#\s*(\w+)=(.*)")
+_REGION = re.compile(rb"# region=((?:[0-9a-f]{2})+) begin")
 _SETTINGS = ("machine", "cores", "domains", "policy", "flush", "open", "seed")
 
 
@@ -48,11 +53,30 @@ class Head:
             recorded["constants"] = self.settings.get("constants", "").split()
         plain = {"workload": "empty", "cores": 1}
         try:
-            Point.parse(plain | recorded)
+            own = Point.parse(plain | recorded).constants
         except InputError as error:
             problem = f"above the header: {error}. An option such as --machine overrules it"
             raise InputError(f"{trace}: {problem}") from None
-        return Point.parse(plain | recorded | dict(options))
+        try:
+            constants = dict([*own, *parse_constants(options.get("constants", ()))])
+        except ValueError as error:
+            raise InputError(f"constants: {error}") from None
+        return Point.parse({**plain, **recorded, **options, "constants": list(constants.items())})
+
+
+def region_mark(path: Path, name: str) -> str:
+    """Return the hexadecimal name that a region's marks have, or "" for the whole program."""
+    if name == PROGRAM_REGION:
+        return ""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        marks = dict.fromkeys(found[1].decode() for found in _REGION.finditer(data))
+    names = {bytes.fromhex(each).decode(errors="backslashreplace"): each for each in marks}
+    if not names:
+        raise InputError(f"{path}: marks no region. Record it again, from a program that has one")
+    if name not in names:
+        choices = map(printable, [PROGRAM_REGION, *names])
+        raise InputError(f"{path}: {unknown('region', name, choices)}")
+    return names[name]
 
 
 def write_trace(path: Path, point: Point, events: Path, policy_hash: str | None) -> None:

@@ -25,7 +25,7 @@ class Cores {
 
  private:
   static Step step(int pool, int core, uint32_t pages) {
-    return {Step::kOpen, uint16_t(core), 0, uint32_t(pool), pool, pages, {}, 1};
+    return {Step::kOpen, true, uint16_t(core), 0, uint32_t(pool), pool, pages, {}, 1};
   }
 
   Machine machine_;

@@ -109,3 +109,25 @@ def test_findings():
         sensitivity.Finding("pools=1", "lazy < eager", upset, 2, ("a doubled", pytest.approx(1.2))),
         sensitivity.Finding("pools=2", "eager = lazy", {}, 1, ("a halved", -0.5)),
     ]
+
+
+def test_chosen_constants_are_varied_even_if_they_have_a_source(load):
+    plan, _ = sensitivity.vary(load(""), ["L2.bytes"])
+    assert plan.values(sensitivity.CHANGE) == ["nothing", "l2.bytes halved", "l2.bytes doubled"]
+    with pytest.raises(InputError, match=r"Did you mean 'l2\.bytes'"):
+        sensitivity.vary(load(""), ["l2.byte"])
+
+
+def test_noise_between_seeds_is_a_tie_and_upsets_nothing():
+    lazy = {"nothing": (99, 102, 98), "a halved": (101, 98, 103), "a doubled": (50, 51, 49)}
+    table = pd.DataFrame(
+        [
+            (policy, seed, change, "pass", "program", n)
+            for change, counts in lazy.items()
+            for seed, count in enumerate(counts)
+            for policy, n in (("eager", 100), ("lazy", count))
+        ],
+        columns=["policy", "seed", sensitivity.CHANGE, "verdict", "region", "cycles"],
+    )
+    (found,) = sensitivity.findings(table, "policy")
+    assert (found.ranking, found.upsets) == ("eager = lazy", {"a doubled": "lazy < eager"})

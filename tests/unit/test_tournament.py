@@ -31,11 +31,39 @@ def test_seeds_are_averaged():
 
 
 def test_a_workload_whose_isolation_is_lost_in_the_noise_is_left_out(capsys):
-    show(isolation_cycles(table(a=(100, 900, 300), b=(50, 60, 49))))
+    show(table(a=(100, 900, 300), b=(50, 60, 49)))
     out, err = capsys.readouterr()
 
     assert "Left out" in err
     assert "geometric mean 0.250 1.000" in " ".join(out.split())
+
+
+def seeded(**added):
+    rows = [
+        (policy, seed, "pass", "program", 1000 + cycles)
+        for policy, each in {"none": [0] * 4, **added}.items()
+        for seed, cycles in enumerate(each, 1)
+    ]
+    return pd.DataFrame(rows, columns=["policy", "seed", "verdict", "region", "cycles"])
+
+
+def test_policies_tie_if_the_interval_of_their_ratio_holds_1(capsys):
+    show(seeded(lazy=[100, 200, 300, 400], lru=[105, 190, 310, 390], best=[50, 100, 150, 200]))
+    out = " ".join(capsys.readouterr().out.split())
+
+    assert "geometric mean 0.500 ± 0.000 0.995 ± 0.064 (tie) 1.000" in out
+    assert "rank 1 2 2 ties with lazy lru" in out
+
+
+def test_a_seed_in_which_isolation_seems_free_still_counts(capsys):
+    show(seeded(lazy=[1000, 1010, 990, 1000], best=[-10, 30, 0, 20]))
+    assert "geometric mean 0.010 ± 0.029 1.000" in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_case_without_a_baseline_is_left_out(capsys):
+    rows = table(a=(100, 900, 300), b=(50, 60, 70))
+    show(rows[(rows.workload == "a") | (rows.policy != "none")])
+    assert "a policy did not run: b" in capsys.readouterr().err
 
 
 def test_the_yardsticks_and_further_policies_are_added_once(tmp_path):

@@ -8,8 +8,16 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from pinfold.cli.options import DryRun, ExperimentName, Jobs, SweepFolder, experiment_named
+from pinfold.cli.options import (
+    DryRun,
+    ExperimentName,
+    Jobs,
+    SweepFolder,
+    experiment_named,
+    seeds_option,
+)
 from pinfold.cli.sweeps import table_to_rank
+from pinfold.spec.axes import DEFAULT_SEEDS, SEED
 from pinfold.support import console
 
 commands = typer.Typer()
@@ -31,13 +39,21 @@ def replay(
     flush: Annotated[str | None, Option(metavar="HOW", help="As in run.")] = None,
     when: Annotated[str | None, Option("--open", metavar="WHEN", help="As in run.")] = None,
     seed: Annotated[str | None, Option(metavar="N", help="[default: the trace's, or 1]")] = None,
+    constants: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=N", help="Change a constant of the estimate. Repeatable."),
+    ] = None,
+    region: Annotated[
+        str | None, Option(metavar="NAME", help="Count only this.  [default: the whole trace]")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the outcome as JSON.")] = False,
 ) -> None:
     """Run policies over a trace, beside the optimum."""
     from pinfold.lab.replay import run_replay, show
 
     options = {"domains": domains, "machine": machine, "flush": flush, "open": when, "seed": seed}
-    outcome = run_replay(trace, policies or (), {k: v for k, v in options.items() if v is not None})
+    given = {**options, "constants": constants, "region": region}
+    outcome = run_replay(trace, policies or (), {k: v for k, v in given.items() if v is not None})
     if as_json:
         print(json.dumps(outcome.model_dump(mode="json")))
     else:
@@ -50,16 +66,20 @@ def tournament(
     policies: Annotated[
         list[str] | None, Option("--policy", metavar="NAME", help="One more to rank. Repeatable.")
     ] = None,
+    seeds: Annotated[int | None, seeds_option(f"the experiment's, or {DEFAULT_SEEDS}")] = None,
     output: SweepFolder = None,
     jobs: Jobs = None,
     dry_run: DryRun = False,
 ) -> None:
     """Sweep an experiment, and rank its policies by their isolation cycles."""
-    from pinfold.lab.tournament import isolation_cycles, show, with_policies
+    from pinfold.lab.tournament import show, with_policies
 
-    plan = with_policies(experiment_named(experiment), policies or ())
+    plan = experiment_named(experiment, seeds=seeds)
+    if SEED not in plan.axes and all(point.seed == 1 for _, point in plan.points):
+        plan = experiment_named(experiment, seeds=DEFAULT_SEEDS)
+    plan = with_policies(plan, policies or ())
     folder = output or Path(f"{experiment.stem}-results")
-    show(isolation_cycles(table_to_rank(plan, folder, jobs, dry_run=dry_run)))
+    show(table_to_rank(plan, folder, jobs, dry_run=dry_run))
 
 
 @commands.command()

@@ -23,7 +23,7 @@ import pandas as pd
 
 from pinfold import load
 from pinfold.cli.options import default_of, flag_of, help_of
-from pinfold.lab.tournament import REFERENCE, isolation_cycles, standings
+from pinfold.lab.tournament import REFERENCE, by_seed, cell, isolation_cycles, measurable, standings
 from pinfold.results.record import PROGRAM_REGION
 from pinfold.spec.experiment import load_experiment
 from pinfold.spec.point import OPTIONS
@@ -48,16 +48,19 @@ _HOLDS = {"True": "yes", "False": "**no**"}
 
 
 def _markdown(table: pd.DataFrame) -> str:
-    def cell(value: object) -> str:
+    def text(value: object) -> str:
         return f"{value:,}" if isinstance(value, int) else str(value)
 
     rows = [list(table.columns), ["---"] * len(table.columns), *table.to_dict("split")["data"]]
-    return "".join(f"| {' | '.join(map(cell, row))} |\n" for row in rows)
+    return "".join(f"| {' | '.join(map(text, row))} |\n" for row in rows)
 
 
 def _claims(folder: Path) -> pd.DataFrame:
     claims = pd.read_csv(folder / CLAIMS_FILE, dtype=str, keep_default_na=False)
-    return claims.assign(holds=claims.holds.map(_HOLDS))
+    holds = claims.holds.map(_HOLDS)
+    if "decided" in claims:
+        holds = holds.where(claims.pop("decided") == "True", "undecided")
+    return claims.assign(holds=holds)
 
 
 def _claims_by_machine(folder: Path, part: str) -> pd.DataFrame:
@@ -70,13 +73,14 @@ def _claims_by_machine(folder: Path, part: str) -> pd.DataFrame:
 
 
 def _standings(folder: Path) -> pd.DataFrame:
-    cycles = isolation_cycles(load(folder))
+    table = load(folder)
+    cycles, seeds = measurable(isolation_cycles(table)), by_seed(table)
     cases = {f"all {len(cycles)}": cycles}
     for machine, rows in cycles.groupby("machine", sort=False):
         cases[f"the {len(rows)} on `{machine}`"] = rows
     order = standings(cycles).index.drop(REFERENCE)
-    means = pd.DataFrame({name: standings(rows)["mean"][order] for name, rows in cases.items()}).T
-    return means.map("{:.2f}".format).rename(columns="`{}`".format).reset_index(names="cases")
+    means = {f"`{p}`": [cell(seeds, rows.index, p, 2) for rows in cases.values()] for p in order}
+    return pd.DataFrame({"cases": list(cases), **means})
 
 
 def _operations(folder: Path) -> pd.DataFrame:
@@ -116,7 +120,7 @@ def _table(folder: Path, name: str) -> pd.DataFrame:
             return _claims(folder).drop(columns="part").rename(columns=names)
         case _:
             (part,) = (each for each in PAPERS[place[0]].parts if each.name == name)
-            return part.summary(part.rows(folder)).reset_index()
+            return part.table(part.rows(folder))
 
 
 def _options(folder: Path) -> pd.DataFrame:

@@ -92,10 +92,15 @@ def test_a_claim_is_judged_on_the_mean_and_counted_by_seed(capsys):
     dearer, cheaper, *_ = findings = judge(pd.DataFrame(rows), switches.claims)
 
     assert (dearer.outcome, dearer.seeds, dearer.cause) == ("holds", "3 of 3", "")
-    assert (cheaper.outcome, cheaper.seeds) == ("DOES NOT HOLD", "2 of 3")
+    assert (cheaper.outcome, cheaper.seeds) == ("UNDECIDED", "2 of 3")
     assert cheaper.claim.ours == "210 against 200 cycles"
     show_findings(findings)
-    assert capsys.readouterr().out.count(f"Why not: {cheaper.cause}") == 1
+    assert "cannot decide" in capsys.readouterr().out
+
+    slow = judge(pd.DataFrame(switch_rows(300) + switch_rows(400, seed=2)), switches.claims)
+    assert (slow[1].outcome, slow[1].seeds) == ("DOES NOT HOLD", "0 of 2")
+    show_findings(slow)
+    assert capsys.readouterr().out.count(f"Why not: {slow[1].cause}") == 1
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from pinfold.plot.style import SETTINGS, STYLES
 from pinfold.results import outputs
 from pinfold.results.file_kinds import FIGURES
 from pinfold.studies.papers.claims import Finding
+from pinfold.studies.papers.intervals import margins
 from pinfold.studies.papers.part import Part
 
 SUFFIXES = (".pdf", ".png")
@@ -31,10 +32,10 @@ def bars(
     values: Callable[[pd.DataFrame], pd.DataFrame],
     label: Callable[[float], str] = "{:,.0f}".format,
 ) -> None:
-    """A series for each column of `values(rows)`. Whiskers span the seeds."""
+    """A series for each column of `values(rows)`. Whiskers are 95% intervals."""
     means = values(rows)
-    seeds = pd.concat([values(some) for _, some in rows.groupby("seed")]).groupby(level=0)
-    least, most = seeds.min().loc[means.index], seeds.max().loc[means.index]
+    reach = margins(values, rows).loc[means.index]
+    least, most = means - reach, means + reach
     width = 0.8 / len(means.columns)
     crowded = sum(len(label(mean)) for mean in means.to_numpy().flat) > _VALUE_CHARACTERS
     for index, (name, (colour, _, _, hatch)) in enumerate(zip(means, STYLES, strict=False)):
@@ -95,7 +96,7 @@ def _lines(finding: Finding) -> Iterator[TextArea]:
     yield _text(claim.text, style="italic")
     yield _text(f"Paper: {claim.paper}")
     yield _text(f"Ours: {claim.ours}")
-    colour = "black" if claim.holds else STYLES[1][0]
+    colour = "0.35" if not finding.decided else "black" if claim.holds else STYLES[1][0]
     yield _text(f"{finding.outcome} (true for {finding.seeds} seeds)", weight="bold", color=colour)
 
 
@@ -127,7 +128,8 @@ def save(
         beside.add_artist(AnchoredOffsetbox("upper left", child=column, pad=0, frameon=False))
         beside.set_axis_off()
         figure.suptitle(f"{paper}, {part.title}", weight="bold")
-        footer = textwrap.fill(f"{setting} Whiskers span the seeds. {part.note}", 140)
+        whiskers = " Whiskers are 95% intervals." * (rows.seed.nunique() > 1)
+        footer = textwrap.fill(f"{setting}{whiskers} {part.note}", 140)
         figure.supxlabel(footer, fontsize=6.5, x=0.01, ha="left", color="0.35")
         for suffix in SUFFIXES:
             with outputs.writing(folder / (part.name + suffix), FIGURES[suffix]) as file:

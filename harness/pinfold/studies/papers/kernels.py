@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from pinfold.spec.experiment import Experiment
-from pinfold.studies.papers.claims import percent
+from pinfold.studies.papers.intervals import overhead
 from pinfold.studies.papers.part import added_by_cause, product
 
 _OURS, _WITHOUT = "usual", "no-views"
@@ -32,7 +32,7 @@ def ratios(rows: pd.DataFrame, counter: str = "cycles") -> "pd.Series[float]":
 def summary(
     of: Callable[[pd.DataFrame, str], "pd.Series[float]"], rows: pd.DataFrame
 ) -> pd.DataFrame:
-    columns = {name: of(rows, name).map(percent) for name in ("cycles", "instructions")}
+    columns = {name: of(rows, name).map(overhead) for name in ("cycles", "instructions")}
     return pd.DataFrame(columns).rename_axis("workload")
 
 

@@ -28,18 +28,29 @@ def _setting(experiment: Experiment, seeds: int) -> str:
 
 
 def _show(part: Part, rows: pd.DataFrame, setting: str) -> None:
-    summary = part.summary(rows).reset_index()
+    summary = part.table(rows)
     console.out.print(f"\n{part.title}\n{console.printable(setting)} {part.note}\n")
     console.print_table(list(summary.columns), summary.to_dict("split")["data"])
+    if "±" in summary.to_csv():
+        console.out.print("After ± is the 95% interval. One that holds the baseline is a tie.")
 
 
 def _write_claims(findings: dict[str, list[Finding]], file: Path) -> None:
     rows = [
-        [name, f.claim.text, f.claim.paper, f.claim.ours, f.claim.holds, f.seeds, f.cause]
+        [
+            name,
+            f.claim.text,
+            f.claim.paper,
+            f.claim.ours,
+            f.claim.holds,
+            f.seeds,
+            f.cause,
+            f.decided,
+        ]
         for name, some in findings.items()
         for f in some
     ]
-    columns = ["part", "claim", "paper", "ours", "holds", "true_for_seeds", "cause"]
+    columns = ["part", "claim", "paper", "ours", "holds", "true_for_seeds", "cause", "decided"]
     text = pd.DataFrame(rows, columns=columns).to_csv(index=False)
     outputs.write_text(file, file_kinds.CLAIMS, text)
 

@@ -14,6 +14,7 @@ from pinfold.spec.counters import CAUSES, METRICS
 from pinfold.spec.experiment import Experiment, Value
 from pinfold.spec.point import Point
 from pinfold.studies.papers.claims import Claim, percent
+from pinfold.studies.papers.intervals import with_intervals
 from pinfold.studies.papers.runs import own_regions
 
 # Operations in each region of a micro-benchmark, and shreds in each compute kernel.
@@ -29,7 +30,7 @@ class Part:
     note: str
     # From a machine and a number of seeds.
     experiment: Callable[[str, int], Experiment]
-    # These take the sweep's rows, for one seed or several.
+    # These take the sweep's rows, for one seed or several. A summary's ratios are Ratio objects.
     summary: Callable[[pd.DataFrame], pd.DataFrame]
     claims: Callable[[pd.DataFrame], list[Claim]]
     draw: Callable[[Axes, pd.DataFrame], None]
@@ -44,6 +45,10 @@ class Part:
 
     def rows(self, folder: Path) -> pd.DataFrame:
         return self.read(folder / self.sweep)
+
+    def table(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return the summary as it is shown, with the interval of each ratio."""
+        return with_intervals(self.summary, rows).reset_index()
 
 
 def product(

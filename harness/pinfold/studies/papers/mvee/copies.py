@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from pinfold.plot.style import STYLES
 from pinfold.studies.papers.claims import Claim
+from pinfold.studies.papers.intervals import margins, shown_as
 from pinfold.studies.papers.mvee import modes
 from pinfold.studies.papers.mvee.modes import FAULT, GUARDED, NATIVE, WRAPPED
 from pinfold.studies.papers.part import Part, product
@@ -70,7 +71,7 @@ def _cycles(rows: pd.DataFrame) -> pd.DataFrame:
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     cycles = _cycles(rows)
     shown = cycles.map(lambda value: "" if pd.isna(value) else f"{value:,.0f}")
-    shown["fault-based / wrapped"] = (cycles[FAULT] / cycles[WRAPPED]).map("{:,.0f}".format)
+    shown["fault-based / wrapped"] = (cycles[FAULT] / cycles[WRAPPED]).map(shown_as(",.0f"))
     return shown
 
 
@@ -113,11 +114,10 @@ def _draw(axes: Axes, rows: pd.DataFrame) -> None:
         cycles = _cycles(some)
         return pd.DataFrame({name: cycles[name] / cycles[own] for name, own in BASELINES.items()})
 
-    means = relative(rows)
-    seeds = pd.concat([relative(some) for _, some in rows.groupby("seed")]).groupby(level=0)
+    means, reach = relative(rows), margins(relative, rows)
     for name, (colour, marker, line, _) in zip(means, STYLES, strict=False):
         axes.plot(means[name], label=name, color=colour, marker=marker, linestyle=line)
-        axes.vlines(means.index, seeds.min()[name], seeds.max()[name], color=colour)
+        axes.vlines(means.index, (means - reach)[name], (means + reach)[name], color=colour)
     axes.set_xscale("log", base=2)
     axes.set(yscale="log", xlabel="bytes in a copy", ylabel="time / native", ylim=(1, None))
     axes.set_xticks([16**n for n in range(6)], ["1", "16", "256", "4K", "64K", "1M"])

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from pinfold.studies.papers.claims import Claim
 from pinfold.studies.papers.drawing import bars
+from pinfold.studies.papers.intervals import shown_as
 from pinfold.studies.papers.mvee import modes
 from pinfold.studies.papers.mvee.modes import FAULT, GUARDED, NATIVE, WRAPPED
 from pinfold.studies.papers.part import Part, product
@@ -46,7 +47,7 @@ def _shares(rows: pd.DataFrame) -> pd.DataFrame:
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     columns = {
         "cycles": _cycles(rows).round().astype(int),
-        "throughput": _shares(rows).map("{:.1%}".format),
+        "throughput": _shares(rows).map(shown_as(".1%")),
         "paper": PAPER.map("{:.0%}".format),
     }
     named = [each.add_prefix(f"{name}, ") for name, each in columns.items()]

@@ -12,6 +12,7 @@ from pinfold.spec.experiment import Experiment
 from pinfold.spec.point import Point
 from pinfold.studies.papers.claims import Claim
 from pinfold.studies.papers.drawing import bars
+from pinfold.studies.papers.intervals import shown_as
 from pinfold.studies.papers.mvee import modes
 from pinfold.studies.papers.mvee.modes import FAULT, GUARDED, NATIVE, WRAPPED
 from pinfold.studies.papers.part import Part, product
@@ -89,7 +90,7 @@ def _rates(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
-    rates = _rates(rows).map("{:.2%}".format).add_prefix("frame rate, ")
+    rates = _rates(rows).map(shown_as(".2%")).add_prefix("frame rate, ")
     return _cycles(rows).round().astype(int).add_prefix("cycles, ").join(rates).fillna("")
 
 

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from pinfold.spec.experiment import Experiment
 from pinfold.studies.papers.claims import Claim
 from pinfold.studies.papers.drawing import bars
+from pinfold.studies.papers.intervals import shown_as
 from pinfold.studies.papers.part import REPEATS, Part, per_repeat, product
 
 # By region.
@@ -38,8 +39,11 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     ours, paper = _cycles(rows), pd.Series(PAPER)
     columns = {"cycles": ours.map("{:,.0f}".format)}
     for unit in ("function", "system_call"):
-        for whose, times in (("paper", paper), ("ours", ours)):
-            columns[f"{CALLS[unit]}s: {whose}"] = (times / times[unit]).map("{:,.2f}".format)
+        for whose, times, form in (
+            ("paper", paper, "{:,.2f}".format),
+            ("ours", ours, shown_as(",.2f")),
+        ):
+            columns[f"{CALLS[unit]}s: {whose}"] = (times / times[unit]).map(form)
     return pd.DataFrame(columns, list(CALLS)).fillna("").rename(CALLS).rename_axis("operation")
 
 

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from pinfold.spec.experiment import Experiment
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import bars
+from pinfold.studies.papers.intervals import overhead
 from pinfold.studies.papers.part import Part, added_by_cause, product
 
 SIZES_KIB = [16 * 4**power for power in range(7)]
@@ -54,8 +55,8 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     table = cycles[[PLAIN, ISOLATED]].add_prefix("cycles: ")
     table["crossings"] = _per_run(rows, "view_switches")[ISOLATED]
     paper = pd.Series(PAPER).map("{:+.1f}%".format)
-    table = table.round().astype(int).assign(paper=paper, ours=_ratios(rows).map(percent))
-    table["over unsplit"] = (cycles[ISOLATED] / cycles[UNSPLIT]).map(percent)
+    table = table.round().astype(int).assign(paper=paper, ours=_ratios(rows).map(overhead))
+    table["over unsplit"] = (cycles[ISOLATED] / cycles[UNSPLIT]).map(overhead)
     return table.fillna("").rename(_name).rename_axis("input")
 
 
@@ -76,6 +77,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             bool(small <= 1 + PAPER[SMALLEST] / 100),
             f"The compartment adds {added[SMALLEST]:,.0f} cycles to a static program that starts "
             f"and ends in {cycles[PLAIN][SMALLEST]:,.0f}. {causes(SMALLEST)}",
+            excesses=[small - 1 - PAPER[SMALLEST] / 100],
         ),
         Claim(
             "the overhead falls as the input grows",
@@ -83,6 +85,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             f"from {percent(small)} to {percent(large)}",
             bool(large < small),
             causes(LARGEST),
+            excesses=[large - small],
         ),
         Claim(
             f"at {_name(LARGEST)} it is under {NEGLIGIBLE:.0%}",
@@ -90,6 +93,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             percent(large),
             bool(large < 1 + NEGLIGIBLE),
             f"The paper's time is its disk's, and our file is in memory. {causes(LARGEST)}",
+            excesses=[large - 1 - NEGLIGIBLE],
         ),
     ]
 

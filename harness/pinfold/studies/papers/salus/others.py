@@ -34,6 +34,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             f"{percent(ratios.min())} to {percent(ratios.max())} ({ratios.idxmax()})",
             bool(ratios.max() <= 1 + AT_MOST),
             kernels.cause(rows[rows.workload == ratios.idxmax()]),
+            excesses=list(ratios.sort_index() - (1 + AT_MOST)),
         )
     ]
 

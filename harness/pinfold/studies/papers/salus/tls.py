@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from pinfold.spec.experiment import Experiment
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import bars
+from pinfold.studies.papers.intervals import overhead
 from pinfold.studies.papers.part import Part, added_by_cause, product
 
 # The change in requests a second, in percent, by clients.
@@ -56,9 +57,9 @@ def _ratios(rows: pd.DataFrame, counter: str = "cycles", over: str = PLAIN) -> p
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     paper = pd.Series(PAPER, name="paper").map("{:+.2f}%".format)
-    throughput = (1 / _ratios(rows)).map(percent)
-    busy = _ratios(rows, "busy_cycles").map(percent).add_suffix(": busy cycles")
-    unsplit = (1 / _ratios(rows, over=UNSPLIT)).map(percent).add_suffix(": from unsplit")
+    throughput = (1 / _ratios(rows)).map(overhead)
+    busy = _ratios(rows, "busy_cycles").map(overhead).add_suffix(": busy cycles")
+    unsplit = (1 / _ratios(rows, over=UNSPLIT)).map(overhead).add_suffix(": from unsplit")
     return pd.concat([paper, throughput, busy, unsplit], axis=1).rename_axis("clients")
 
 
@@ -73,6 +74,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             bool(throughput.min() >= 1 + WORST / 100),
             f"{MODELS[model]} "
             + added_by_cause(*(worst[worst.isolation == each] for each in (PLAIN, ISOLATED))),
+            excesses=list(1 + WORST / 100 - throughput),
         )
 
     return [within(model) for model in MODELS]

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import overhead_bars
+from pinfold.studies.papers.intervals import overhead
 from pinfold.studies.papers.shreds.applications import by_build, means_of, part, with_mean
 
 # The mean percentages of its section V-B.
@@ -27,7 +28,7 @@ def _ratios(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
-    table = _ratios(rows).map(percent)
+    table = _ratios(rows).map(overhead)
     table.insert(0, "Clang's seconds", _of(rows, "vanilla_make_seconds").map("{:.1f}".format))
     table.insert(2, "Clang's bytes", _of(rows, "vanilla_bytes").map("{:,.0f}".format))
     return table.fillna("")

@@ -30,6 +30,7 @@ def _claim(text: str, holds: "pd.Series[bool]") -> Claim:
         f"{holds.sum()} of {len(holds)}",
         not exceptions,
         f"Not so for {exceptions}.",
+        of_every_run=True,
     )
 
 

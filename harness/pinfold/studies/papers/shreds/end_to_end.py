@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import overhead_bars
+from pinfold.studies.papers.intervals import overhead
 from pinfold.studies.papers.shreds.applications import by_build, means_of, part, with_mean
 
 # The percentages of its Table IV.
@@ -27,8 +28,8 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     for name, unit in (("time", "cycles"), ("memory", "KiB")):
         baseline = by_build(rows, _COLUMNS[name])["baseline"]
         columns[f"baseline {unit}"] = baseline.map("{:,.0f}".format)
-        columns[name] = ratios[name].map(percent)
-        columns[f"{name} over plain"] = whole_patch[name].map(percent)
+        columns[name] = ratios[name].map(overhead)
+        columns[f"{name} over plain"] = whole_patch[name].map(overhead)
         columns[f"paper's {name}"] = (1 + PAPER[name] / 100).map(percent)
     return pd.DataFrame(columns, ratios.index).fillna("")
 
@@ -65,6 +66,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             f"a mean of {percent(means[name])}",
             means[name] <= bounds[name],
             cause(rows),
+            excesses=[means[name] - bounds[name]],
         )
         for name, cause in (("time", _time_cause), ("memory", _memory_cause))
     ]

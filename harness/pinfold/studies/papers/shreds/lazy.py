@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import bars
+from pinfold.studies.papers.intervals import margins, overhead
 from pinfold.studies.papers.part import Part, grid, per_repeat
 
 STAND_INS = ["compress", "align", "paths", "game", "motion"]
@@ -30,7 +31,7 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     cycles.loc["mean"], ratios.loc["mean"] = cycles.mean(), ratios.mean()
     added = cycles[["eager", "lazy"]].sub(cycles["none"], axis=0).add_suffix(" adds")
     counts = cycles[["none"]].set_axis(["cycles for a step"], axis=1).join(added)
-    return counts.round().astype(int).join(ratios[["eager", "lazy"]].map(percent))
+    return counts.round().astype(int).join(ratios[["eager", "lazy"]].map(overhead))
 
 
 def _cause(rows: pd.DataFrame) -> str:
@@ -61,6 +62,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             f"a mean of {percent(1 + eager.mean())}",
             eager.mean() <= EAGER_MEAN,
             _cause(rows),
+            excesses=[eager.mean() - EAGER_MEAN],
         ),
         Claim(
             "lazy halves the overhead of some programs",
@@ -84,7 +86,7 @@ def _draw(axes: Axes, rows: pd.DataFrame) -> None:
     ):
         axes.axhline(1 + level, color="0.4", linewidth=0.8, linestyle=dash, label=name, zorder=0)
     # As in the paper, the axis does not start at 0.
-    least, most = _ratios(rows).to_numpy().min(), axes.dataLim.y1
+    least, most = (_ratios(rows) - margins(_ratios, rows)).to_numpy().min(), axes.dataLim.y1
     margin = max(0.01, (most - least) / 10)
     axes.set_ylim(least - margin, most + margin / 2)
     axes.set(ylabel="time over no shred's, and % added", xlabel="stand-ins for the SPEC programs")

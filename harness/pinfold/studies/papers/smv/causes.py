@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pinfold.spec.counters import CAUSES
+from pinfold.studies.papers import intervals
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import bars
 from pinfold.studies.papers.part import Part
@@ -36,7 +37,7 @@ def _mean_shares(rows: pd.DataFrame) -> pd.DataFrame:
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     shares = pd.concat([_shares(rows, TAGGED), _mean_shares(rows).T.add_prefix("mean, ", axis=0)])
     counts = _means(rows, TAGGED, _COUNTS) - _means(rows, BASELINE, _COUNTS)
-    shown = (1 + shares).map(percent).join(counts.map("{:+,.0f}".format))
+    shown = (1 + shares).map(intervals.overhead).join(counts.map("{:+,.0f}".format))
     return shown.fillna("").rename_axis("workload")
 
 
@@ -49,6 +50,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             f"{percent(tagged)} against {percent(flush)}",
             tagged < flush,
             f"With tagged entries in place of a flush: {overhead.added(rows, TAGGED, FLUSH)}",
+            excesses=[tagged - flush],
         )
     ]
 

@@ -4,9 +4,11 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
+from pinfold.results.ranks import paired_ratio, places
 from pinfold.spec.experiment import Experiment, load_experiment
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import ratio_bars
+from pinfold.studies.papers.intervals import overhead
 from pinfold.studies.papers.part import Part, added_by_cause, product
 from pinfold.studies.papers.smv.workloads import WORKLOADS
 from pinfold.support import sources
@@ -30,11 +32,14 @@ def _ratios(rows: pd.DataFrame) -> "pd.Series[float]":
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
-    cycles = rows.groupby("isolation", sort=False).cycles
+    cycles = rows.pivot_table("cycles", "seed", "isolation", sort=False)
+    order = list(cycles.mean().sort_values(kind="stable").index)
+    found = places(order, lambda better, worse: paired_ratio(cycles[better], cycles[worse]))
     columns = {
         "cycles": cycles.mean().map("{:,.0f}".format),
-        "over none": _ratios(rows).map(percent),
-        "spread": ((cycles.max() - cycles.min()) / cycles.mean()).map("{:.1%}".format),
+        "over none": _ratios(rows).map(overhead),
+        "rank": pd.Series({name: each.rank for name, each in found.items()}),
+        "ties with": pd.Series({name: ", ".join(each.ties) for name, each in found.items()}),
     }
     return pd.DataFrame(columns, columns["cycles"].index).fillna("")
 
@@ -48,6 +53,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             percent(ours),
             bool(ours <= 1 + paper / 100),
             added_by_cause(*(rows[rows.isolation == each] for each in (NONE, VIEWS))),
+            excesses=[ours - 1 - paper / 100],
         )
     ]
 
@@ -59,8 +65,8 @@ def _draw(axes: Axes, rows: pd.DataFrame) -> None:
 PART = Part(
     "isolation",
     "One key-holding server, by mechanism",
-    "All run one executable, and all threads have the same kind of stack and heap. The spread is "
-    "between the seeds: a smaller difference does not rank two mechanisms.",
+    "All run one executable, and all threads have the same kind of stack and heap. Two mechanisms "
+    "tie if the 95% interval of their ratio holds 1.",
     _experiment,
     _summary,
     claims,

@@ -11,6 +11,7 @@ from pinfold.spec.counters import PRIVACY
 from pinfold.spec.experiment import Experiment
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import ratio_bars
+from pinfold.studies.papers.intervals import overhead
 from pinfold.studies.papers.part import Part, added_by_cause, product
 from pinfold.studies.papers.smv.workloads import WORKLOADS
 
@@ -53,15 +54,13 @@ def added(rows: pd.DataFrame, mode: str, baseline: str = BASELINE) -> str:
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     found = ratios(rows)
-    cycles = rows[rows["mode"] == BASELINE].groupby("workload").cycles
     papers = {name: each.paper for name, each in WORKLOADS.items() if each.paper}
     means = found[[TAGGED, FLUSH]].apply(geometric_mean).to_frame("geometric mean").T
     columns = {
         "what it is": pd.Series({name: each.nature for name, each in WORKLOADS.items()}),
         "kept private": rows[rows["mode"] == TAGGED].groupby("workload")[PRIVACY].first(),
         "paper": pd.Series(papers | {means.index[0]: PARSEC_MEAN_OF_RATIOS}).map("+{}%".format),
-        **{str(mode): each.map(percent) for mode, each in pd.concat([found, means]).items()},
-        "baseline's spread": ((cycles.max() - cycles.min()) / cycles.mean()).map("{:.1%}".format),
+        **{str(mode): each.map(overhead) for mode, each in pd.concat([found, means]).items()},
     }
     return pd.DataFrame(columns, [*WORKLOADS, *means.index]).fillna("").rename_axis("workload")
 
@@ -78,6 +77,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             percent(tagged),
             tagged <= 1 + PARSEC_MEAN / 100,
             added(rows, TAGGED),
+            excesses=[tagged - 1 - PARSEC_MEAN / 100],
         ),
         Claim(
             "dedup pays most of PARSEC",
@@ -93,6 +93,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             serving < computing,
             "Our clients run in the same guest, so no network hides a server's time. "
             + added(rows[rows.workload.isin(servers.index)], FLUSH),
+            excesses=[serving - computing],
         ),
     ]
 

@@ -42,6 +42,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             percent(mean),
             bool(mean <= 1 + AT_MOST),
             kernels.cause(rows),
+            excesses=[mean - 1 - AT_MOST],
         )
     ]
 

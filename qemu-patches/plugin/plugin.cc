@@ -210,6 +210,7 @@ void on_user_marker(void*) {
     case PINFOLD_MARK_END: {
       const auto name = marker.name();
       if (!name) return report->count_ignored_mark();
+      if (trace) trace->mark_region(*name, marker.operation == PINFOLD_MARK_BEGIN);
       if (marker.operation == PINFOLD_MARK_END) return report->end(*name, running->clock());
       return report->begin(*name, running->clock());
     }

@@ -115,7 +115,7 @@ def test_the_walk_through_a_first_policy(cli, tmp_path, machine):
 
     assert "verdict: pass" in run.stdout
     assert re.search(r"lfu.c makes the same [\d,]+ decisions as the kernel\n", replay.stdout)
-    assert re.search(r"lfu.c +lazy *\n(?s:.*)geometric mean +0\.\d+ +1.000", tournament.stdout)
+    assert re.search(r"lfu.c +lazy *\n(?s:.*)geometric mean +0\.\d+ ± .* 1.000", tournament.stdout)
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)

@@ -66,7 +66,7 @@ def test_it_says_where_a_core_went_idle(tmp_path, machine):
 
 
 def test_a_stripped_program_and_its_library(cli, tmp_path, program):
-    source = program('char *p = malloc(1 << 20); memset(p, argc, 1 << 20); return p[99] != argc;')
+    source = program("char *p = malloc(1 << 20); memset(p, argc, 1 << 20); return p[99] != argc;")
     subprocess.run([ARM.cc, "-s", "-o", tmp_path / "stripped", source], check=True)
     functions = cli("explain", "stripped", "--json", "--checker", "off").record["functions"]
     objects = {each["object"] for each in functions}
@@ -85,7 +85,9 @@ def test_differences_from_a_baseline_and_their_files(cli, run, tmp_path):
     stacks = json.loads((tmp_path / "out/stacks.speedscope.json").read_text())
     assert sum(stacks["profiles"][0]["weights"]) == ours.regions["loop"].busy_cycles
     for name in ("flame.svg", "flame-difference.svg"):
-        assert "sys_ioctl" in "".join(ElementTree.parse(tmp_path / "out" / name).getroot().itertext())
+        assert "sys_ioctl" in "".join(
+            ElementTree.parse(tmp_path / "out" / name).getroot().itertext()
+        )
     assert (tmp_path / "out/report.html").read_text().count("data:image/svg+xml") >= 2
 
 

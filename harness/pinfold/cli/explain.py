@@ -13,6 +13,8 @@ from pinfold.boot.building import build_guests
 from pinfold.cli import show
 from pinfold.cli.options import log_folder, takes_point_options
 from pinfold.cli.points import Arguments, Program
+from pinfold.results import file_kinds, outputs
+from pinfold.results.manifest import REPORT
 from pinfold.results.record import PROGRAM_REGION
 from pinfold.spec.backend import Feature, offering
 from pinfold.spec.options.machine import parse_constants
@@ -81,6 +83,7 @@ def explain(
         _check_explainable(point)
     if output:
         files.check_folder(output)
+        outputs.check_file(output / REPORT, file_kinds.REPORT)
     guests = build_guests(points)
     if reason := next(filter(None, (guest.why_unsupported() for guest in guests)), None):
         raise SetupError(reason)
@@ -104,5 +107,8 @@ def explain(
     else:
         summary.show(found, top, before)
     if output:
+        from pinfold import report
+
         files.write(output, f"{Path(program).name}, region {region}", found, before)
+        report.write(output, output / REPORT)
         console.err.print(f"The stacks and the flame graphs: {output}")

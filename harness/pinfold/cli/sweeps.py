@@ -25,6 +25,7 @@ from pinfold.results.table import load
 from pinfold.spec.architecture import ARM, X86
 from pinfold.spec.axes import DEFAULT_SEEDS
 from pinfold.spec.experiment import Experiment
+from pinfold.spec.figures import check_figures
 from pinfold.support import console, processes
 from pinfold.support.errors import InputError, unknown
 
@@ -71,7 +72,7 @@ def sweep(
     if baseline is not None and precision is None:
         raise InputError("--baseline is for --precision")
     plans = lru_cache(1)(partial(experiment_named, experiment, options))
-    plan = plans(seeds)
+    check_figures(plan := plans(seeds))
     goal = None if precision is None else Precision.parse(precision, baseline, plan)
     folder = output or Path(f"{experiment.stem}-results")
     runner = slurm.Slurm.parse(sbatch or (), folder) if on_slurm else sweeps.run_here

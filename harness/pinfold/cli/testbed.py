@@ -99,7 +99,7 @@ def bench(
     machine: Annotated[str, Option(metavar="NAME", help="The machine to measure.")] = "cortex-a7",
     only: Annotated[
         list[str] | None,
-        Option(metavar="PART", help="simulator, checker, commands, replay or results."),
+        Option(metavar="PART", help="simulator, checker, commands, answers, replay or results."),
     ] = None,
 ) -> None:
     """Measure pinfold's own speed and memory, beside stock QEMU."""

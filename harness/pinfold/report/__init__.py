@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """One HTML page about a sweep, which needs no other file, no network and no script."""
 
+from base64 import b64encode
 from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
@@ -9,10 +10,11 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from pinfold.explain.files import FLAME_GRAPH
 from pinfold.report.evidence import Evidence, distinct
 from pinfold.report.figures import pictures
 from pinfold.results import file_kinds, outputs
-from pinfold.results.manifest import find_manifest
+from pinfold.results.manifest import TABLE, find_manifest
 from pinfold.results.record import Verdict
 from pinfold.results.table import axes_of, load, metrics_of
 from pinfold.selection import is_numeric
@@ -22,6 +24,7 @@ from pinfold.sweep.folder import ResultsFolder
 from pinfold.tables.digits import in_full
 
 MAX_ROWS = 500
+MAX_FLAME_GRAPHS = 30
 # Of any one text.
 MAX_CHARACTERS = 20_000
 
@@ -64,7 +67,38 @@ def _records(evidence: Evidence) -> dict[str, Any]:
     }
 
 
+def _flame_graphs(folder: Path) -> dict[str, str]:
+    """Return in base 64 those that pinfold explain has written in the folder, or one level down."""
+    files = sorted(
+        [*folder.glob("flame*.svg"), *folder.glob("*/flame*.svg")], key=lambda f: (f.parent, f.stem)
+    )
+    ours = [
+        f
+        for f in files
+        if outputs.is_ours(f, FLAME_GRAPH) and f.resolve().is_relative_to(folder.resolve())
+    ]
+    return {
+        str(f.relative_to(folder)): b64encode(f.read_bytes()).decode()
+        for f in ours[:MAX_FLAME_GRAPHS]
+    }
+
+
+def _render(template: str, folder: Path, **values: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pinfold.report", "."),
+        autoescape=True,
+        finalize=lambda value: value if hasattr(value, "__html__") else _shown(value),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    shared = {"name": folder.resolve().name, "flames": _flame_graphs(folder)}
+    return environment.get_template(template).render(**shared, **values)
+
+
 def page(folder: Path) -> str:
+    if not (folder / TABLE).exists() and _flame_graphs(folder):
+        return _render("explanation.html", folder)
     # In a command, a name that starts with a dash would pass for an option.
     folder = folder.absolute() if str(folder).startswith("-") else folder
     table, place = load(folder), ResultsFolder(folder)
@@ -78,16 +112,9 @@ def page(folder: Path) -> str:
     versions, sources = (manifest.versions, manifest.sources) if manifest else ({}, {})
     complete = distinct({key: each} for key, values in versions.items() for each in values)
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("pinfold.report", "."),
-        autoescape=True,
-        finalize=lambda value: value if hasattr(value, "__html__") else _shown(value),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("page.html").render(
-        name=folder.resolve().name,
+    return _render(
+        "page.html",
+        folder,
         version=version("pinfold"),
         manifest=manifest,
         points=len(points),

@@ -110,7 +110,7 @@ _latest = _Latest()
 @contextmanager
 def sharing_boots() -> Iterator[None]:
     """Within this, a run of this thread uses the boot of the one before it if it can."""
-    _latest.held = held = []
+    _latest.held = held = list[Snapshot]()
     try:
         yield
     finally:

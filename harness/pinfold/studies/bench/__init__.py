@@ -21,6 +21,7 @@ def figures(
             "simulator": simulator.figures(machine, repeats),
             "checker": checker.figures(machine, repeats),
             "commands": commands.turnaround(machine, repeats, Path(folder)),
+            "answers": commands.answers(machine, Path(folder)),
             "replay": replayer.figures(machine, repeats, Path(folder)),
             "results": results.figures(repeats, Path(folder)),
         }

@@ -11,8 +11,12 @@ from pathlib import Path
 
 from pinfold.build.steps import step
 from pinfold.studies.bench.figure import Figure
-from pinfold.support import console
+from pinfold.studies.bench.simulator import WORKLOADS
+from pinfold.support import console, processes
+from pinfold.support.errors import SetupError
 from pinfold.support.sources import policies, source
+
+_SEEDS = 20
 
 
 def python_seconds(*arguments: str | Path, env: Mapping[str, str] | None = None) -> float:
@@ -48,6 +52,40 @@ def turnaround(machine: str, repeats: int, scratch: Path) -> Iterator[Figure]:
     yield Figure("from an edit of the driver to its result", edit, "s", at_most=20)
     yield Figure("from an edit of a policy to a run's result", seconds[0], "s", at_most=20)
     yield Figure("from an edit of a policy to a replay's", seconds[1], "s", at_most=20)
+
+
+def _cpu_seconds(*arguments: str | Path) -> float:
+    command = [sys.executable, "-m", "pinfold", *arguments]
+    said: list[str] = []
+    if (finished := processes.run(command, said.append)).status:
+        raise SetupError(f"pinfold {arguments[0]} failed: {''.join(said[-5:])}")
+    return finished.cpu_seconds
+
+
+def answers(machine: str, scratch: Path) -> Iterator[Figure]:
+    """What many seeds cost, and what an explanation does."""
+    (experiment := scratch / "empty.toml").write_text('workload = "empty"')
+    sweep = [
+        "sweep",
+        str(experiment),
+        "--machine",
+        machine,
+        "--fresh",
+        "-j1",
+        "-o",
+        f"{scratch}/seeds",
+    ]
+    with console.progress("Timing seeds and explanations"):
+        _cpu_seconds("run", "empty", "--machine", machine)
+        few, many = (_cpu_seconds(*sweep, "--seeds", str(count)) for count in (2, 2 + _SEEDS))
+        yield Figure("one more empty point in a sweep", (many - few) / _SEEDS, "CPU s", at_most=0.5)
+        for kind, command in WORKLOADS.items():
+            workload, *args = command.split()
+            words = [workload, "--machine", machine, "--cores=1", "--", *args]
+            # Side by side, a change in the host's speed slows both alike.
+            with processes.workers(2) as pool:
+                jobs = [pool.submit(_cpu_seconds, verb, *words) for verb in ("explain", "run")]
+            yield Figure(f"{kind}: explain / run", jobs[0].result() / jobs[1].result(), at_most=1.3)
 
 
 def cold(scratch: Path) -> Iterator[Figure]:

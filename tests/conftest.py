@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from pinfold.backends.dispatch import run_guest
+from pinfold.backends.qemu.snapshot import sharing_boots
 from pinfold.boot.building import build_guests
 from pinfold.cli import exit_status
 from pinfold.spec.point import Point
@@ -50,7 +51,8 @@ def run():
         assert record.verdict == "pass", (record.reason, record.stdout, record.stderr)
         return record
 
-    return passing
+    with sharing_boots(most=6):
+        yield passing
 
 
 @pytest.fixture

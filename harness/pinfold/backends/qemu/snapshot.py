@@ -98,36 +98,37 @@ class Snapshot:
         self._scratch.cleanup()
 
 
-class _Latest(threading.local):
-    """A thread's own snapshot, in a list that is None while it shares no boots."""
+class _Held(threading.local):
+    """A thread's own snapshots, the latest last."""
 
-    held: list[Snapshot] | None = None
+    snapshots: list[Snapshot]
+    most = 0
 
 
-_latest = _Latest()
+_held = _Held()
 
 
 @contextmanager
-def sharing_boots() -> Iterator[None]:
-    """Within this, a run of this thread uses the boot of the one before it if it can."""
-    _latest.held = held = list[Snapshot]()
+def sharing_boots(most: int = 1) -> Iterator[None]:
+    """Within this, a run of this thread uses one of its latest boots if it can."""
+    _held.snapshots, _held.most = [], most
     try:
         yield
     finally:
-        _latest.held = None
-        for each in held:
+        _held.most = 0
+        for each in _held.snapshots:
             each.close()
 
 
 def is_sharing() -> bool:
-    return _latest.held is not None
+    return _held.most > 0
 
 
 def shared(command: list[str], system: FileSystem) -> Snapshot:
-    held = _latest.held
-    assert held is not None
-    if held and not held[0].serves(command, system):
-        held.pop().close()
-    if not held:
+    held = _held.snapshots
+    held.sort(key=lambda each: each.serves(command, system))
+    if not (held and held[-1].serves(command, system)):
+        if len(held) == _held.most:
+            held.pop(0).close()
         held.append(Snapshot(command, system))
-    return held[0]
+    return held[-1]

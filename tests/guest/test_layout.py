@@ -6,10 +6,13 @@ from statistics import fmean
 import pytest
 
 import pinfold
+from pinfold.backends.qemu import run as qemu
+from pinfold.boot.building import build_guests
 from pinfold.results.manifest import point_folders
 from pinfold.results.record import read_record
+from pinfold.spec.point import Point
 
-POOLS = "pools --threads 4 --pools 16 --shreds 50 --work 20"
+POOLS = "--threads 4 --pools 16 --shreds 50 --work 20"
 
 
 def swept(folder, text):
@@ -19,12 +22,13 @@ def swept(folder, text):
 
 
 @pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
-def test_a_copy_of_a_booted_machine_gives_what_a_boot_of_its_own_does(tmp_path, run, machine):
+def test_a_copy_of_a_booted_machine_gives_what_a_boot_of_its_own_does(tmp_path, machine):
     axes = "[axes]\npolicy = ['eager', 'lru']\nseed = [1, 7]\n"
-    text = f"workload = 'pools'\nargs = '{POOLS[6:]}'\nmachine = '{machine}'\n{axes}"
+    text = f"workload = 'pools'\nargs = '{POOLS}'\nmachine = '{machine}'\n{axes}"
     records = swept(tmp_path, text)
     assert len({record.regions["loop"].cycles for record in records}) == 4
-    assert records[-1].regions == run(POOLS, machine=machine, policy="lru", seed=7).regions
+    (guest,) = build_guests([Point.parse(records[-1].provenance.point)])
+    assert records[-1].regions == qemu.run_guest(guest).regions
     first, *_, last = point_folders(tmp_path / "out")
     for log in ((folder / "kernel.log").read_text() for folder in (first, last)):
         assert log.count("Linux version") == log.count("reboot: ") == 1

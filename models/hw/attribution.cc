@@ -98,13 +98,21 @@ void Attribution::follow(Running& now, const Block& next) {
   const Edge edge = unwind(frames, now.edge, next);
   const auto parent = [&] { return frames.empty() ? kRoot : frames.back().node; };
 
-  if (edge.branch == Branch::Return) {
-    // It may skip frames, as longjmp() does. One that matches no call is taken for a jump.
+  const auto return_to = [&](auto&& is_its_call) {
     const auto call = std::find_if(frames.rbegin(), frames.rend(), [&](const Frame& frame) {
-      return frame.is_exception || frame.edge.end == next.start;
+      return frame.is_exception || is_its_call(frame.edge);
     });
-    if (call != frames.rend() && !call->is_exception) {
-      frames.erase(std::prev(call.base()), frames.end());
+    if (call == frames.rend() || call->is_exception) return false;
+    frames.erase(std::prev(call.base()), frames.end());
+    return true;
+  };
+
+  if (edge.branch == Branch::Return || edge.branch == Branch::IndirectJump) {
+    const bool returned = edge.branch == Branch::Return &&
+                          return_to([&](const Edge& call) { return call.end == next.start; });
+    // longjmp() and a C++ exception land elsewhere in a caller.
+    if (!returned && !next.begins_function && next.function != edge.function) {
+      return_to([&](const Edge& call) { return call.function == next.function; });
     }
   } else if (is_call(edge.branch) && next.start != edge.end) {
     const bool was_interrupted = frames.size() < depth;

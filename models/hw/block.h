@@ -37,6 +37,8 @@ struct alignas(64) Block {
   bool conditional = false;
   bool privileged = false;
   bool leaves_exception = false;
+  // For an Attribution.
+  bool begins_function = false;
   // For each core: see MemoryUnit::fetch_state().
   mutable std::array<std::uint64_t, kMaxCores> hit_in_fetch_state{};
   mutable std::uint32_t interpreted = 0;

@@ -5,24 +5,28 @@
 
 namespace pinfold {
 
-std::uint32_t Placement::entry_of(const Block& block, const Block& previous) const {
-  const auto after = entries_.upper_bound(block.offset);
-  if (after == entries_.begin()) return block.offset;
-  const auto [nearest, entry] = *std::prev(after);
-  if (nearest == block.offset) return entry;
-  if ((nearest ^ block.offset) >> kPageShift) return block.offset;
-
+Placement::Part Placement::part_of(const Block& block, const Block& previous) const {
   const bool falls_through = block.start == previous.end;
-  if (is_call(previous.branch) && !falls_through) return block.offset;
   const bool resumes = previous.branch == Branch::Return || previous.leaves_exception ||
                        previous.privileged != block.privileged;
-  return falls_through || resumes || previous.entry == entry ? entry : block.offset;
+  const bool is_called = is_call(previous.branch) && !falls_through;
+  const auto from = parts_.find(previous.offset);
+  const bool goes_on = !is_called && !resumes && from != parts_.end();
+  const Part fresh{block.offset, goes_on ? from->second.origin : block.offset};
+
+  const auto after = parts_.upper_bound(block.offset);
+  if (after == parts_.begin()) return fresh;
+  const auto [nearest, part] = *std::prev(after);
+  if (nearest == block.offset) return part;
+  if (is_called || (nearest ^ block.offset) >> kPageShift) return fresh;
+  return falls_through || resumes || fresh.origin == part.origin ? part : fresh;
 }
 
 void Placement::add(Block& block, std::uint32_t offset, const Block& previous) {
   block.offset = offset;
-  block.entry = entry_of(block, previous);
-  entries_.emplace(offset, block.entry);
+  const Part part = part_of(block, previous);
+  block.entry = part.entry;
+  parts_.emplace(offset, part);
   place(block);
 }
 

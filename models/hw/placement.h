@@ -12,7 +12,7 @@ namespace pinfold {
 // to a place of its own, as those two see it. The guest's own addresses stay as they are.
 //
 // This needs no symbols. A function begins where a call has led, or a jump from other code. The
-// part of it that lies in another page counts as another function.
+// part of it that lies in another page moves by itself.
 class Placement {
  public:
   // With this seed nothing is moved, so a run shows the program as it was linked.
@@ -28,12 +28,17 @@ class Placement {
   void place(Block& block) const;
 
  private:
-  std::uint32_t entry_of(const Block& block, const Block& previous) const;
+  // Code that moves as one. Parts that jump to each other have one origin: where a call had led.
+  struct Part {
+    std::uint32_t entry, origin;
+  };
+
+  Part part_of(const Block& block, const Block& previous) const;
 
   const unsigned alignment_;
   std::uint64_t seed_ = kAsLinked;
-  // By the offset of each block so far, that of its function.
-  std::map<std::uint32_t, std::uint32_t> entries_;
+  // By the offset of each block so far.
+  std::map<std::uint32_t, Part> parts_;
 };
 
 }  // namespace pinfold

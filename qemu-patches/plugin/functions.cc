@@ -73,7 +73,7 @@ Functions::Place Functions::place_of(const Block& block, const Ram& ram) const {
   return {page->second.object, page->second.address + address % kPageBytes};
 }
 
-std::uint32_t Functions::find(const Block& block, const Ram& ram) {
+void Functions::identify(Block& block, const Ram& ram) {
   Place place = place_of(block, ram);
   std::uint64_t start = place.address - (block.offset - block.entry);
   if (place.object != kNoObject) {
@@ -83,10 +83,11 @@ std::uint32_t Functions::find(const Block& block, const Ram& ram) {
       start = place.address < end ? first : std::max(start, end);
     }
   }
+  block.begins_function = place.address == start;
   place.address = start;
   const auto [at, is_new] = numbers_.try_emplace(place, numbered_.size());
   if (is_new) numbered_.push_back(place);
-  return at->second;
+  block.function = at->second;
 }
 
 void Functions::write(std::ostream& out) const {

@@ -26,8 +26,8 @@ class Functions {
 
   // Takes "FILE NAME ADDRESS", from init.
   void place_section(const std::string& line);
-  // Returns the function's number. Where there is no symbol, the function is Placement's.
-  std::uint32_t find(const Block& block, const Ram& ram);
+  // Gives the block its function's number. Where there is no symbol, the function is Placement's.
+  void identify(Block& block, const Ram& ram);
   // As a JSON list, by number: its object or -1, its address there, and whether it is the kernel's.
   void write(std::ostream& out) const;
 

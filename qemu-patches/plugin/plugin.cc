@@ -178,6 +178,14 @@ void end_boot(const Marker& buffer) {
   }
 }
 
+// A module has run some of its code by the time that init can tell where it lies.
+void place_section(const Marker& marker) {
+  functions->place_section(marker.name().value_or(""));
+  for (Block& block : blocks) {
+    if (block.privileged) functions->identify(block, machine->ram());
+  }
+}
+
 void on_kernel_marker(void*) {
   running->catch_up();
   const Marker marker = Marker::read(target->marker_registers);
@@ -196,9 +204,7 @@ void on_user_marker(void*) {
       // Only the first is init's.
       if (!std::exchange(has_booted, true)) end_boot(marker);
       return;
-    case PINFOLD_MARK_SECTION:
-      if (functions) functions->place_section(marker.name().value_or(""));
-      return;
+    case PINFOLD_MARK_SECTION: return functions ? place_section(marker) : void();
     case PINFOLD_MARK_METRIC:
     case PINFOLD_MARK_SAMPLE: {
       const auto text = marker.name(PINFOLD_VALUE_BYTES + PINFOLD_NAME_MAX);
@@ -273,7 +279,7 @@ void* translate(const QemuTimingBlock* given) {
   Block& block = blocks.emplace_back(Virt{given->vaddr}, steps, options.profile);
   block.privileged = given->mode & QEMU_TIMING_CODE_PRIVILEGED;
   placement->add(block, offset_in_ram(block.start).value_or(0), running->block());
-  if (functions) block.function = functions->find(block, machine->ram());
+  if (functions) functions->identify(block, machine->ram());
   return &block;
 }
 

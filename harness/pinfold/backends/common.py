@@ -66,7 +66,7 @@ def conclude(
     )
     record = judge(evidence)
     if record.regions and evidence.report:
-        add_numbers(record, point, evidence.report)
+        add_numbers(record, point, evidence.report, is_cut_short=transcript.truncated)
     for mechanism in MECHANISMS:
         mechanism.interpret(point, guest.files, transcript, record)
     record.provenance = guest.provenance()

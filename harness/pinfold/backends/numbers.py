@@ -11,7 +11,7 @@ from pinfold.spec.counters import SECONDS
 from pinfold.spec.point import Point
 from pinfold.support.console import printable
 
-_PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p95": 95, "p99": 99, "p999": 99.9, "max": 100}
+_PERMILLES = {"min": 0, "p50": 500, "p90": 900, "p95": 950, "p99": 990, "p999": 999, "max": 1000}
 
 
 def _column(name: str) -> str:
@@ -26,11 +26,10 @@ def _named(digits: str) -> str:
 
 def _summary(name: str, samples: Sequence[float]) -> dict[str, float]:
     """A percentile is the least sample that so many of them do not exceed."""
-    import numpy as np
-
-    values = np.percentile(samples, list(_PERCENTILES.values()), method="inverted_cdf")
-    mean = math.fsum(each / len(samples) for each in samples)
-    parts = {"count": len(samples), "mean": mean, **dict(zip(_PERCENTILES, values, strict=True))}
+    ordered, count = sorted(samples), len(samples)
+    parts = {"count": count, "mean": math.fsum(each / count for each in samples)}
+    for part, permille in _PERMILLES.items():
+        parts[part] = ordered[max(math.ceil(count * permille / 1000) - 1, 0)]
     return {f"{name}.{part}": float(value) for part, value in parts.items()}
 
 
@@ -41,8 +40,11 @@ def _marked(raw: Mapping[str, Any], *, with_samples: bool) -> dict[str, float]:
     return found
 
 
-def _printed(point: Point, record: Record) -> dict[str, float]:
+def _printed(point: Point, record: Record, is_cut_short: bool) -> dict[str, float]:
     """The last match counts, and one in the standard output before one in the errors."""
+    if is_cut_short and point.metrics:
+        record.warnings.append("the printed metrics are left out: the output's end was not kept")
+        return {}
     found = {}
     for name, pattern in point.metrics:
         matches = re.findall(pattern, f"{record.stderr}\n{record.stdout}", re.MULTILINE)
@@ -61,7 +63,9 @@ def _printed(point: Point, record: Record) -> dict[str, float]:
     return found
 
 
-def add_numbers(record: Record, point: Point, report: Mapping[str, Any]) -> None:
+def add_numbers(
+    record: Record, point: Point, report: Mapping[str, Any], *, is_cut_short: bool
+) -> None:
     """Give each region of the record its numbers. What was printed belongs to all of them."""
     raw = {
         bytes.fromhex(k).decode(errors="backslashreplace"): v for k, v in report["regions"].items()
@@ -71,7 +75,8 @@ def add_numbers(record: Record, point: Point, report: Mapping[str, Any]) -> None
         record.warnings.append(
             "the samples are left out: all regions together have more than 10,000,000"
         )
-    hertz, printed = point.profile.values()["core.clock_mhz"] * 1e6, _printed(point, record)
+    hertz = point.profile.values()["core.clock_mhz"] * 1e6
+    printed = _printed(point, record, is_cut_short)
     for name, region in record.regions.items():
         marked = _marked(raw[name], with_samples=not too_many)
         region.numbers = {SECONDS: region.cycles / hertz, **marked, **printed}

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from pinfold.results.record import Verdict
-from pinfold.spec.counters import CAUSES, METRICS, PRIVACY
+from pinfold.spec.counters import CAUSES, METRICS, PRIVACY, SECONDS
 
 _DELIMITERS = ",;\t|"
 _FIXED = ("verdict", PRIVACY, "region")
@@ -191,8 +191,11 @@ def parse(text: str, known_axes: Sequence[str] = ()) -> pd.DataFrame:
     free = [name for name in names if name not in METRICS and name not in _FIXED]
     axes = [n for n in free if n in known_axes or names.index(n) < names.index("verdict")]
     # Without a manifest, only this shows that an axis was moved among the counters.
-    if axes != free and cells.duplicated([*axes, "region"]).any():
-        axes = free
+    # It has fewer values than the program's numbers, which are there too.
+    others = [name for name in free if name not in axes and name != SECONDS]
+    for other in sorted(others, key=lambda name: cells[name].nunique()):
+        if cells.duplicated([*axes, "region"]).any() and cells[other].nunique() > 1:
+            axes = [name for name in free if name in axes or name == other]
     labels = [*axes, *(name for name in _FIXED if name in names)]
     table = pd.DataFrame({name: _labels(cells[name]) for name in labels})
     for axis in axes:

@@ -85,6 +85,9 @@ class Child:
         finally:
             alarm.cancel()
 
+    def is_running(self) -> bool:
+        return not os.waitid(os.P_PID, self.process.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG)
+
     def end(self, started: float = 0, timeout: float | None = None) -> Finished:
         """Kill whatever is left of it. `started` is a time of time.monotonic()."""
         with _lock:

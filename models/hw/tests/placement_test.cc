@@ -34,6 +34,14 @@ TEST(Placement, FindsFunctionsByHowTheyAreReached) {
   EXPECT_EQ(code.add(0x1040, Branch::Call).entry, 0x1000u);
 }
 
+TEST(Placement, KeepsTogetherWhatAFunctionHasInASecondPage) {
+  Code code;
+  code.add(0x1f00, Branch::Jump);
+  EXPECT_EQ(code.add(0x2010, Branch::Jump).entry, 0x2010u);
+  EXPECT_EQ(code.add(0x1f40, Branch::IndirectJump).entry, 0x1f00u);
+  EXPECT_EQ(code.add(0x2080, Branch::Jump).entry, 0x2010u);
+}
+
 TEST(Placement, MovesEachFunctionAsAWholeAndKeepsItsAlignment) {
   Code code;
   code.add(0x1000, Branch::Jump);

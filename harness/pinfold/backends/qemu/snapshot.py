@@ -41,7 +41,8 @@ class Snapshot:
     def serves(self, command: list[str], system: FileSystem) -> bool:
         """Return whether it is still there, and is what this boot would give."""
         ours, theirs = (list(each.entries.items()) for each in (self._system, system))
-        return bool(self._child) and command == self._command and ours == theirs
+        is_there = self._child is not None and self._child.is_running()
+        return is_there and command == self._command and ours == theirs
 
     def _take_logs(self) -> dict[str, bytes]:
         """Return each with the boot's part. A log is then emptied, but its writer's place stays."""

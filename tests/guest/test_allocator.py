@@ -20,7 +20,7 @@ def cycles(run, program, machine, policy):
     return {name: each.cycles for name, each in regions.items() if name != "program"}
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "shred-cc"])
+@pytest.mark.parametrize("compiler", ["gcc", pytest.param("shred-cc", marks=pytest.mark.full)])
 @pytest.mark.parametrize("machine", MACHINES)
 def test_without_an_entry_or_exit_none_and_lru_agree(run, tmp_path, machine, compiler):
     program = PROGRAM

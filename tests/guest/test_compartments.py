@@ -95,6 +95,7 @@ def test_the_tls_server_answers(run, machine, isolation, model):
     assert (record.regions["requests"].view_switches >= 4 * 10) == (isolation == "compartments")
 
 
+@pytest.mark.full
 def test_an_edit_to_a_compartment_reruns_its_point(cli, tmp_path):
     (tmp_path / "main.c").write_text(
         '#include <salus.h>\n#include <stdio.h>\nSALUS_IMAGE(image, "in/inner.c");\n'

@@ -67,7 +67,8 @@ def test_isolation_holds_with_every_flush(outcomes, machine, flush, policy, when
     assert {name for name in found if found[name] != "passed"} == {ARM: {"26"}, X86: set()}[machine]
 
 
-@pytest.mark.parametrize("machine", [ARM, pytest.param(X86, marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("machine", [ARM, X86])
 def test_killed_processes_leak_nothing(outcomes, machine):
     assert outcomes(["24"], machine=machine, cores=1) == {"24": "passed"}
 
@@ -88,7 +89,9 @@ def test_isolation_holds_on_stock_qemu_with_truly_parallel_cores(outcomes, machi
     assert {name for name in found if found[name] != "passed"} == {ARM: {"26"}, X86: set()}[machine]
 
 
-@pytest.mark.parametrize(("machine", "skips"), [(ARM, 2), (X86, 0)])
+@pytest.mark.parametrize(
+    ("machine", "skips"), [pytest.param(ARM, 2, marks=pytest.mark.full), (X86, 0)]
+)
 def test_the_kernels_selftests_pass_and_are_reported_as_junit(cli, tmp_path, machine, skips):
     names = "protection_keys,pkey_sighandler_tests,sas,mremap_dontunmap"
     done = cli("test", "--machine", machine, "--cores", 2, "--case", names, "--junit", "out/r.xml")

@@ -264,8 +264,8 @@ def test_every_cycle_has_one_cause(run, machine):
 
 def test_a_lone_thread_leaves_the_other_cores_idle(cli):
     done = cli("run", "pools", "--causes", "--", *ONE_POOL.split()[1:])
-    name, *shares = done.stdout.splitlines()[-2].split()
-    assert (name, float(shares[-1].rstrip("%"))) == ("loop", pytest.approx(75, abs=2))
+    idle = next(row for row in map(str.split, done.stdout.splitlines()) if row[:1] == ["idle"])
+    assert float(idle[1].rstrip("%")) == pytest.approx(75, abs=2)
 
 
 def test_set_changes_a_cost(cli, run):

@@ -65,8 +65,12 @@ def test_it_says_where_a_core_went_idle(tmp_path, machine):
     assert cycles > 0.5 * record.regions["wait"].idle_cycles
 
 
-def test_a_stripped_program_and_its_library(cli, tmp_path, program):
-    source = program("char *p = malloc(1 << 20); memset(p, argc, 1 << 20); return p[99] != argc;")
+def test_a_stripped_program_and_its_library(cli, tmp_path):
+    source = tmp_path / "fill.c"
+    source.write_text(
+        "#include <stdlib.h>\n#include <string.h>\n"
+        "int main(int argc) { return !memset(malloc(1 << 20), argc, 1 << 20); }"
+    )
     subprocess.run([ARM.cc, "-s", "-o", tmp_path / "stripped", source], check=True)
     functions = cli("explain", "stripped", "--json", "--checker", "off").record["functions"]
     objects = {each["object"] for each in functions}

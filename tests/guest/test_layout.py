@@ -31,7 +31,7 @@ def test_a_copy_of_a_booted_machine_gives_what_a_boot_of_its_own_does(tmp_path, 
     assert records[-1].regions == qemu.run_guest(guest).regions
     first, *_, last = point_folders(tmp_path / "out")
     for log in ((folder / "kernel.log").read_text() for folder in (first, last)):
-        assert log.count("Linux version") == log.count("reboot: ") == 1
+        assert log.count("Linux version") == log.count("reboot: Restarting") == 1
 
 
 def test_a_run_that_hangs_or_crashes_leaves_nothing_to_the_next(tmp_path, program):

@@ -38,6 +38,7 @@ def test_a_makefile_is_used_and_the_folder_is_left_as_it_was(load, tmp_path):
     assert sorted(path.name for path in folder.iterdir()) == ["Makefile", "my-mod.c", "my-mod.o"]
 
 
+@pytest.mark.full
 def test_a_header_outside_the_folder_is_watched_and_kept(cli, tmp_path, program):
     (tmp_path / "m").mkdir()
     (tmp_path / "m/m.c").write_text('#include "../answer.h"\n' + SOURCE.format(body="return N;"))

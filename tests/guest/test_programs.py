@@ -200,7 +200,8 @@ def recipe(index):
 
 
 def test_the_manuals_project(cli):
-    blocks = dict(re.findall(r"```(c|make|toml)\n(.*?)```", MANUAL.read_text(), re.DOTALL))
+    # The first of each kind.
+    blocks = dict(re.findall(r"```(c|make|toml)\n(.*?)```", MANUAL.read_text(), re.DOTALL)[::-1])
     write(
         {
             "count/Makefile": blocks["make"],

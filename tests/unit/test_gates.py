@@ -107,6 +107,7 @@ def test_a_programs_number_may_be_absent_but_not_lost(gate):
         gate(OLD, OLD, "seconds>+1%")
 
 
+@pytest.mark.full
 def test_a_gate_seldom_alarms_on_layout_alone(gate):
     """Each build's layout moves each seed by 3%. Even a bound of 0 alarms in at most 5%."""
     chance = random.Random(1)

@@ -93,6 +93,7 @@ def test_precision_says_why_it_stops_short(lab):
     assert "the ratio of policy=none" in done.output
 
 
+@pytest.mark.full
 def test_the_seeds_of_a_precise_sweep_catch_a_regression(lab):
     caught = 0
     for trial in range(10):

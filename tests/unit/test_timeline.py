@@ -210,6 +210,7 @@ def test_the_trace_is_never_overwritten(tmp_path, name, message):
     assert (tmp_path / name).read_text() == STORY
 
 
+@pytest.mark.full
 def test_memory_does_not_grow_with_the_trace(tmp_path):
     def peak(processes):
         story = re.sub(r"(?m)^\d+", "5", STORY.removeprefix(HEAD))

@@ -31,7 +31,8 @@ def wheel(tmp_path_factory):
 def test_the_wheel_holds_every_source(wheel, tmp_path):
     zipfile.ZipFile(wheel).extractall(tmp_path)
     ours, theirs = ROOT / "harness/pinfold", tmp_path / "pinfold"
-    for part in [".", *(f"tree/{link.name}" for link in (ours / "tree").iterdir())]:
+    assert (theirs / "tree/upstream.lock").read_text() == (ROOT / "upstream.lock").read_text()
+    for part in [".", *(f"tree/{link.name}" for link in ours.glob("tree/*") if link.is_dir())]:
         wanted = cache.files_under(ours / part)
         assert wanted
         assert [name for name in wanted if not (theirs / part / name).is_file()] == []

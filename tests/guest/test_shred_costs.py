@@ -54,6 +54,7 @@ def test_a_timeline_agrees_with_the_counters(cli, tmp_path, machine, policy):
     kinds = Counter(each.get("cat") for each in events)
 
     assert (done.returncode, "warning" in done.stderr) == (0, False)
+    assert any("disturbs the cycles" in each for each in record["warnings"])
     assert kinds["wait"] > 0
     assert kinds["suspend"] == kinds["resume"] + kinds["migrate"] > 0
     assert kinds["owner"] + kinds["evict"] + kinds["lock"] == record["regions"]["program"]["retags"]

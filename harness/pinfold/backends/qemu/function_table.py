@@ -107,8 +107,8 @@ def write_table(guest: Guest, table: Path) -> list[Code]:
                 copy = table.with_name(f"code{len(found)}")
                 found.append(_mapped(architecture, place, entry.data, copy))
 
-    with table.open("w") as file:
+    with table.open("w") as out:
         for code in found:
             extents = (f"function {at:x} {size:x}" for at, (size, _) in code.functions.items())
-            file.write("\n".join(["object", *code.lines, *extents, ""]))
+            out.write("\n".join(["object", *code.lines, *extents, ""]))
     return found

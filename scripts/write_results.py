@@ -23,6 +23,7 @@ from pinfold.build.steps import step
 from pinfold.results.manifest import MANIFEST, OUTLINES
 from pinfold.results.record import Record, Verdict
 from pinfold.selection import Request, select
+from pinfold.spec.axes import DEFAULT_SEEDS
 from pinfold.spec.experiment import load_experiment
 from pinfold.studies.papers import mvee, salus, shreds, smv
 from pinfold.studies.papers.paper import CLAIMS_FILE
@@ -45,7 +46,7 @@ FIGURES = {
 # The notebooks draw these.
 TABLES = ["cliff", "held-out", "same-flush"]
 MACHINES = ["cortex-a7", "cascadelake"]
-SHREDS_SEEDS, SMV_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 3, 2, 3
+APPLICATION_SEEDS, SMV_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 3, 2, 3
 TRACED = ["tenants", "--policy", "forecast", "--", "--tenants", "64", "--requests", "500"]
 # What the points of a sweep share.
 SHARED = ["pinfold", "qemu", "models", "linux", "compiler", "profile", "estimates"]
@@ -123,10 +124,10 @@ def main(wanted: list[str]) -> None:
     parts: dict[str, Callable[[], None]] = {
         **{name: partial(_experiment, name) for name in [*FIGURES, *TABLES]},
         **{
-            f"{name}/{machine}": partial(_shreds, name, its_parts, machine, SHREDS_SEEDS)
-            for name, its_parts in (
-                ("shreds", shreds.WORKLOAD_PARTS),
-                ("applications", shreds.APPLICATION_PARTS),
+            f"{name}/{machine}": partial(_shreds, name, its_parts, machine, seeds)
+            for name, its_parts, seeds in (
+                ("shreds", shreds.WORKLOAD_PARTS, DEFAULT_SEEDS),
+                ("applications", shreds.APPLICATION_PARTS, APPLICATION_SEEDS),
             )
             for machine in MACHINES
         },

@@ -55,13 +55,6 @@ enum pinfold_counter {
 	__asm__ __volatile__("orr r12, r12, r12\n\tb 1f\n\t" room "\n1:"		\
 			     : "+r"(r0), "+r"(r1) : "r"(r2) : "memory");		\
 } while (0)
-#elif defined(__x86_64__)
-#define PINFOLD_MARK_WITH(room, op, name, length)					\
-	__asm__ __volatile__("nopl 0x70660000(%%rax)\n\tjmp 1f\n1:"			\
-			     : : "D"(op), "S"(name), "d"(length) : "memory")
-#else
-#define PINFOLD_MARK_WITH(room, op, name, length) ((void)(op), (void)(name), (void)(length))
-#endif
 
 static inline void pinfold_mark(unsigned long op, const char *name, unsigned long length)
 {
@@ -73,5 +66,18 @@ static inline void pinfold_mark_early(unsigned long op, const char *name, unsign
 {
 	PINFOLD_MARK_WITH("", op, name, length);
 }
+#else
+static inline void pinfold_mark(unsigned long op, const char *name, unsigned long length)
+{
+#ifdef __x86_64__
+	__asm__ __volatile__("nopl 0x70660000(%%rax)\n\tjmp 1f\n1:"
+			     : : "D"(op), "S"(name), "d"(length) : "memory");
+#else
+	(void)op, (void)name, (void)length;
+#endif
+}
+
+#define pinfold_mark_early pinfold_mark
+#endif
 
 #endif /* _UAPI_PINFOLD_MARKER_H */

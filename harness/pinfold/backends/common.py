@@ -70,9 +70,10 @@ def conclude(
     for mechanism in MECHANISMS:
         mechanism.interpret(point, guest.files, transcript, record)
     record.provenance = guest.provenance()
-    seconds = round(finished.wall_seconds, 3), round(finished.cpu_seconds, 3)
     record.provenance.host = HostCosts(
-        wall_seconds=seconds[0], cpu_seconds=seconds[1], peak_bytes=finished.peak_bytes
+        wall_seconds=round(finished.wall_seconds, 3),
+        cpu_seconds=round(finished.cpu_seconds, 3),
+        peak_bytes=finished.peak_bytes,
     )
     return record
 

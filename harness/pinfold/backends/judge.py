@@ -98,10 +98,15 @@ def _region(raw: dict[str, Any]) -> Region:
     return Region.model_validate({**totals, "cycles": raw["cycles"], "per_core": cores})
 
 
+def name_in(digits: str) -> str:
+    """A report gives the guest's names in hexadecimal."""
+    return bytes.fromhex(digits).decode(errors="backslashreplace")
+
+
 def _add_regions(record: Record, report: dict[str, Any]) -> None:
     record.regions[PROGRAM_REGION] = _region(report["program"])
     for digits, raw in report["regions"].items():
-        name = bytes.fromhex(digits).decode(errors="backslashreplace")
+        name = name_in(digits)
         if name == PROGRAM_REGION:
             record.warnings.append(f"the name {name!r} is taken, so its marks were ignored")
         elif not raw["balanced"]:

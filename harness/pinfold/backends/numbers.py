@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pinfold.backends.judge import name_in
 from pinfold.results.record import PROGRAM_REGION, Record
 from pinfold.spec.counters import SECONDS
 from pinfold.spec.point import Point
@@ -21,7 +22,7 @@ def _column(name: str) -> str:
 
 
 def _named(digits: str) -> str:
-    return _column(bytes.fromhex(digits).decode(errors="backslashreplace"))
+    return _column(name_in(digits))
 
 
 def _summary(name: str, samples: Sequence[float]) -> dict[str, float]:
@@ -67,9 +68,7 @@ def add_numbers(
     record: Record, point: Point, report: Mapping[str, Any], *, is_cut_short: bool
 ) -> None:
     """Give each region of the record its numbers. What was printed belongs to all of them."""
-    raw = {
-        bytes.fromhex(k).decode(errors="backslashreplace"): v for k, v in report["regions"].items()
-    }
+    raw = {name_in(digits): region for digits, region in report["regions"].items()}
     raw[PROGRAM_REGION] = report["program"]
     if too_many := report.get("too_many_samples"):
         record.warnings.append(

@@ -218,9 +218,15 @@ class Gem5(Simulator):
                 done = error.simulation
 
         transcript = parse_channel(done.channel)
-        trouble = simulator_error(done.observer, done.finished)
-        own = {"report": done.observer.report, "expects_report": True, "simulator_error": trouble}
-        record = common.conclude(guest, done.finished, transcript, done.kernel_log, **own)
+        record = common.conclude(
+            guest,
+            done.finished,
+            transcript,
+            done.kernel_log,
+            report=done.observer.report,
+            expects_report=True,
+            simulator_error=simulator_error(done.observer, done.finished),
+        )
         if logs:
             said = done.observer.said
             record.logs = common.keep_logs(logs, done.kernel_log, transcript, done.command, said)

@@ -168,16 +168,19 @@ def run_guest(
 def record_of(guest: Guest, ran: Ran, logs: Path | None) -> Record:
     kernel_log, channel, leaks, report = (ran.outputs[name] for name in snapshot.OUTPUTS)
     transcript = parse_channel(channel)
-    own = {
+    record = common.conclude(
+        guest,
+        ran.finished,
+        transcript,
+        kernel_log,
         # The report is complete before init tells of the program's end.
-        "report": json.loads(report) if report and transcript.wait_status is not None else None,
-        "expects_report": guest.point.offers(Feature.MODELS),
-        "simulator_error": common.failure(ran.finished, ran.said),
-        "leaks": read_leaks(leaks, guest, transcript),
-        "tag_name": guest.kernel.architecture.tag_name,
-        "domains": guest.point.effective().domains,
-    }
-    record = common.conclude(guest, ran.finished, transcript, kernel_log, **own)
+        report=json.loads(report) if report and transcript.wait_status is not None else None,
+        expects_report=guest.point.offers(Feature.MODELS),
+        simulator_error=common.failure(ran.finished, ran.said),
+        leaks=read_leaks(leaks, guest, transcript),
+        tag_name=guest.kernel.architecture.tag_name,
+        domains=guest.point.effective().domains,
+    )
     if guest.point.effective().checker == "hunt":
         # They would include the delays.
         record.regions = {}

@@ -28,8 +28,8 @@ MODELS = {
 
 
 def _requests(clients: int) -> int:
-    """Enough that the first and the last, when cores are idle, are a small part of the time."""
-    return max(128, 2 * clients)
+    """Return enough requests that the first and the last, when cores idle, matter little."""
+    return max(min(8 * clients, 128), 32, 2 * clients)
 
 
 def _experiment(machine: str, seeds: int) -> Experiment:

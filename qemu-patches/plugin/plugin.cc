@@ -199,6 +199,9 @@ void on_kernel_marker(void*) {
 void on_user_marker(void*) {
   running->catch_up();
   const Marker marker = Marker::read(target->marker_registers);
+  if (marker.operation - PINFOLD_MARK_USER_COUNT(0) < kGuestCounters) {
+    return running->count(marker.operation - PINFOLD_MARK_USER_COUNT(0));
+  }
   switch (marker.operation) {
     case PINFOLD_MARK_SETTINGS:
       // Only the first is init's.

@@ -31,9 +31,11 @@
 #define PINFOLD_MARK_SETTINGS		0x70660103
 /* Init has loaded a module. The name is its file, one of its sections, and that one's address. */
 #define PINFOLD_MARK_SECTION		0x70660104
+/* As PINFOLD_MARK_COUNT, for a library that does in user mode what the counter counts. */
+#define PINFOLD_MARK_USER_COUNT(index)	(0x70660200 + (index))
 
 enum pinfold_counter {
-	/* The driver moved a pool. */
+	/* A pool was moved to another domain. */
 	PINFOLD_RETAGS,
 	/* A core loaded a view's tables. */
 	PINFOLD_VIEW_SWITCHES,

@@ -46,6 +46,8 @@ struct heap {
   } sizes[RUN_GRANULES];
   // Each arena's distance from this one.
   uintptr_t offsets[SHREDS_ARENAS];
+  // How many secure stacks the S-compiler's shreds have run on.
+  uint32_t stacks;
 };
 _Static_assert(sizeof(struct heap) <= RUN_BYTES, "The records take the first run");
 _Static_assert(SHREDS_ARENA_BYTES(SHREDS_ARENAS) / RUN_BYTES <= PLACE_RUN, "");

@@ -89,6 +89,12 @@ def test_each_kind_of_copy_is_stopped_at_its_line(build, run, machine, level):
     assert run(build(machine, level, "leaks.c"), machine=machine, cores=1).stdout == "done\n"
 
 
+@pytest.mark.parametrize(("machine", "level"), BUILDS)
+def test_pool_data_from_another_thread_does_not_leave_through_a_local(build, run, machine, level):
+    program = build(machine, level, "shared_locals.c", "-pthread")
+    assert run(program, machine=machine, cores=2).stdout == "done\n"
+
+
 @pytest.mark.parametrize("machine", MACHINES)
 def test_a_baseline_has_no_checks_and_runs_only_without_protection(build, run, cli, machine):
     program = build(machine, "-O2", "transformations.c", "-pthread", "-fshred-baseline")

@@ -2,6 +2,7 @@
 #include "clean_locals.h"
 
 #include "copies.h"
+#include "escape.h"
 #include "library.h"
 #include "shape.h"
 
@@ -9,7 +10,9 @@ namespace shreds {
 namespace {
 
 // Of struct clean in runtime/top.h.
-constexpr unsigned kRecordWords = 3;
+constexpr unsigned kRecordWords = 4;
+// Metadata on a local.
+constexpr StringLiteral kEscapes = "shred.escapes";
 
 std::vector<IntrinsicInst *> lifetime_marks(AllocaInst &local) {
   std::vector<IntrinsicInst *> marks;
@@ -42,6 +45,7 @@ Instruction *start_of(AllocaInst &local, const DominatorTree &dominators) {
 }
 
 void list_local(AllocaInst &local, const DominatorTree &dominators) {
+  Value *escapes = ConstantInt::getBool(local.getContext(), local.hasMetadata(kEscapes));
   // Or two variables could share their place.
   for (Instruction *mark : lifetime_marks(local)) mark->eraseFromParent();
 
@@ -55,7 +59,7 @@ void list_local(AllocaInst &local, const DominatorTree &dominators) {
   Value *record = new_record(at);
   at.SetInsertPoint(start_of(local, dominators));
   at.CreateMemSet(larger, at.getInt8(0), padded, larger->getAlign());
-  call_runtime(at, "__shred_push_clean", {record, larger, size});
+  call_runtime(at, "__shred_push_clean", {record, larger, size, escapes});
   local.replaceAllUsesWith(larger);
   local.eraseFromParent();
 }
@@ -69,7 +73,7 @@ void list_block(CallBase &block) {
 void list_arguments(Function &function, IRBuilder<> &at) {
   Value *origin = at.CreateLoad(at.getPtrTy(), Origins::arguments_slot(at));
   Value *size = at.CreateLoad(size_type(*function.getParent()), Origins::arguments_size_slot(at));
-  // As large as a va_list on either architecture.
+  // At least as large as a va_list on either architecture.
   Value *list = new_record(at);
   at.CreateIntrinsic(Intrinsic::vastart, at.getPtrTy(), list);
   call_runtime(at, "__shred_push_arguments", {new_record(at, 2), list, origin, size});
@@ -77,6 +81,11 @@ void list_arguments(Function &function, IRBuilder<> &at) {
 }
 
 }  // namespace
+
+void note_escape(AllocaInst &local) {
+  if (is_library(*local.getFunction()) || !reach_of(local).escape) return;
+  local.setMetadata(kEscapes, MDNode::get(local.getContext(), {}));
+}
 
 void clear_stale_bytes(AllocaInst &local) {
   std::vector<Instruction *> starts;

@@ -10,6 +10,10 @@ namespace shreds {
 // Zeros follow each clean local, so that a load which starts inside it reads nothing else.
 inline constexpr uint64_t kPaddingBytes = 16;
 
+// Marks a local whose address another thread might find. Such a local is clean only as long as no
+// two threads have been in its pool at once. Call this before any check is added.
+void note_escape(AllocaInst &local);
+
 // Fills the local with zeros whenever its life begins, over what earlier calls have left there.
 void clear_stale_bytes(AllocaInst &local);
 

@@ -161,7 +161,7 @@ class Tracker {
       if (index == 1) enter(call, *cast<Function>(call.getArgOperand(0)), 0, targets);
     } else if (auto *copy = dyn_cast<MemTransferInst>(&call)) {
       if (index == 1 && targets & kHolder) hold(copy->getRawDest(), held_, call);
-    } else if (callee && !callee->isDeclarationForLinker()) {
+    } else if (callee && !callee->isDeclarationForLinker() && !is_library(*callee)) {
       enter(call, *callee, index, targets);
     } else if (callee && !callee->isTargetIntrinsic()) {
       follow_library(call, index, targets);
@@ -172,7 +172,7 @@ class Tracker {
     }
   }
 
-  // A shred can call no other function that has no code here.
+  // A shred can call no other function that has no code of the program's.
   void follow_library(CallBase &call, unsigned index, unsigned targets) {
     StringRef name = family_of(&call);
     if (call.getType()->isPointerTy() && !is_contained(kOpeners, name)) add(&call, targets);

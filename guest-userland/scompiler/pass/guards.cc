@@ -149,7 +149,9 @@ class Guards {
       }
     }
     for (Instruction *each : locals) {
-      if (!untouched_.count(each)) listed_[each->getFunction()].insert(each);
+      if (untouched_.count(each)) continue;
+      listed_[each->getFunction()].insert(each);
+      if (auto *local = dyn_cast<AllocaInst>(each)) note_escape(*local);
     }
   }
 

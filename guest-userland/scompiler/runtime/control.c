@@ -16,7 +16,11 @@ __attribute__((always_inline)) void __shred_begin(int error, int pool) {
   top()->error = error;
   top()->pool = pool;
   // Under "none", all pools share the stacks.
-  if (!is_protected()) top()->heap = NULL;
+  if (!is_protected()) {
+    top()->heap = NULL;
+  } else if (!top()->heap) {
+    shred_join_pool();
+  }
   top()->asked = 0;
   top()->clean = NULL;
   top()->gap_end = 0;

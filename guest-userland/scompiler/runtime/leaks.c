@@ -9,29 +9,44 @@
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char _end[] __attribute__((visibility("hidden")));
 
-// Pool data is about to be written there. errno is in the pool, but only until the exit.
-static INLINE void receive(const char *to, size_t size, const char *where, const char *why) {
-  if (!shred_owns(to) || (size > 1 && !shred_owns(to + size - 1)) ||
-      (uintptr_t)to - (uintptr_t)top() < TOP_BYTES) {
-    __shred_stop_at(where, why);
-  }
+// errno is in the pool, but only until the exit.
+static INLINE bool can_hold_pool_data(const char *to, size_t size) {
+  return shred_owns(to) && (size <= 1 || shred_owns(to + size - 1)) &&
+         (uintptr_t)to - (uintptr_t)top() >= TOP_BYTES;
+}
+
+// Pool data is about to be written there.
+static INLINE void soil(const char *to) {
   struct clean *local = clean_at(to);
+
   if (!local) return;
   local->size = 0;
   if (!on_stack(to)) ((struct label *)local->start)[-1].soiled = true;
 }
 
 void shred_receive(const void *to, size_t size) {
-  if (to && size && is_protected()) receive(to, size, NULL, "input is read into ordinary memory");
+  if (!to || !size || !is_protected()) return;
+  if (!can_hold_pool_data(to, size)) shred_stop("input is read into ordinary memory");
+  soil(to);
+}
+
+static __attribute__((cold, noinline)) _Noreturn void stop_copy(const char *from,
+                                                                const char *where) {
+  struct clean *local = from == POOL_DATA ? NULL : clean_at(from);
+
+  __shred_stop_at(where, local && is_in_doubt(local)
+                             ? "a local that another thread of the pool could have written is "
+                               "copied to ordinary memory. If it may be seen, use shred_export()"
+                             : "pool data is copied to ordinary memory");
 }
 
 int64_t shred_disclose(int64_t value) { return value; }
 
 SLOW_PATH __attribute__((cold)) void __shred_check(const char *to, const char *from, size_t size,
                                                    const char *where) {
-  if (size && is_protected() && is_pool_data(from, size)) {
-    receive(to, size, where, "pool data is copied to ordinary memory");
-  }
+  if (!size || !is_protected() || !is_pool_data(from, size)) return;
+  if (!can_hold_pool_data(to, size)) stop_copy(from, where);
+  soil(to);
 }
 
 __attribute__((always_inline)) void __shred_check_copy(const char *to, const char *from,

@@ -59,13 +59,18 @@ static INLINE bool is_plainly_open(const void *first, const void *last) {
   return (is_within_reach(first) && is_within_reach(last)) || is_in_gap(first, last);
 }
 
+// A shred soils only its own thread's locals, so a copy from another thread would go unnoticed.
+static INLINE bool is_in_doubt(const struct clean *local) {
+  return local->escapes && shred_pool_is_shared();
+}
+
 static INLINE bool is_pool_data(const char *from, size_t size) {
   if (from == POOL_DATA) return true;
   // No pool data can be copied there.
   if (from == (const char *)&top()->error && size <= sizeof top()->error) return false;
 
   struct clean *local = clean_at(from);
-  if (local) return size > local->start + local->size - (uintptr_t)from;
+  if (local) return size > local->start + local->size - (uintptr_t)from || is_in_doubt(local);
   return shred_owns(from) || (size > 1 && shred_owns(from + size - 1));
 }
 

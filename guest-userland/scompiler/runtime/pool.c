@@ -30,6 +30,16 @@ static struct heap *ask_for_heap(void) {
              ask_for_address(SHREDS_BOUND_HEAP, is_protected() ? 0 : (uintptr_t)__shred_directory);
 }
 
+__attribute__((cold, noinline)) void shred_join_pool(void) {
+  if (!ask_for_heap()) __shred_stop_at("libshred", "the pool has no room for its heap");
+  __atomic_add_fetch(&top()->heap->stacks, 1, __ATOMIC_SEQ_CST);
+}
+
+// The driver lends a pool's second stack only while the first is in use.
+bool shred_pool_is_shared(void) {
+  return is_protected() && __atomic_load_n(&top()->heap->stacks, __ATOMIC_RELAXED) > 1;
+}
+
 // In both of these, the pool may have grown into a slot that was known as ordinary.
 static INLINE void *alloc_in_heap(size_t size) {
   struct heap *heap = known_heap() ?: ask_for_heap();
@@ -58,7 +68,6 @@ __attribute__((noinline)) void *spool_alloc(size_t size) {
   return (size <= RUN_BYTES ? alloc_in_heap(size) : NULL) ?: alloc_in_driver(size);
 }
 
-// As in libshred, a pool with only large blocks never gets a heap.
 __attribute__((noinline)) void spool_free(void *block) {
   if (!block) return;
 

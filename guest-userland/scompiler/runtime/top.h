@@ -19,6 +19,8 @@
 struct clean {
   struct clean *next;
   uintptr_t start, size;
+  // Its address is stored where another thread might find it.
+  bool escapes;
 };
 
 // Just below a variable that lives in a block.
@@ -37,8 +39,8 @@ struct top {
   // The gate writes this one.
   void *ordinary_sp;
   int error, pool;
-  // The pool's heap, once a shred on this secure stack has asked for it, and the last of its arenas
-  // that `known` allows for. A secure stack stays with its pool.
+  // The pool's heap, and the last of its arenas that `known` allows for. A secure stack stays with
+  // its pool, so only the first shred on it asks for the heap.
   struct heap *heap;
   unsigned last_arena;
   // The driver's latest answers on slots, each as 2 * slot + whether it is the pool's.
@@ -94,6 +96,12 @@ static INLINE uintptr_t slot_of(uintptr_t address) { return address / SHREDS_BOU
 
 // A null `where` stands for top()->place.
 _Noreturn void __shred_stop_at(const char *where, const char *why);
+
+// Finds the pool's heap, and counts this secure stack there.
+void shred_join_pool(void);
+
+// Whether shreds of two threads have ever been in the pool at once.
+bool shred_pool_is_shared(void);
 
 // Unlike shred_owns(), this answers under "none" too.
 bool shred_in_pool(const void *address);

@@ -46,7 +46,7 @@ FIGURES = {
 # The notebooks draw these.
 TABLES = ["cliff", "held-out", "same-flush"]
 MACHINES = ["cortex-a7", "cascadelake"]
-APPLICATION_SEEDS, SMV_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 3, 2, 3
+APPLICATION_SEEDS, SMV_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 8, 3, 3
 TRACED = ["tenants", "--policy", "forecast", "--", "--tenants", "64", "--requests", "500"]
 # What the points of a sweep share.
 SHARED = ["pinfold", "qemu", "models", "linux", "compiler", "profile", "estimates"]

@@ -26,29 +26,30 @@ def _experiment(machine: str, seeds: int) -> Experiment:
     return product(machine, seeds, options, isolation=[*points])
 
 
-def _ratios(rows: pd.DataFrame) -> "pd.Series[float]":
-    cycles = rows.groupby("isolation", sort=False).cycles.mean().astype(float)
+def _ratios(rows: pd.DataFrame, counter: str = "busy_cycles") -> "pd.Series[float]":
+    cycles = rows.groupby("isolation", sort=False)[counter].mean().astype(float)
     return cycles.drop(NONE) / float(cycles[NONE])
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
-    cycles = rows.pivot_table("cycles", "seed", "isolation", sort=False)
-    order = list(cycles.mean().sort_values(kind="stable").index)
-    found = places(order, lambda better, worse: paired_ratio(cycles[better], cycles[worse]))
+    busy = rows.pivot_table("busy_cycles", "seed", "isolation", sort=False)
+    order = list(busy.mean().sort_values(kind="stable").index)
+    found = places(order, lambda better, worse: paired_ratio(busy[better], busy[worse]))
     columns = {
-        "cycles": cycles.mean().map("{:,.0f}".format),
+        "busy cycles": busy.mean().map("{:,.0f}".format),
         "over none": _ratios(rows).map(overhead),
         "rank": pd.Series({name: each.rank for name, each in found.items()}),
         "ties with": pd.Series({name: ", ".join(each.ties) for name, each in found.items()}),
+        "elapsed, over none": _ratios(rows, "cycles").map(overhead),
     }
-    return pd.DataFrame(columns, columns["cycles"].index).fillna("")
+    return pd.DataFrame(columns, columns["busy cycles"].index).fillna("")
 
 
 def claims(rows: pd.DataFrame) -> list[Claim]:
     ours, paper = _ratios(rows)[VIEWS], WORKLOADS["server"].paper or 0
     return [
         Claim(
-            f"views add at most {paper}% to a server that keeps a key",
+            f"views add at most {paper}% to the work of a server that keeps a key",
             f"+{paper}% for Cherokee",
             percent(ours),
             bool(ours <= 1 + paper / 100),
@@ -65,8 +66,9 @@ def _draw(axes: Axes, rows: pd.DataFrame) -> None:
 PART = Part(
     "isolation",
     "One key-holding server, by mechanism",
-    "All run one executable, and all threads have the same kind of stack and heap. Two mechanisms "
-    "tie if the 95% interval of their ratio holds 1.",
+    "All run one executable, and all threads have the same kind of stack and heap. The ranks go by "
+    "busy cycles, since idle time depends on chance. Two mechanisms tie if the 95% interval of "
+    "their ratio holds 1.",
     _experiment,
     _summary,
     claims,

@@ -43,8 +43,8 @@ FIGURES = {
     ),
     "micro": (Request(x="region", where=["policy=eager", "policy=lazy"]), True),
 }
-# The notebooks draw these.
-TABLES = ["cliff", "held-out", "same-flush"]
+# The notebooks draw these. Each has its number of seeds, unless it keeps the experiment's own.
+TABLES = {"cliff": None, "held-out": 3, "same-flush": DEFAULT_SEEDS}
 MACHINES = ["cortex-a7", "cascadelake"]
 APPLICATION_SEEDS, SMV_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 8, 3, 3
 TRACED = ["tenants", "--policy", "forecast", "--", "--tenants", "64", "--requests", "500"]
@@ -75,7 +75,7 @@ def _keep_sweep(sweep_folder: Path, into: Path) -> None:
 def _experiment(name: str) -> None:
     folder = Path("results", name)
     with tempfile.TemporaryDirectory() as scratch:
-        experiment = load_experiment(sources.experiments()[name])
+        experiment = load_experiment(sources.experiments()[name], seeds=TABLES.get(name))
         records = [r for _, r in sweep(experiment, Path(scratch), processes.cpu_count())]
         if any(record.verdict is not Verdict.PASS for record in records):
             raise SystemExit(f"{name}: a point did not pass")

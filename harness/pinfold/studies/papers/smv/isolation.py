@@ -46,10 +46,10 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def claims(rows: pd.DataFrame) -> list[Claim]:
-    ours, paper = _ratios(rows)[VIEWS], WORKLOADS["server"].paper or 0
+    ours, paper = _ratios(rows, "cycles")[VIEWS], WORKLOADS["server"].paper or 0
     return [
         Claim(
-            f"views add at most {paper}% to the work of a server that keeps a key",
+            f"views add at most {paper}% to a server that keeps a key",
             f"+{paper}% for Cherokee",
             percent(ours),
             bool(ours <= 1 + paper / 100),

@@ -65,6 +65,9 @@ endif
 if 'workloads' in parts
   subdir('workloads')
 endif
+if 'user_mode' in parts
+  subdir('libshred-user')
+endif
 if 'monitor' in parts
   subdir('mvee')
 endif

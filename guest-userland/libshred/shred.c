@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Entries and exits. The driver holds a shred's state, so it stays right when a fault ends the
-// shred. Under the policy "none" the library keeps that state, and gives the same errors.
+// shred.
 #include <errno.h>
 #include <fcntl.h>
 #include <pinfold/shreds.h>
@@ -12,14 +12,13 @@
 
 #include "directory.h"
 #include "state.h"
+#include "unprotected.h"
 
 struct shred_driver shred_driver = {.device = -1};
 __thread uint32_t shred_key;
 
 // The driver knows where this thread's shred_key is.
 static __thread bool watched;
-// Under "none": the thread is in shred_call().
-static __thread bool calling;
 
 static void forget_watch(void) { watched = false; }
 
@@ -33,38 +32,6 @@ __attribute__((constructor(101))) static void open_device(void) {
   shred_driver.directory = map_directory(device);
   mprotect(&shred_driver, sizeof shred_driver, PROT_READ);
   pthread_atfork(NULL, NULL, forget_watch);
-}
-
-// Under any other policy the driver makes a pool at its first entry, so the baseline does too. A
-// pool that shares another's mark is made by its first allocation.
-static int enter_unprotected(int pool) {
-  static char introduced[4096];
-
-  if (pool < 0) return -EINVAL;
-  if (shred_key) return -EBUSY;
-  shred_key = SHREDS_KEY(pool);
-  if (!introduced[pool % sizeof introduced]) {
-    introduced[pool % sizeof introduced] = true;
-    shred_make_pool();
-  }
-  return 0;
-}
-
-static int exit_unprotected(void) {
-  if (!shred_key) return -EPERM;
-  if (calling) return -EBUSY;
-  shred_key = 0;
-  return 0;
-}
-
-static int call_unprotected(int pool, void (*fn)(void *), void *arg) {
-  int err = enter_unprotected(pool);
-
-  if (err) return err;
-  calling = true;
-  fn(arg);
-  calling = false;
-  return exit_unprotected();
 }
 
 static int enter(int pool, unsigned long request, uintptr_t argument) {

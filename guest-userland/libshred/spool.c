@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Blocks in a pool: small ones from its heap, and large ones from the driver. Every policy runs
-// this same code, "none" included.
+// this same code, "none" included, and so does libshred-user, which stands in for the driver.
 #include <errno.h>
 #include <pinfold/bound.h>
 #include <shred.h>
@@ -11,6 +11,9 @@
 #include "heap.h"
 #include "state.h"
 
+#ifdef SHRED_USER_MODE
+#define ask shred_serve
+#else
 // The request and its answer travel in registers, where no other thread can change them. Only under
 // "none" does the driver read the last argument, which names the pool.
 static long ask(unsigned long request, uintptr_t argument) {
@@ -20,6 +23,7 @@ static long ask(unsigned long request, uintptr_t argument) {
   }
   return syscall(SYS_prctl, SHREDS_PRCTL_BOUND, request, argument, (unsigned long)(shred_key - 1));
 }
+#endif
 
 // Returns NULL and sets errno if the driver refuses.
 static void *ask_for_address(unsigned long request, uintptr_t argument) {

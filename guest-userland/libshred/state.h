@@ -24,6 +24,9 @@ extern __thread uint32_t shred_key __attribute__((tls_model("initial-exec")));
 // every link that has shred.c, where it takes the place of the S-compiler's stand-ins.
 void shred_make_pool(void);
 
+// In libshred-user: answers a request of <pinfold/bound.h> for memory, as the system call would.
+long shred_serve(unsigned long request, uintptr_t argument);
+
 #pragma GCC visibility pop
 
 // Calls fn(arg) on another stack, and clears every register that fn may have left changed.

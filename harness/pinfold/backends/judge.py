@@ -93,6 +93,10 @@ def _core(cycles: int, raw: dict[str, int]) -> Counters:
 
 def _region(raw: dict[str, Any]) -> Region:
     cores = [_core(raw["cycles"], core) for core in raw["per_core"]]
+    if not cores:
+        return Region.model_validate(
+            dict.fromkeys(METRICS) | {"cycles": raw["cycles"], "per_core": []}
+        )
     counted = [name for name in METRICS if getattr(cores[0], name) is not None]
     totals = {name: sum(getattr(core, name) for core in cores) for name in counted}
     return Region.model_validate({**totals, "cycles": raw["cycles"], "per_core": cores})

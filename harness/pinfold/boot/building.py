@@ -16,7 +16,9 @@ from pinfold.guest import policy
 from pinfold.guest.arguments import check_arguments
 from pinfold.guest.kernel_image import KernelImage
 from pinfold.guest.module import build_modules, module_sources
+from pinfold.spec.backend import Feature
 from pinfold.spec.options.declaration import Affects
+from pinfold.spec.options.shreds import DRIVER
 from pinfold.spec.point import Point, options_that
 from pinfold.support import processes, sources
 
@@ -44,8 +46,10 @@ def kernels_of(points: Sequence[Point], beneath: tuple[str, ...] = ()) -> list[K
 
 
 def users_policies(points: Sequence[Point]) -> list[Path | None]:
+    """Return the policy that is to be added to each point's driver, if any."""
     prepare = cache(policy.for_the_driver)
-    return [p.users_policy and prepare(p.users_policy, p.profile.architecture) for p in points]
+    files = (p.users_policy if p.mechanism == DRIVER else None for p in points)
+    return [f and prepare(f, p.profile.architecture) for f, p in zip(files, points, strict=True)]
 
 
 def _checked(points: Sequence[Point], contents: Contents) -> list[dict[str, Path]]:
@@ -78,14 +82,21 @@ def build_guests(points: Sequence[Point], *, beneath: tuple[str, ...] = ()) -> l
     runnable = [not why_unsupported(point) for point in points]
 
     @cache
-    def modules(kernel: Kernel, users: str | None, users_policy: Path | None) -> dict[str, Path]:
+    def modules(
+        kernel: Kernel, users: str | None, users_policy: Path | None, driver: bool
+    ) -> dict[str, Path]:
         _ = kernel.folder
-        return build_modules(kernel, Path(users) if users else None, users_policy)
+        return build_modules(kernel, Path(users) if users else None, users_policy, driver)
+
+    def modules_of(point: Point, kernel: Kernel, users_policy: Path | None) -> dict[str, Path]:
+        if point.offers(Feature.ON_HOST):
+            return {}
+        return modules(kernel, point.module, users_policy, point.mechanism == DRIVER)
 
     def build_kernels() -> list[dict[str, Path] | None]:
         """Each point's modules, if it can run."""
         return [
-            modules(kernel, point.module, users_policy) if runs else None
+            modules_of(point, kernel, users_policy) if runs else None
             for point, kernel, users_policy, runs in zip(
                 points, kernels, policies, runnable, strict=True
             )

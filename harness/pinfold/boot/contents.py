@@ -18,7 +18,7 @@ from pinfold.support import sources
 from pinfold.support.errors import InputError
 
 # All that a point's files depend on, or are checked against.
-_OPTIONS = options_that(Affects.FILES, "workload")
+_OPTIONS = options_that(Affects.FILES, "workload", "has_user_mode_library", "policy_in_library")
 
 
 def _size(place: str, path: Path) -> int:

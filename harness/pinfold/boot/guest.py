@@ -14,6 +14,7 @@ from pinfold.guest.apps import application_sources
 from pinfold.guest.module import FOLDER_AS_COMPILED, module_folder
 from pinfold.mechanisms.table import MECHANISMS, why_kernel_cannot
 from pinfold.results.provenance import Provenance
+from pinfold.spec.backend import Feature
 from pinfold.spec.point import Point
 from pinfold.support import sources
 from pinfold.support.hashes import file_hash
@@ -66,11 +67,11 @@ class Guest:
     def identity(self) -> str:
         """A hash of all that can affect the result, and of nothing that depends on the host."""
         point, profile = self.point, self.point.profile
-        machine = (
-            [self.simulator.provenance(), self.kernel.key, profile.architecture.firmware]
-            if self.simulator
-            else [why_unsupported(point)]
-        )
+        machine: list[object] = [
+            self.simulator.provenance() if self.simulator else why_unsupported(point)
+        ]
+        if self.simulator and not point.offers(Feature.ON_HOST):
+            machine += [self.kernel.key, profile.architecture.firmware]
         values = profile.processor.name, profile.values()
         return digest(point.identity(), *values, self._hashes(), *machine)
 
@@ -80,12 +81,8 @@ class Guest:
         found = Provenance(
             pinfold=_version("pinfold"),
             point=point.model_dump() | in_use,
-            linux=self.kernel.provenance(),
             compiler=tool_version(profile.architecture.cc),
             sha256=self._hashes(),
-            processor=profile.processor.name,
-            profile=profile.values(),
-            estimates=[name for name, each in profile.constants.items() if each.estimate],
             **(self.simulator.provenance() if self.simulator else {}),
             **{
                 name: value for each in MECHANISMS for name, value in each.provenance(point).items()
@@ -93,8 +90,12 @@ class Guest:
         )
         if point.domains:
             found.named_domains = True
-        if firmware := profile.architecture.firmware:
-            found.firmware = file_hash(firmware)
+        if not point.offers(Feature.ON_HOST):
+            found.linux, found.processor = self.kernel.provenance(), profile.processor.name
+            found.profile = profile.values()
+            found.estimates = [name for name, each in profile.constants.items() if each.estimate]
+            if firmware := profile.architecture.firmware:
+                found.firmware = file_hash(firmware)
         if point.workload in sources.applications():
             found.application = application_sources(point.workload)
         return found

@@ -49,10 +49,8 @@ def _settings(guest: Guest, plan: BootPlan) -> bytes:
     return data + bytes(-len(data) % _SETTINGS_BYTES)
 
 
-def file_system_of(
-    guest: Guest, *, tracing: bool = False, attended: bool = False
-) -> tuple[FileSystem, bytes]:
-    """Return the files and init's settings. The file of those is there, but holds only zeros."""
+def boot_plan(guest: Guest, *, tracing: bool = False) -> BootPlan:
+    """Return the guest's files, and how its program is to be started."""
     point = guest.point.effective()
     system = _file_system(guest.files, _FOLDERS)
     add_standard_files(system)
@@ -68,7 +66,15 @@ def file_system_of(
     plan = BootPlan(system, guest.own_files, [name, *point.args], _environment(guest), tracing)
     for mechanism in MECHANISMS:
         mechanism.prepare(point, plan)
-    settings = _settings(guest, plan)
+    return plan
+
+
+def file_system_of(
+    guest: Guest, *, tracing: bool = False, attended: bool = False
+) -> tuple[FileSystem, bytes]:
+    """Return the files and init's settings. The file of those is there, but holds only zeros."""
+    plan = boot_plan(guest, tracing=tracing)
+    system, settings = plan.system, _settings(guest, plan)
     system.put("pinfold/settings", Entry.file(bytes(len(settings))))
     system.put("pinfold/attended", Entry.file(b"%d" % attended))
     # For libsmv to add to.

@@ -6,6 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from pinfold.mechanisms.table import MECHANISMS
 from pinfold.results.record import Record
 from pinfold.spec.architecture import Architecture
 from pinfold.spec.backend import BACKENDS
@@ -41,5 +42,6 @@ def simulator_of(point: Point) -> type[Simulator]:
 
 
 def why_unsupported(point: Point) -> str | None:
-    """Return why the point's back end cannot run it, if it cannot."""
-    return simulator_of(point).why_unsupported(point)
+    """Return why the point's back end or one of its mechanisms cannot run it, if that is so."""
+    reasons = (each.why_unsupported(point) for each in (*MECHANISMS, simulator_of(point)))
+    return next(filter(None, reasons), None)

@@ -78,7 +78,15 @@ def folder(architecture: Architecture) -> Path:
     return install(architecture, "userland", _DEFAULT)
 
 
-def libshred(architecture: Architecture) -> Path:
+@per_command
+def _without_driver(architecture: Architecture) -> Path:
+    folders = ["libshred-user", "../models/policy"]
+    return install(architecture, "user-mode-library", folders, ["-Dparts=user_mode"])
+
+
+def libshred(architecture: Architecture, *, user_mode: bool = False) -> Path:
+    if user_mode:
+        return _without_driver(architecture) / "lib/libshred-user.a"
     return folder(architecture) / "lib/libshred.a"
 
 

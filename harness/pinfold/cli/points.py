@@ -20,6 +20,7 @@ from pinfold.cli.run_outputs import check_run, check_tests
 from pinfold.mechanisms.table import MECHANISMS
 from pinfold.results import file_kinds, outputs
 from pinfold.results.record import Verdict
+from pinfold.spec.backend import Feature
 from pinfold.spec.point import Point
 from pinfold.studies.conformance import plan
 from pinfold.studies.conformance.results import Result, exit_status, label
@@ -156,7 +157,8 @@ def build(*, options: dict[str, object]) -> None:
             "qemu": simulator.qemu.binary(guest.kernel.architecture),
             "plugin": simulator.plugin,
         }
-    made["kernel"] = guest.kernel.folder / "image"
+    if not guest.point.offers(Feature.ON_HOST):
+        made["kernel"] = guest.kernel.folder / "image"
     for mechanism in MECHANISMS:
         made |= mechanism.products(guest.point, guest.files)
     print(*(f"{name}: {path}" for name, path in made.items() if path), sep="\n")

@@ -4,10 +4,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from pinfold.results.record import PROGRAM_REGION, Record, default_region
+from pinfold.results.record import PROGRAM_REGION, Record, columns_of_remarks, default_region
 from pinfold.spec.backend import BACKENDS
-from pinfold.spec.counters import CAUSES, METRICS, PARTS_OF_CAUSES, PRIVACY, SECONDS
+from pinfold.spec.counters import CAUSES, METRICS, PARTS_OF_CAUSES, SECONDS
 from pinfold.spec.experiment import describe
+from pinfold.spec.options.shreds import DRIVER, rule_only
 from pinfold.spec.profile import load_profile
 from pinfold.studies.conformance.results import Outcome, Result
 from pinfold.support import sources
@@ -23,6 +24,8 @@ _OF_VIEWS = ["view_switches", "view_faults"]
 def _headline(records: Iterable[Record]) -> list[str]:
     """The counters of views stand in for those of shreds, unless both have something to say."""
     regions = [region for record in records for region in record.regions.values()]
+    if regions and all(region.instructions is None for region in regions):
+        return _HEADLINE[:1]
     if not any(region.view_switches for region in regions):
         return _HEADLINE
     idle = [] if any(region.retags for region in regions) else _OF_SHREDS
@@ -57,7 +60,7 @@ def show_record(record: Record, *, causes: bool = False) -> None:
         rows = [[name, *(getattr(region, m) for m in metrics)] for name, region in regions]
         print_table(["region", *metrics], rows)
         if causes and record.regions[PROGRAM_REGION].instruction_cycles is None:
-            out.print("gem5 does not split its cycles by cause")
+            out.print("only the back end qemu splits cycles by cause")
         elif causes:
             _show_causes(record)
     numbers = [
@@ -69,6 +72,10 @@ def show_record(record: Record, *, causes: bool = False) -> None:
     if numbers:
         out.print("")
         print_table(["region", "the program's number", "value"], numbers)
+    if record.enforced_by != DRIVER:
+        out.print(f"mechanism: {printable(record.enforced_by)}")
+    elif rule := rule_only(str(record.provenance.point.get("policy")), [DRIVER]):
+        out.print(f"policy: {rule}. It does not pay the costs of the system that it is named for")
     if record.privacy:
         out.print(f"kept private: {record.privacy}")
     if record.accesses and record.accesses.totals:
@@ -87,14 +94,14 @@ def show_record(record: Record, *, causes: bool = False) -> None:
 def show_sweep(axes: list[str], results: Sequence[tuple[Mapping[str, object], Record]]) -> None:
     name = default_region({name for _, record in results for name in record.regions})
     metrics = _headline(record for _, record in results)
-    private = [PRIVACY] if any(record.privacy for _, record in results) else []
+    remarks = columns_of_remarks([record for _, record in results])
     rows = []
     for labels, record in results:
         region = record.regions.get(name)
         counters = [getattr(region, metric) if region else "" for metric in metrics]
-        outcome = [record.verdict.value, *(record.privacy for _ in private)]
+        outcome = [record.verdict.value, *(record.remarks[each] for each in remarks)]
         rows.append([*labels.values(), *outcome, name, *counters])
-    print_table([*axes, "verdict", *private, "region", *metrics], rows)
+    print_table([*axes, "verdict", *remarks, "region", *metrics], rows)
 
 
 def show_tests(results: Sequence[Result], again: Callable[[Result], str] | None = None) -> None:

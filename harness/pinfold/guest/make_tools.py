@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from pinfold.build import libsmv, sysroot
+from pinfold.build import libsmv
 from pinfold.build.compiler import includes
 from pinfold.build.sandbox import Sandbox
 from pinfold.build.steps import tool_version
@@ -50,7 +50,7 @@ class MakeTools:
     def _libraries(self) -> dict[str, Sequence[str | Path]]:
         userland = self.userland
         archives = [each for each in self.compartments if isinstance(each, Path)]
-        plain: list[str | Path] = [*archives, sysroot.libshred(userland.architecture), "-lm"]
+        plain: list[str | Path] = [*archives, *userland.usual_libraries]
         views = [*libsmv.link_arguments(userland.architecture, userland.thread_views), *plain]
         static: list[str | Path] = ["-static", *(views if userland.thread_views else plain)]
         return {

@@ -160,10 +160,10 @@ class UsersModule:
 
 
 def build_modules(
-    kernel: Kernel, users: Path | None = None, users_policy: Path | None = None
+    kernel: Kernel, users: Path | None = None, users_policy: Path | None = None, driver: bool = True
 ) -> dict[str, Path]:
     """Return the driver, and then the user's. One of theirs that has its name takes its place."""
     modules = {}
-    if kernel.has_hooks:
+    if driver and kernel.has_hooks:
         modules = _build_driver(kernel, _drivers_files(), users_policy, kernel.blame)
     return modules | (UsersModule(users, kernel, users_policy).modules() if users else {})

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""A policy's file, checked and made ready for the driver or for the replayer."""
+"""A policy's file, checked and made ready for the driver, the library or the replayer."""
 
 from pathlib import Path
 
@@ -31,6 +31,12 @@ _PROVIDED = {
     *("memcpy", "memmove", "memset", "memcmp"),
     *(f"__aeabi_{name}" for name in ("idiv", "idivmod", "uidiv", "uidivmod")),
 }
+# Far from all that Linux maps by itself. guest-userland/libshred-user/policy.c loads it there.
+_ON_ITS_OWN = [
+    *("-fPIE", "-no-pie", "-static", "-nostdlib", "-s"),
+    "-Wl,-Ttext-segment=0x200000000000,--entry=pf_chosen_policy,--build-id=none,-z,norelro",
+]
+_TRAPS = ["-fsanitize=bounds-strict", "-fsanitize-undefined-trap-on-error"]
 
 
 def _source(file: Path, cc: str, *flags: str) -> UsersC:
@@ -89,13 +95,28 @@ def for_the_driver(file: Path, architecture: Architecture) -> Path:
     return cache.artefact("policy", key, build) / "policy.c"
 
 
+def for_the_library(file: Path, architecture: Architecture) -> Path:
+    """An executable that needs nothing else, and whose entry point is the policy."""
+    cc, flags = architecture.cc, list(architecture.integer_flags)
+    strings = source("guest-userland/libsalus/inside/string.c")
+
+    def build(folder: Path) -> None:
+        _check(file, cc, flags, "pf_chosen_policy", folder)
+        step([cc, "-O2", "-fPIE", "-fno-builtin", *flags, "-c", "-o", folder / "string.o", strings])
+        _source(file, cc, *flags).compile(
+            *_TRAPS, *_ON_ITS_OWN, f"-Wl,{folder}/string.o", "-o", folder / "policy"
+        )
+
+    key = cache.digest(tool_version(cc), _ON_ITS_OWN, strings, _text(file, cc, *flags))
+    return cache.artefact("library-policy", key, build) / "policy"
+
+
 def for_the_replayer(file: Path) -> Path:
     """A shared object."""
 
     def build(folder: Path) -> None:
         _check(file, "cc", [], "pf_chosen_policy", folder)
-        traps = ["-fsanitize=bounds-strict", "-fsanitize-undefined-trap-on-error"]
-        _source(file, "cc").compile(*traps, "-shared", "-fPIC", "-o", folder / "policy.so")
+        _source(file, "cc").compile(*_TRAPS, "-shared", "-fPIC", "-o", folder / "policy.so")
 
     key = cache.digest(tool_version("cc"), identity(file))
     return cache.artefact("replay-policy", key, build) / "policy.so"

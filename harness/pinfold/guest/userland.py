@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinfold.build import cache, libsmv, sysroot
+from pinfold.build import cache, libsmv, native, sysroot
 from pinfold.build.compiler import OWN_FLAGS, arch_folder, c_library, cc, key_for
 from pinfold.build.monitor import MonitoredLink
 from pinfold.build.steps import step
@@ -15,7 +15,7 @@ from pinfold.guest.compartments import KEEP_DECLARATIONS, Compartments, headers,
 from pinfold.guest.inputs import changed_meanwhile
 from pinfold.guest.linking import Linker
 from pinfold.guest.users_c import UsersC
-from pinfold.spec.architecture import Architecture
+from pinfold.spec.architecture import X86, Architecture
 from pinfold.support import sources
 from pinfold.support.errors import InputError
 from pinfold.support.sources import source
@@ -35,6 +35,16 @@ class Userland:
     variants: MonitoredLink | None = None
     # Those two only choose how a program is linked, so what cannot be linked so is not refused.
     baseline: bool = False
+    # A library enforces the calls of <shred.h>, in the driver's place.
+    user_mode: bool = False
+    # The program is for a native run.
+    on_host: bool = False
+
+    @property
+    def usual_libraries(self) -> list[str | Path]:
+        """Return what every program is linked with, last."""
+        cores = native.link_arguments() if self.on_host and self.architecture is X86 else []
+        return [sysroot.libshred(self.architecture, user_mode=self.user_mode), *cores, "-lm"]
 
     def _cc(self, *arguments: str | Path) -> list[str | Path]:
         return cc(self.architecture, *arguments)
@@ -65,7 +75,7 @@ class Userland:
         if views and self.variants and not self.baseline:
             raise InputError("variants: a program with memory views cannot run under the monitor")
         first = libsmv.link_arguments(self.architecture, self.thread_views) if views else []
-        return [*first, sysroot.libshred(self.architecture), "-lm"]
+        return [*first, *self.usual_libraries]
 
     def own_program(self, files: Sequence[Path], *, common: bool = False) -> Path:
         """Build one of the project's. With `common`, it gets the library of the workloads."""
@@ -125,7 +135,7 @@ class Userland:
     def program_files(self, workload: str) -> dict[str, Path]:
         """Build a built-in workload or a .c file. It is "program" among the files returned."""
         if built_in := sources.workloads().get(workload):
-            if self.thread_views or self.variants:
+            if self.thread_views or self.variants or self.user_mode or self.on_host:
                 return {"program": self.own_program([built_in], common=True)}
             return {"program": sysroot.folder(self.architecture) / f"bin/pinfold-{workload}"}
         if launcher := sources.applications().get(workload):

@@ -17,7 +17,7 @@ from pinfold.lab.costs import Tally, estimate_cycles
 from pinfold.results.trace import Head, read_head, region_mark
 from pinfold.spec.architecture import X86
 from pinfold.spec.options.declaration import whole_number
-from pinfold.spec.options.shreds import FLUSHES, OPENS
+from pinfold.spec.options.shreds import FLUSHES, OPENS, eviction_rate
 from pinfold.spec.paths import Finder
 from pinfold.spec.point import Point
 from pinfold.support import console, memo, processes, sources
@@ -79,11 +79,9 @@ class _Entrant:
 
 
 def _entrant(given: str) -> _Entrant:
-    name, colon, rate = (part.strip() for part in given.lower().partition(":"))
     try:
-        if name == "libmpk" and colon:
-            percent = whole_number(rate.removesuffix("%"), 0, 100, "libmpk's eviction rate ")
-            return _Entrant(f"libmpk:{percent}", sources.policies()[name], percent)
+        if (percent := eviction_rate(given)) is not None:
+            return _Entrant(f"libmpk:{percent}", sources.policies()["libmpk"], percent)
         found = Finder().name_or_file("policy", given, [*sources.policies(), OPTIMUM])
     except ValueError as error:
         raise InputError(str(error)) from None

@@ -37,6 +37,10 @@ class Mechanism:
     # Text that its library leaves in a program, if that then needs pinfold's patches to Linux.
     sign: bytes | None = None
 
+    def why_unsupported(self, point: Point) -> str | None:
+        """Return why the point cannot run, if it cannot. This must build nothing."""
+        return None
+
     def link(self, point: Point, userland: Userland) -> Userland:
         """Return how the point's program is to be linked."""
         return userland

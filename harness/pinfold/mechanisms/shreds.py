@@ -14,7 +14,7 @@ from pinfold.spec.point import Point
 
 class Shreds(Mechanism):
     name = "shreds"
-    sign = b"/dev/shreds\0"
+    sign: bytes = b"/dev/shreds\0"
 
     def prepare(self, point: Point, plan: BootPlan) -> None:
         name = policy.USERS if point.users_policy else point.policy
@@ -24,12 +24,14 @@ class Shreds(Mechanism):
         )
 
     def interpret(self, point: Point, files: Files, said: Transcript, record: Record) -> None:
-        if point.users_policy and re.search("undefined instruction|invalid opcode", record.reason):
+        trapped = re.search("undefined instruction|invalid opcode", record.reason)
+        if point.users_policy and DRIVER in files and trapped:
             record.warnings.append(
                 "a policy traps like this at an index past the end of an array. kernel.log names "
                 "the function"
             )
 
     def products(self, point: Point, files: Files) -> dict[str, object]:
-        libshred = sysroot.libshred(point.profile.architecture)
+        user_mode = point.has_user_mode_library
+        libshred = sysroot.libshred(point.profile.architecture, user_mode=user_mode)
         return {"driver": files.get(DRIVER), "libshred": libshred}

@@ -27,6 +27,9 @@ class Provenance(BaseModel):
     named_domains: bool = False
     qemu: dict[str, str] | None = None
     gem5: dict[str, str] | None = None
+    # The host's processor and kernel, and each region's cycles in every run there.
+    native: dict[str, str] | None = None
+    cycles_of_runs: dict[str, list[int]] | None = None
     # The build of the plugin.
     models: str | None = None
     linux: dict[str, Any] | None = None

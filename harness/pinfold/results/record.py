@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """What one run found. docs/reference/results.md describes the format."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from pathlib import Path
 
@@ -11,10 +11,12 @@ from pinfold.results.leak import Leak
 from pinfold.results.manifest import RECORD
 from pinfold.results.provenance import Provenance
 from pinfold.spec.accesses import Accesses
-from pinfold.spec.counters import Counters
+from pinfold.spec.counters import ENFORCEMENT, PRIVACY, TIMING, Counters
+from pinfold.spec.options.shreds import DRIVER
 
 FORMAT = 1
 PROGRAM_REGION = "program"
+MEASURED = "measured"
 
 
 def default_region(names: Collection[str]) -> str:
@@ -56,6 +58,10 @@ class Record(BaseModel):
     regions: dict[str, Region] = {}
     # The first for each core and page, up to 16.
     leaks: list[Leak] = []
+    # The mechanism behind <shred.h>, followed by a remark if it opens a pool to all threads.
+    enforced_by: str = DRIVER
+    # MEASURED if it ran on the host. Another run would then give other cycles.
+    timing: str = ""
     # Which of "main", "heaps" and "stacks" other views could not reach. None without views.
     private: list[str] | None = None
     # What the multi-variant monitor logged. None without it.
@@ -69,6 +75,17 @@ class Record(BaseModel):
     def privacy(self) -> str:
         """`private`, for a table."""
         return "" if self.private is None else " ".join(self.private) or "nothing"
+
+    @property
+    def remarks(self) -> dict[str, str]:
+        """By the names of their columns."""
+        return {ENFORCEMENT: self.enforced_by, TIMING: self.timing, PRIVACY: self.privacy}
+
+
+def columns_of_remarks(records: Sequence[Record]) -> list[str]:
+    """Return those in which some record has more to say than a plain run under the driver."""
+    plain = Record(verdict=Verdict.PASS).remarks
+    return [name for name in plain if any(each.remarks[name] != plain[name] for each in records)]
 
 
 def read_record(folder: Path) -> Record | None:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pinfold.results.manifest import TABLE, find_manifest, point_folders
-from pinfold.results.record import PROGRAM_REGION, Record
-from pinfold.spec.counters import CAUSES, METRICS, PRIVACY
+from pinfold.results.record import PROGRAM_REGION, Record, columns_of_remarks
+from pinfold.spec.counters import CAUSES, METRICS, REMARKS
 from pinfold.support import console, durable
 from pinfold.support.errors import InputError
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-_FIXED = ("verdict", PRIVACY, "region")
+_FIXED = ("verdict", *REMARKS, "region")
 # A spreadsheet would run text that starts like a formula, so such text gets an apostrophe.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -32,7 +32,7 @@ def as_text(value: object) -> object:
 
 def _columns(labels: list[str], names: Iterable[str]) -> dict[str, str]:
     """Return a column for each of the program's numbers. One whose name is taken gets a prefix."""
-    taken, columns = {*labels, PRIVACY, *METRICS}, {}
+    taken, columns = {*labels, *REMARKS, *METRICS}, {}
     for name in names:
         column = name
         while column in taken or re.sub("[ -]", "_", column.lower()) in {*_FIXED, *METRICS}:
@@ -44,8 +44,7 @@ def _columns(labels: list[str], names: Iterable[str]) -> dict[str, str]:
 
 def text_of(axes: list[str], results: Results) -> str:
     results = list(results)
-    private = [PRIVACY] if any(record.privacy for _, record in results) else []
-    labels = [*axes, "verdict", *private, "region"]
+    labels = [*axes, "verdict", *columns_of_remarks([record for _, record in results]), "region"]
     regions = (region for _, record in results for region in record.regions.values())
     numbers = _columns(labels, dict.fromkeys(name for each in regions for name in each.numbers))
     # The causes stay last, since their sum shows whether the file was cut short.
@@ -60,7 +59,7 @@ def text_of(axes: list[str], results: Results) -> str:
             for name, region in record.regions.items()
         }
         for name, counts in (rows or {PROGRAM_REGION: {}}).items():
-            row = {**counts, PRIVACY: record.privacy, **point}
+            row = {**counts, **record.remarks, **point}
             row |= {"verdict": record.verdict.value, "region": name}
             writer.writerow({column: as_text(value) for column, value in row.items()})
     return text.getvalue()

@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 
 from pinfold.results.record import Verdict
-from pinfold.spec.counters import CAUSES, METRICS, PRIVACY, SECONDS
+from pinfold.spec.counters import CAUSES, METRICS, REMARKS, SECONDS
 
 _DELIMITERS = ",;\t|"
-_FIXED = ("verdict", PRIVACY, "region")
+_FIXED = ("verdict", *REMARKS, "region")
 _KNOWN = {name: name for name in (*_FIXED, *METRICS)}
 # Titles may stand above the header.
 _HEADER_WITHIN_LINES = 20

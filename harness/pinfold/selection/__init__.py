@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pinfold.results.record import PROGRAM_REGION, default_region
+from pinfold.results.record import MEASURED, PROGRAM_REGION, default_region
 from pinfold.results.table import axes_of, metrics_of
 from pinfold.selection import naming, numbers
 from pinfold.selection.axes import (
@@ -22,7 +22,7 @@ from pinfold.selection.axes import (
 from pinfold.selection.numbers import COUNT, DEVIATION, IS_BASELINE, MARGIN, TIE, VALUE
 from pinfold.selection.selected import Selection
 from pinfold.spec.backend import Feature, offering
-from pinfold.spec.counters import SECONDS
+from pinfold.spec.counters import SECONDS, TIMING
 from pinfold.spec.figures import FigureOptions, check_combination
 from pinfold.support.errors import InputError
 
@@ -127,7 +127,7 @@ def select(table: pd.DataFrame, request: Request) -> Selection:
         rows = one_region(rows, axes, _region(rows, request.region))
     else:
         axes, rows = [*axes, "region"], own_regions(rows)
-    names = naming.new_names(rows, axes, x, request.rename)
+    names = naming.honest_names(table) | naming.new_names(rows, axes, x, request.rename)
     first = naming.first_values(rows, axes, request.order)
     # The baseline comes first, so that --where can hide it.
     base_axis, is_baseline = matching(rows, axes, baseline) if baseline else (None, False)
@@ -161,6 +161,8 @@ def select(table: pd.DataFrame, request: Request) -> Selection:
         rows[TIE] = holds_one & ~rows[IS_BASELINE] & bool(baseline)
     quantity = naming.quantity(metric, baseline, percent=percent, causes=causes)
     label = "time (s)" if quantity == SECONDS else quantity
+    if TIMING in table and (table[TIMING] == MEASURED).all():
+        label += f", {MEASURED}"
     return Selection(
         rows=numbers.as_percent(rows, parts) if percent else rows,
         x=x,

@@ -8,7 +8,8 @@ import pandas as pd
 
 from pinfold.selection.axes import matching
 from pinfold.selection.numbers import GEOMEAN
-from pinfold.spec.counters import METRICS, SECONDS
+from pinfold.spec.counters import ENFORCEMENT, METRICS, SECONDS
+from pinfold.spec.options.shreds import DRIVER, rule_only
 from pinfold.support.errors import InputError, unknown
 
 # The key is an axis and one of its values, or an axis and None for the axis itself.
@@ -32,6 +33,18 @@ def quantity(metric: str, baseline: str | None, *, percent: bool, causes: bool) 
         # More of a program's own number may well be better.
         text = f"{'overhead' if metric in (*METRICS, SECONDS) else 'change'} in {text}"
     return text + (" (%)" if percent else "") + (f" relative to {baseline}" if baseline else "")
+
+
+def honest_names(table: pd.DataFrame) -> Names:
+    """Return a name for each policy that does not pay the costs of the system it is named for."""
+    if "policy" not in table:
+        return {}
+    enforcers = table[ENFORCEMENT] if ENFORCEMENT in table else pd.Series(DRIVER, table.index)
+    names = {
+        ("policy", policy): rule_only(str(policy), [str(m).partition(",")[0] for m in mechanisms])
+        for policy, mechanisms in enforcers.groupby(table["policy"]).unique().items()
+    }
+    return {key: name for key, name in names.items() if name}
 
 
 def new_names(rows: pd.DataFrame, axes: list[str], x: str, renames: Sequence[str]) -> Names:

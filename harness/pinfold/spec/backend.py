@@ -14,6 +14,8 @@ class Feature(Flag):
     DEBUGGING = auto()
     # Each run starts at reset, and so can pass its own arguments to the kernel.
     OWN_BOOT = auto()
+    # It has no guest. The program runs on the host, and takes another time in each run.
+    ON_HOST = auto()
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,12 @@ BACKENDS = {
         usual_seconds=15,
         timeout_seconds=3600,
         overhead_mib=2048,
+    ),
+    "native": Backend(
+        "this host itself, with your rights: measured cycles, for x86",
+        "native.run:Native",
+        Feature.ON_HOST,
+        usual_seconds=1,
     ),
 }
 

@@ -6,23 +6,24 @@ from pydantic import BaseModel
 
 class Counters(BaseModel):
     cycles: int
-    instructions: int
-    rights_writes: int
-    domain_faults: int
-    retags: int
-    tlb_invalidations: int
-    tlb_misses: int
-    micro_tlb_misses: int
-    l1i_misses: int
-    l1d_misses: int
-    l2_misses: int
+    # A run on the host has none of the rest.
+    instructions: int | None = None
+    rights_writes: int | None = None
+    domain_faults: int | None = None
+    retags: int | None = None
+    tlb_invalidations: int | None = None
+    tlb_misses: int | None = None
+    micro_tlb_misses: int | None = None
+    l1i_misses: int | None = None
+    l1d_misses: int | None = None
+    l2_misses: int | None = None
     # None on gem5, which does not count them.
     coherence_misses: int | None = None
-    mispredictions: int
-    exceptions: int
-    busy_cycles: int
-    view_switches: int = 0
-    view_faults: int = 0
+    mispredictions: int | None = None
+    exceptions: int | None = None
+    busy_cycles: int | None = None
+    view_switches: int | None = 0
+    view_faults: int | None = 0
     # A part of instruction_cycles, and parts of cache_cycles. None where the causes are.
     branch_cycles: int | None = None
     l2_cycles: int | None = None
@@ -48,5 +49,6 @@ PARTS_OF_CAUSES = {
 }
 # Among a region's numbers: its cycles at the machine's clock.
 SECONDS = "seconds"
-# A column between verdict and region, if some point had views.
-PRIVACY = "kept_private"
+# Columns between verdict and region. Each is there if some point ran without the driver, on the
+# host, or with views.
+ENFORCEMENT, TIMING, PRIVACY = REMARKS = ("enforced_by", "timing", "kept_private")

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pinfold.spec.axes import (
     MAX_POINTS,
@@ -24,7 +24,7 @@ from pinfold.spec.axes import (
     seeds_of,
     skip_notes,
 )
-from pinfold.spec.counters import METRICS, PRIVACY, SECONDS
+from pinfold.spec.counters import METRICS, REMARKS, SECONDS
 from pinfold.spec.options.machine import parse_constants
 from pinfold.spec.options.program import parse_metrics
 from pinfold.spec.paths import Finder, is_project
@@ -43,7 +43,7 @@ _PLACEHOLDER = re.compile(r"\{(\{[A-Za-z_][\w-]*\})\}|\{([A-Za-z_][\w-]*)\}")
 _QUOTED = re.compile(r""" '[^']*' | "(\\.|[^"])*" | \\\\ """, re.VERBOSE)
 _LISTS = ("args", "files", "constants", "metrics")
 _OPTIONS = dict.fromkeys(name for name in ("workload", *Point.model_fields) if name not in _LISTS)
-_COLUMNS = {"verdict", PRIVACY, "region", SECONDS, *METRICS}
+_COLUMNS = {"verdict", *REMARKS, "region", SECONDS, *METRICS}
 
 
 @dataclass(frozen=True)
@@ -143,15 +143,34 @@ def _label(key: str, typed: Value, point: Point) -> Value:
     return typed if "/" in str(value) else value
 
 
-def _commands(axes: Table) -> dict[Value, list[str]]:
+class _Command(NamedTuple):
+    # The program and its arguments.
+    words: list[str]
+    options: dict[str, Value]
+
+
+def _command(name: str, typed: object) -> _Command:
+    """Read a command line, or a table that has one as `command` beside some point options."""
+    table = by_key(typed if isinstance(typed, dict) else {"command": typed})
+    if not (words := _words(table.pop("command", ("", []))[1])):
+        raise InputError(f"{name} must be a program and its arguments")
+    valid = [each for each in _OPTIONS if each not in ("workload", SEED)]
+    if strange := [typed for key, (typed, _) in table.items() if key not in valid]:
+        raise InputError(f"{name}: {unknown('option', strange[0], valid)}")
+    return _Command(words, {key: scalar(*entry) for key, entry in table.items()})
+
+
+def _commands(axes: Table) -> dict[Value, _Command]:
     """The axis workload may be a table of commands. It is left with their names."""
     name, table = axes.get("workload", ("", None))
     if not isinstance(table, dict):
         return {}
     axes["workload"] = name, list(table)
-    commands: dict[Value, list[str]] = {label: _words(each) for label, each in table.items()}
-    if empty := [label for label, words in commands.items() if not words]:
-        raise InputError(f"{name}: {empty[0]!r} must be a program and its arguments")
+    commands: dict[Value, _Command] = {
+        label: _command(f"{name}: {label!r}", each) for label, each in table.items()
+    }
+    if both := [key for each in commands.values() for key in each.options if key in axes]:
+        raise InputError(f"{both[0]} is both an axis and an option of a command. Keep one of them")
     return commands
 
 
@@ -215,7 +234,7 @@ def _expand(path: Path, top: Table, given: Table) -> Experiment:
     commands = _commands(axes)
     words = _words(top.pop("args", ("", []))[1])
 
-    used = _names_in(itertools.chain(words, *(command[1:] for command in commands.values())))
+    used = _names_in(itertools.chain(words, *(command.words[1:] for command in commands.values())))
     # As in args = "--files {files}", it may be a name of the user's own.
     is_own_name = "files" in used and not isinstance(top.get("files", ("", []))[1], list)
     files = [] if is_own_name else _paths(top.pop("files", ("", []))[1])
@@ -245,8 +264,14 @@ def _expand(path: Path, top: Table, given: Table) -> Experiment:
         chosen = dict(zip(ranges, combination, strict=True))
         if any(each.holds(chosen, ranges) for each in exclusions):
             continue
-        program, *own = commands[chosen["workload"]] if commands else [""]
-        values = fixed | chosen | ({"workload": program} if commands else {})
+        (program, *own), options = commands[chosen["workload"]] if commands else ([""], {})
+        # The command line overrules a command's options too.
+        values = (
+            fixed
+            | {key: options[key] for key in options.keys() - given}
+            | chosen
+            | ({"workload": program} if commands else {})
+        )
         try:
             point = template.point(values, [*own, *words])
         except MisfitError as error:

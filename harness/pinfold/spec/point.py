@@ -10,11 +10,12 @@ from pydantic import model_validator
 
 from pinfold.spec import baseline
 from pinfold.spec.architecture import X86
+from pinfold.spec.backend import Feature
 from pinfold.spec.options.declaration import Affects, Option
 from pinfold.spec.options.kernel import KernelOptions
 from pinfold.spec.options.machine import MachineOptions
 from pinfold.spec.options.program import ProgramOptions
-from pinfold.spec.options.shreds import ShredOptions
+from pinfold.spec.options.shreds import DRIVER, ShredOptions
 from pinfold.spec.options.variants import VariantOptions
 from pinfold.spec.options.views import ViewOptions
 from pinfold.spec.paths import Finder
@@ -99,6 +100,12 @@ class Point(
     @property
     def domain_count(self) -> int:
         return self.domains or self.profile.architecture.free_domains
+
+    @property
+    def has_user_mode_library(self) -> bool:
+        """The host has no driver, so the baseline there has the library too."""
+        is_baseline_on_host = self.policy == "none" and self.offers(Feature.ON_HOST)
+        return self.mechanism != DRIVER or is_baseline_on_host
 
     @property
     def mitigations_in_use(self) -> str:

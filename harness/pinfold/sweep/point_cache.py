@@ -19,7 +19,7 @@ from pinfold.build import cache
 from pinfold.results import outputs
 from pinfold.results.manifest import LOGS, RECORD
 from pinfold.results.provenance import Provenance
-from pinfold.results.record import Record, Verdict, read_record
+from pinfold.results.record import MEASURED, Record, Verdict, read_record
 from pinfold.spec.experiment import Value
 from pinfold.support import durable
 from pinfold.support.cache_root import cache_root
@@ -46,6 +46,8 @@ def wall_seconds(record: Record) -> float | None:
 
 def _would_repeat(record: Record) -> bool:
     """Whether the guest decided the verdict, and not the host."""
+    if record.timing == MEASURED:
+        return False
     ended = record.verdict is Verdict.FAIL and record.exit_code is not None
     return ended or record.verdict in (Verdict.PASS, Verdict.PANIC, Verdict.LEAK)
 

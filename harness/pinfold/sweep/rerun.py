@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from pinfold.results.compare.summary import shortened
 from pinfold.results.manifest import OUTLINES, SOURCES, TABLE, write_manifest
 from pinfold.results.provenance import Provenance
-from pinfold.results.record import Record, read_record
+from pinfold.results.record import MEASURED, Record, read_record
 from pinfold.spec.experiment import Experiment, Value
 from pinfold.spec.point import Point
 from pinfold.support import console
@@ -23,7 +23,7 @@ from pinfold.sweep.folder import ResultsFolder
 # The parts of a record's provenance that can explain other counters.
 _INPUTS = (
     *("pinfold", "qemu", "gem5", "models", "linux", "compiler", "firmware", "application"),
-    "processor",
+    *("processor", "native"),
 )
 _NO_COUNTS = {"per_core", "numbers"}
 _TABLES = ("sha256", "profile")
@@ -146,6 +146,8 @@ def conclude(differences: Sequence[str], before: Sequence[Record], after: Sequen
     for kind, lines in (("differs", differences), ("input", other_inputs(before, after))):
         for line in shortened(lines):
             console.out.print(console.printable(f"{kind}: {line}"))
+    if any(record.timing == MEASURED for record in after):
+        console.out.print("Measured cycles never repeat. pinfold compare tells how far they moved")
     outcome = "DO NOT MATCH" if differences else "match"
     which = f"all {len(after):,} points" if after[1:] else "the point"
     console.out.print(

@@ -6,7 +6,7 @@ import platform
 import re
 import shlex
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
@@ -22,6 +22,7 @@ from pinfold.build import cache
 from pinfold.results import outputs, table
 from pinfold.results.manifest import TABLE, Manifest
 from pinfold.results.record import Record, Verdict, read_record
+from pinfold.spec.backend import Feature
 from pinfold.spec.experiment import Experiment, Value, describe
 from pinfold.spec.options.declaration import Affects
 from pinfold.spec.point import PATH_OPTIONS, options_that
@@ -39,13 +40,15 @@ Finishing = Generator[tuple[Task, Record], None, None]
 # Runs tasks, so many at once.
 Runner = Callable[[Sequence[Task], int], Finishing]
 
-_VERSIONS = ("pinfold", "qemu", "gem5", "models", "linux", "compiler")
+_VERSIONS = ("pinfold", "qemu", "gem5", "native", "models", "linux", "compiler")
 # Points that differ in one of these cannot share a boot.
 _BOOT_OPTIONS = options_that(
     Affects.FILES | Affects.KERNEL, "workload", "backend", "cores", "constants", "view_switch"
 )
 # Rewriting the table takes at most this share of the time.
 _TABLE_SHARE = 0.02
+# A warning is shown for so many points. Each record keeps its own.
+_SAME_WARNINGS = 3
 
 
 def inputs_of(experiment: Experiment) -> Iterator[Path]:
@@ -68,6 +71,13 @@ def _check_recordable(experiment: Experiment) -> None:
 
 
 def run_here(tasks: Sequence[Task], jobs: int) -> Finishing:
+    """Points that are measured on the host come last, each with the host to itself."""
+    measured = [task for task in tasks if task.guest.point.offers(Feature.ON_HOST)]
+    yield from _side_by_side([t for t in tasks if not t.guest.point.offers(Feature.ON_HOST)], jobs)
+    yield from _side_by_side(measured, 1)
+
+
+def _side_by_side(tasks: Sequence[Task], jobs: int) -> Finishing:
     """Points that can share a boot run one after another."""
     alike = defaultdict(list)
     for task in tasks:
@@ -179,7 +189,7 @@ def _reuse(
     return done
 
 
-def _mention(task: Task, record: Record) -> None:
+def _mention(task: Task, record: Record, warned: Counter[str]) -> None:
     point = describe(task.labels)
     if record.verdict is not Verdict.PASS:
         problem = f"{point}: {record.verdict}: {record.reason}. See {task.folder}"
@@ -188,19 +198,23 @@ def _mention(task: Task, record: Record) -> None:
         command = shlex.join(["pinfold", "rerun", str(task.folder)])
         console.err.print(console.printable(f"  {command}  # add --gdb or --shell"))
     for warning in record.warnings:
-        console.err.print(console.printable(f"{point}: warning: {warning}"))
+        warned[warning] += 1
+        if warned[warning] <= _SAME_WARNINGS:
+            console.err.print(console.printable(f"{point}: warning: {warning}"))
+        elif warned[warning] == _SAME_WARNINGS + 1:
+            console.err.print(console.printable(f"Further points have this warning: {warning}"))
 
 
 def _finish(
     tasks: Sequence[Task], place: ResultsFolder, jobs: int, reusable: Sequence[Task], runner: Runner
 ) -> Results:
-    done = _reuse(tasks, place, reusable)
+    done, warned = _reuse(tasks, place, reusable), Counter[str]()
     left = [task for task in tasks if task.folder not in done]
     if done:
         console.err.print(f"{len(done)} of {len(tasks)} points are finished or cached")
     for task in tasks:
         if task.folder in done:
-            _mention(task, done[task.folder])
+            _mention(task, done[task.folder], warned)
 
     def results() -> Results:
         return [(task.labels, done[task.folder]) for task in tasks if task.folder in done]
@@ -221,7 +235,7 @@ def _finish(
                 update(0, len(left))
                 for count, (task, record) in enumerate(finishing, 1):
                     done[task.folder] = record
-                    _mention(task, record)
+                    _mention(task, record, warned)
                     update(count, len(left))
                     if time.monotonic() > due:
                         due = write_table()

@@ -2,18 +2,14 @@
 """From gem5's output, line by line, to a report like that of the QEMU plugin."""
 
 import json
-import math
 import re
-import struct
 from collections import Counter, deque
-from dataclasses import dataclass, field
 from typing import Any
 
+from pinfold.backends.regions import PROGRAM_END, Reading, Regions
+
 # As in guest-kernel/uapi/pinfold/marker.h.
-_BEGIN, _END, _PROGRAM_BEGIN, _PROGRAM_END = range(0x70660001, 0x70660005)
 _KERNEL_MARKS = dict(enumerate(("retags", "view_switches", "view_faults"), start=0x70660005))
-_METRIC, _SAMPLE = 0x70660101, 0x70660102
-_MAX_NAME_BYTES, _MAX_NAMES, _MAX_NUMBERS, _VALUE_BYTES = 255, 1024, 256, 16
 
 _TRACED = ["rights_writes", "domain_faults", "exceptions", *_KERNEL_MARKS.values()]
 _TRACE = re.compile(r" *\d+: ")
@@ -29,51 +25,14 @@ _MODE, _UNDEFINED_MODE = 0x1F, 0x1B
 _STUB_FETCH = re.compile(r"Invoking Fault:Prefetch Abort .* PC:0xffff1")
 
 
-@dataclass(frozen=True)
-class _Reading:
-    tick: int
-    cores: list[Counter[str]]
+def _count_invalidations(added: list[Counter[str]]) -> None:
+    """gem5 counts an invalidation at each TLB that it reaches, and does not say who issued it.
 
-
-@dataclass
-class _Region:
-    """As models/hw/region.h: it adds up, and time in which it is open twice counts once."""
-
-    per_core: list[Counter[str]]
-    ticks: int = 0
-    opened: list[_Reading] = field(default_factory=list)
-    ended_unopened: bool = False
-    # By their names in hexadecimal.
-    metrics: dict[str, float] = field(default_factory=dict)
-    samples: dict[str, list[float]] = field(default_factory=dict)
-
-    def end(self, now: _Reading) -> None:
-        if not self.opened:
-            self.ended_unopened = True
-            return
-        began = self.opened.pop()
-        if self.opened:
-            return
-        self.ticks += now.tick - began.tick
-        added = [after - before for after, before in zip(now.cores, began.cores, strict=True)]
-        # gem5 counts an invalidation at each TLB that it reaches, and does not say who issued it.
-        # What reached every core was broadcast, and goes to the first core's account.
-        broadcast = min(core["flushes"] for core in added)
-        for index, (total, core) in enumerate(zip(self.per_core, added, strict=True)):
-            core["tlb_invalidations"] = core["flushes"] - (broadcast if index else 0)
-            total.update(core)
-
-    def report(self, period: int, names: list[str]) -> dict[str, Any]:
-        return {
-            "balanced": not self.opened and not self.ended_unopened,
-            "cycles": self.ticks // period,
-            "metrics": self.metrics,
-            "samples": self.samples,
-            "per_core": [
-                {name: core[name] for name in names} | {"busy_cycles": core["busy_ticks"] // period}
-                for core in self.per_core
-            ],
-        }
+    What reached every core was broadcast, and goes to the first core's account.
+    """
+    broadcast = min(core["flushes"] for core in added)
+    for index, core in enumerate(added):
+        core["tlb_invalidations"] = core["flushes"] - (broadcast if index else 0)
 
 
 class Observer:
@@ -93,10 +52,7 @@ class Observer:
         self._aborted_mode = 0
         self._name: str | None = None
         self._marks: deque[tuple[int, bytes]] = deque()
-        self._ignored = 0
-        self._number_names: set[str] = set()
-        self._program = self._new_region()
-        self._regions: dict[bytes, _Region] = {}
+        self._regions = Regions(cores, _count_invalidations)
 
     def feed(self, line: str) -> None:
         if self._name is not None:
@@ -134,55 +90,11 @@ class Observer:
         if whole:
             self._marks.append((int(whole[2], 16), whole[1].encode()))
 
-    def _new_region(self) -> _Region:
-        return _Region([Counter() for _ in self._traced])
-
-    def _named(self, name: bytes) -> _Region | None:
-        room = name in self._regions or len(self._regions) < _MAX_NAMES
-        if not room or not 0 < len(name) <= _MAX_NAME_BYTES:
-            self._ignored += 1
-            return None
-        return self._regions.setdefault(name, self._new_region())
-
     def _mark(self, operation: int, name: bytes, message: dict[str, Any]) -> None:
         pairs = zip(message["cores"], self._traced, strict=True)
-        now = _Reading(message["tick"], [Counter({**read, **traced}) for read, traced in pairs])
-        if operation == _PROGRAM_BEGIN:
-            self._program.opened.append(now)
-        elif operation == _PROGRAM_END:
-            self._program.end(now)
-            self._finish(message["period"], list(message["cores"][0]))
-        elif operation == _BEGIN and (region := self._named(name)):
-            region.opened.append(now)
-        elif operation == _END and (region := self._named(name)):
-            region.end(now)
-        elif operation in (_METRIC, _SAMPLE):
-            self._add_number(name, is_sample=operation == _SAMPLE)
-
-    def _add_number(self, text: bytes, *, is_sample: bool) -> None:
-        """As qemu-patches/plugin/report.cc does."""
-        name, letters = text[_VALUE_BYTES:].hex(), text[:_VALUE_BYTES].ljust(_VALUE_BYTES)
-        halves = zip(letters[:8], letters[8:], strict=True)
-        (value,) = struct.unpack("<d", bytes(low & 15 | (high & 15) << 4 for low, high in halves))
-        if not (name and math.isfinite(value)) or len(self._number_names | {name}) > _MAX_NUMBERS:
-            self._ignored += 1
-            return
-        self._number_names.add(name)
-        for region in (self._program, *self._regions.values()):
-            if region.opened and is_sample:
-                region.samples.setdefault(name, []).append(value)
-            elif region.opened:
-                region.metrics[name] = value
-
-    def _finish(self, period: int, meters: list[str]) -> None:
-        read = [name for name in meters if name not in ("flushes", "busy_ticks")]
-        names = [*read, *_TRACED, "tlb_invalidations"]
-        self.report = {
-            "miscounted": False,
-            "ignored_marks": self._ignored,
-            "program": self._program.report(period, names),
-            "regions": {
-                name.hex(): self._regions[name].report(period, names)
-                for name in sorted(self._regions)
-            },
-        }
+        cores = [Counter({**read, **traced}) for read, traced in pairs]
+        self._regions.mark(operation, name, Reading(message["tick"], cores))
+        if operation == PROGRAM_END:
+            read = [each for each in message["cores"][0] if each not in ("flushes", "busy_ticks")]
+            names = [*read, *_TRACED, "tlb_invalidations"]
+            self.report = self._regions.report(message["period"], names)

@@ -8,6 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
+from pinfold.spec.architecture import X86
 from pinfold.spec.backend import BACKENDS, Feature
 from pinfold.spec.options.declaration import (
     Affects,
@@ -19,7 +20,7 @@ from pinfold.spec.options.declaration import (
     whole_number,
 )
 from pinfold.spec.profile import MAX_VALUE, Profile, parse_profile
-from pinfold.support import sources
+from pinfold.support import processes, sources
 
 MAX_CORES = 16
 MEMORY_MIB = range(64, 2049)
@@ -65,8 +66,8 @@ class MachineOptions(Options):
         str,
         Option(
             "NAME",
-            "The simulator.",
-            Affects.RUN,
+            "The simulator, or native for the host itself.",
+            Affects.FILES,
             choices=BACKENDS,
             noun="back end",
             page="guide/gem5.md",
@@ -125,6 +126,17 @@ class MachineOptions(Options):
             page="reference/checker.md",
         ),
     ] = "on"
+    host_runs: Annotated[
+        int,
+        between(1, 1000),
+        Option(
+            "N",
+            "How often a native program runs. Its cycles are the median.",
+            Affects.RUN,
+            applies=lambda point: point.offers(Feature.ON_HOST),
+            page="guide/native.md",
+        ),
+    ] = 9
     constants: Annotated[
         tuple[tuple[str, int], ...],
         Option(
@@ -156,9 +168,14 @@ class MachineOptions(Options):
 
     @model_validator(mode="before")
     @classmethod
-    def _time_out_as_the_backend_needs(cls, given: dict[str, object]) -> dict[str, object]:
-        backend = BACKENDS.get(str(given.get("backend")).strip().lower())
-        return {"timeout": backend.timeout_seconds, **given} if backend else given
+    def _take_the_backends_defaults(cls, given: dict[str, object]) -> dict[str, object]:
+        if not (backend := BACKENDS.get(str(given.get("backend")).strip().lower())):
+            return given
+        defaults: dict[str, object] = {"timeout": backend.timeout_seconds}
+        if Feature.ON_HOST in backend.features:
+            cores = min(cls.model_fields["cores"].default, processes.cpu_count())
+            defaults |= {"machine": X86.reference_machine, "cores": cores}
+        return defaults | given
 
     @field_validator("memory", mode="before")
     @classmethod

@@ -1,31 +1,66 @@
 # SPDX-License-Identifier: MIT
-"""How a point's pools share the hardware's domains."""
+"""What keeps a point's pools apart, and how they share the hardware's domains."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import field_validator
+from pydantic import ValidatorFunctionWrapHandler, field_validator, model_validator
 
-from pinfold.spec.options.declaration import Affects, Option, Options
+from pinfold.spec.options.declaration import Affects, Option, Options, whole_number
+from pinfold.spec.profile import MisfitError
 from pinfold.support import sources
 
 # With "policy", the policy has its way.
 FLUSHES = ("policy", "auto", "page", "asid", "all")
 OPENS = ("policy", "entry", "fault")
+DRIVER, PKEYS, MPROTECT = ENFORCERS = ("driver", "pkeys", "mprotect")
+# The policies that are named for a published system: the mechanism under which they pay its costs,
+# and a name for their rule alone.
+_PUBLISHED = {"libmpk": (PKEYS, "lru"), "vdom": (None, "last domain first")}
 
 
-def _is_protected(point: "ShredOptions") -> bool:
-    return point.policy != "none"
+def rule_only(policy: str, mechanisms: Collection[str]) -> str | None:
+    """Return a name for a policy whose own would mislead under these mechanisms, or else None."""
+    faithful, rule = _PUBLISHED.get(policy, (None, ""))
+    return f"{rule} ({', '.join(mechanisms)})" if rule and [*mechanisms] != [faithful] else None
+
+
+def eviction_rate(policy: str) -> int | None:
+    """Return the percentage in libmpk:RATE, or None for any other policy. Raises ValueError."""
+    name, colon, rate = (part.strip() for part in policy.lower().partition(":"))
+    if name != "libmpk" or not colon:
+        return None
+    return whole_number(rate.removesuffix("%"), 0, 100, "libmpk's eviction rate ")
+
+
+def _has_domains(point: "ShredOptions") -> bool:
+    return point.policy != "none" and point.mechanism != MPROTECT
+
+
+def _is_in_driver(point: "ShredOptions") -> bool:
+    return point.policy != "none" and point.mechanism == DRIVER
 
 
 class ShredOptions(Options):
+    mechanism: Annotated[
+        str,
+        Option(
+            "NAME",
+            "What enforces the calls of <shred.h>.",
+            Affects.FILES,
+            choices=ENFORCERS,
+            noun="mechanism",
+            page="mechanisms/user-mode.md",
+        ),
+    ] = DRIVER
     domains: Annotated[
         int | None,
         Option(
             "N",
             "Hardware domains or keys that pools may use: up to 11 on ARM, and 14 on x86.",
             Affects.RUN,
-            applies=_is_protected,
+            applies=_has_domains,
             default="all",
         ),
     ] = None
@@ -38,6 +73,8 @@ class ShredOptions(Options):
             noun="policy",
             is_path=True,
             built_in=sources.policies,
+            applies=lambda point: point.mechanism != MPROTECT or point.policy == "none",
+            default="lazy, or lru under pkeys",
             page="mechanisms/policies.md",
         ),
     ] = "lazy"
@@ -49,7 +86,7 @@ class ShredOptions(Options):
             Affects.RUN,
             choices=FLUSHES,
             noun="flush",
-            applies=_is_protected,
+            applies=_is_in_driver,
             page="mechanisms/policies.md",
         ),
     ] = "policy"
@@ -61,27 +98,47 @@ class ShredOptions(Options):
             Affects.RUN,
             choices=OPENS,
             noun="time to open",
-            applies=_is_protected,
+            applies=_is_in_driver,
             page="mechanisms/policies.md",
         ),
     ] = "policy"
 
     @property
     def users_policy(self) -> Path | None:
-        return None if self.policy in sources.policies() else Path(self.policy)
+        return Path(self.policy) if self.policy.startswith("/") else None
 
-    @field_validator("policy", mode="before")
+    @property
+    def policy_in_library(self) -> Path | None:
+        """The policy's file, if it runs in user mode."""
+        if self.mechanism != PKEYS or self.policy == "none":
+            return None
+        return self.users_policy or sources.policies()[self.policy.partition(":")[0]]
+
+    @model_validator(mode="before")
     @classmethod
-    def _policy_can_run_in_a_guest(cls, given: object) -> object:
-        typed = str(given).strip().lower()
-        if typed == "opt":
+    def _keys_are_a_cache_by_default(cls, given: dict[str, object]) -> dict[str, object]:
+        """lazy's point is to open at a fault, which a library cannot do."""
+        uses_keys = str(given.get("mechanism")).strip().lower() == PKEYS
+        return {"policy": "lru", **given} if uses_keys else given
+
+    @field_validator("policy", mode="wrap")
+    @classmethod
+    def _policy_can_run_in_a_guest(
+        cls, given: object, read: ValidatorFunctionWrapHandler
+    ) -> object:
+        if str(given).strip().lower() == "opt":
             raise ValueError("opt knows the future, so only pinfold replay has it")
-        if typed.startswith("libmpk:"):
-            raise ValueError(
-                "libmpk's fallback opens a pool to every thread, so only pinfold replay has an "
-                "eviction rate. Use libmpk"
+        rate = eviction_rate(str(given))
+        return read(given) if rate is None else f"libmpk:{rate}"
+
+    @model_validator(mode="after")
+    def _only_a_library_falls_back(self) -> Self:
+        if self.mechanism == DRIVER and eviction_rate(self.policy) is not None:
+            raise MisfitError(
+                "policy: libmpk's fallback opens a pool to every thread, so the driver has no "
+                "eviction rate. Add --mechanism pkeys, or use libmpk"
             )
-        return given
+        return self
 
     @field_validator("domains", mode="before")
     @classmethod

@@ -100,11 +100,17 @@ def _overhead(machine: str, repeats: int) -> Iterator[Figure]:
         yield Figure(f"{kind}: pinfold / cache plugin", ratio, at_most=1 / 3)
 
 
+def _instructions(record: Record) -> int:
+    count = record.regions[PROGRAM_REGION].instructions
+    assert count is not None
+    return count
+
+
 def _scaling(machine: str, repeats: int) -> Iterator[Figure]:
     runs = {str(n): (f"sort --rounds {SCALING_ROUNDS // n}", "pinfold", n) for n in (1, 4, 16)}
     with console.progress("Measuring 1, 4 and 16 cores"):
         seconds, records = _net_seconds(machine, repeats, runs)
-    rate = {n: records[n].regions[PROGRAM_REGION].instructions / seconds[n] / 1e6 for n in runs}
+    rate = {n: _instructions(records[n]) / seconds[n] / 1e6 for n in runs}
     yield Figure("instruction rate, 1 core", rate["1"], "MIPS")
     for n in ("4", "16"):
         yield Figure(f"instruction rate, {n} cores / 1 core", rate[n] / rate["1"], at_least=0.6)
@@ -114,8 +120,7 @@ def _region_mips(machine: str, command: str, turns: int, simulator: str) -> floa
     """Two runs differ only in the length of the region."""
     short, long = (measured_run(machine, f"{command} {n}", simulator) for n in (1, 1 + turns))
     seconds = host_costs(long).cpu_seconds - host_costs(short).cpu_seconds
-    instructions = [each.regions[PROGRAM_REGION].instructions for each in (short, long)]
-    return float((instructions[1] - instructions[0]) / seconds / 1e6)
+    return (_instructions(long) - _instructions(short)) / seconds / 1e6
 
 
 def _against_gem5(machine: str) -> Iterator[Figure]:

@@ -17,12 +17,14 @@ from pinfold.mechanisms.table import lack_of
 from pinfold.mechanisms.views import Views
 from pinfold.results.record import Verdict
 from pinfold.spec.backend import Feature
+from pinfold.spec.options.shreds import DRIVER
 from pinfold.studies.conformance.results import Outcome, Result, label
 from pinfold.support import sources
 
 # Cases that take long enough to be worth a boot, and a host core, of their own.
 _SLOW = (24, 32, 37, 104)
-_RESULT = re.compile(r"(?m)^(not )?ok (\d+) - .*?(?: # (SKIP )?(.*))?$")
+_RESULT = re.compile(r"(?m)^(not )?ok (\d+) - .*?(?: # (SKIP |TODO )?(.*))?$")
+_DIRECTIVES = {"SKIP ": Outcome.SKIPPED, "TODO ": Outcome.EXPECTED}
 
 
 class Case(NamedTuple):
@@ -65,6 +67,10 @@ def numbers_by_name() -> dict[str, int]:
     return {case.name: number for number, case in found}
 
 
+def _is_in_user_mode(guest: Guest) -> bool:
+    return guest.point.mechanism != DRIVER
+
+
 @dataclass(frozen=True)
 class Cases:
     suite: Suite
@@ -82,7 +88,8 @@ class Cases:
             and guest.point.checker == "on"
         ):
             changes["checker"] = "hunt"
-        program = Userland(guest.kernel.architecture).own_program(self.suite.files)
+        userland = Userland(guest.kernel.architecture, user_mode=_is_in_user_mode(guest))
+        program = userland.own_program(self.suite.files)
         point = guest.point.model_copy(update=changes)
         return replace(guest, point=point, files=guest.files | {"program": program})
 
@@ -97,14 +104,14 @@ class Cases:
 
     def run(self, guest: Guest, logs: Path) -> list[Result]:
         """A case that brings the machine down does not take the rest with it."""
-        if self.suite.mechanisms and not guest.kernel.has_hooks:
+        if self.suite.mechanisms and not (guest.kernel.has_hooks or _is_in_user_mode(guest)):
             why = f"unsupported: {lack_of(self.suite.mechanisms)}"
             return [self._result(guest, n).having(Outcome.SKIPPED, why) for n in self.numbers]
 
         record = run_guest(self.prepare(guest), logs / f"cases-from-{self.numbers[0]}")
         results = []
-        for failed, number, skipped, detail in _RESULT.findall(record.stdout):
-            outcome = Outcome.FAILED if failed else Outcome.SKIPPED if skipped else Outcome.PASSED
+        for failed, number, directive, detail in _RESULT.findall(record.stdout):
+            outcome = _DIRECTIVES.get(directive, Outcome.FAILED if failed else Outcome.PASSED)
             results.append(self._result(guest, int(number), record.logs).having(outcome, detail))
 
         if unfinished := self.numbers[len(results) :]:

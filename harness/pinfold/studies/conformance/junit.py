@@ -10,7 +10,11 @@ from pinfold.results import file_kinds, outputs
 from pinfold.studies.conformance.results import Outcome, Result
 from pinfold.support.console import printable
 
-_ELEMENTS = {Outcome.FAILED: "failure", Outcome.ERROR: "error", Outcome.SKIPPED: "skipped"}
+_ELEMENTS = {
+    Outcome.FAILED: "failure",
+    Outcome.ERROR: "error",
+    **dict.fromkeys((Outcome.SKIPPED, Outcome.EXPECTED), "skipped"),
+}
 
 
 def _totals(results: Sequence[Result]) -> dict[str, str]:
@@ -19,7 +23,7 @@ def _totals(results: Sequence[Result]) -> dict[str, str]:
         "tests": str(len(results)),
         "failures": str(counts[Outcome.FAILED]),
         "errors": str(counts[Outcome.ERROR]),
-        "skipped": str(counts[Outcome.SKIPPED]),
+        "skipped": str(counts[Outcome.SKIPPED] + counts[Outcome.EXPECTED]),
     }
 
 

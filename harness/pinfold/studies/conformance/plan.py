@@ -13,6 +13,7 @@ from pinfold.boot.simulator import why_unsupported
 from pinfold.guest.selftests import Collection
 from pinfold.spec.architecture import ARCHITECTURES
 from pinfold.spec.backend import Feature
+from pinfold.spec.options.shreds import DRIVER
 from pinfold.spec.point import Point
 from pinfold.studies.conformance import cases, kunit, selftests
 from pinfold.studies.conformance.results import Boot, Result, label
@@ -56,8 +57,12 @@ class Selection:
         return cls(given if given or named or suites else known, named, suites)
 
     def boots(self, guest: Guest) -> Iterator[Boot]:
-        yield from cases.boots(self.names)
-        yield from (test for test in selftests.CHOSEN if test.name in self.names)
+        if guest.point.mechanism == DRIVER:
+            yield from cases.boots(self.names)
+            yield from (test for test in selftests.CHOSEN if test.name in self.names)
+        else:
+            # The rest test the kernel, on which the library has no bearing.
+            yield from (each for each in cases.boots(self.names) if each.suite is cases.SHREDS)
         named = (selftests.Named.all_in(typed, guest) for typed in self.selftests)
         yield from dict.fromkeys(itertools.chain(*named))
         yield from self.suites
@@ -65,6 +70,8 @@ class Selection:
     def guests(self, points: Sequence[Point]) -> list[Guest]:
         if reason := next(filter(None, map(why_unsupported, points)), None):
             raise SetupError(reason)
+        if points[0].offers(Feature.ON_HOST):
+            raise InputError("backend: the cases attack the kernel, so they run only in a guest")
         if self.suites and (points[0].kernel_image or not points[0].offers(Feature.OWN_BOOT)):
             raise InputError("kunit: needs QEMU and a kernel that is built here, not an image")
         # Before the kernel, which takes minutes to build.
@@ -87,10 +94,13 @@ def points(options: Mapping[str, object], *, whole_matrix: bool) -> list[Point]:
     if Point.parse(fixed).monitored:
         raise InputError("variants: the cases have threads, and cannot run under the monitor")
     fixed.setdefault("timeout", max(TIMEOUT_SECONDS, Point.parse(fixed).timeout))
-    return [
+    found = (
         Point.parse(fixed | dict(zip(swept, values, strict=True)))
         for values in itertools.product(*swept.values())
-    ]
+    )
+    distinct = list({label(point): point for point in found}.values())
+    # If none can run, the first one's reason is to be shown.
+    return [point for point in distinct if not why_unsupported(point)] or distinct
 
 
 def single_guest(chosen: Sequence[Point], selection: Selection) -> Guest:
@@ -120,6 +130,8 @@ def run_tests(chosen: Sequence[Point], selection: Selection, logs: Path) -> list
         for boot in selection.boots(guest)
         if boot.needs_driver == needs_driver
     ]
+    if not jobs:
+        raise InputError(f"case: only those of shreds can run under {chosen[0].mechanism}")
     results: list[Result] = []
     with console.progress("Testing") as update, processes.workers(processes.cpu_count()) as pool:
         running = [pool.submit(boot.run, guest, logs_of(guest.point, logs)) for boot, guest in jobs]

@@ -9,12 +9,15 @@ from typing import Protocol, Self
 
 from pinfold.boot.guest import Guest
 from pinfold.results.record import Record, Verdict
+from pinfold.spec.options.shreds import DRIVER, MPROTECT
 from pinfold.spec.point import Point
 
 
 class Outcome(StrEnum):
     PASSED = "passed"
     SKIPPED = "skipped"
+    # It failed, since the mechanism does not stop what it tries.
+    EXPECTED = "xfailed"
     FAILED = "failed"
     # The testbed's own fault.
     ERROR = "error"
@@ -58,8 +61,11 @@ class Boot(Protocol):
 
 
 def label(point: Point) -> str:
-    shape = f"cores={point.cores} domains={point.domain_count}"
-    return f"{Path(point.machine).stem} {Path(point.policy).name} {shape}"
+    machine, cores = Path(point.machine).stem, f"cores={point.cores}"
+    if point.mechanism == MPROTECT:
+        return f"{machine} {MPROTECT} {cores}"
+    library = "" if point.mechanism == DRIVER else f" {point.mechanism}"
+    return f"{machine}{library} {Path(point.policy).name} {cores} domains={point.domain_count}"
 
 
 def exit_status(results: Collection[Result]) -> int:
@@ -67,4 +73,5 @@ def exit_status(results: Collection[Result]) -> int:
     outcomes = {result.outcome for result in results}
     if Outcome.ERROR in outcomes:
         return Verdict.ERROR.exit_status
-    return 0 if Outcome.PASSED in outcomes and Outcome.FAILED not in outcomes else 1
+    ran = outcomes & {Outcome.PASSED, Outcome.EXPECTED}
+    return 0 if ran and Outcome.FAILED not in outcomes else 1

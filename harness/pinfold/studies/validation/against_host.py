@@ -13,6 +13,7 @@ from pinfold.studies.validation.host_rows import Row
 from pinfold.studies.validation.native import Times
 from pinfold.support import console, processes
 from pinfold.support.errors import SetupError
+from pinfold.support.host import provenance as host_provenance
 
 # A host can be slow for many seconds at a time. So every row is timed once in each round, and this
 # many rounds run before the models and as many after them.
@@ -97,5 +98,5 @@ def validate(machine: str, *, fresh: bool = False) -> Validation:
         ]
         tables.append(Table(group.name, group.title, compared, *group.targets))
     left_out = [Finding(f"Not compared: {why}") for group in chosen for why in group.left_out]
-    provenance = runs.shared_provenance(records[0]) | {"host": native.provenance()}
+    provenance = runs.shared_provenance(records[0]) | {"host": host_provenance()}
     return Validation(f"host-{name}", tables, provenance, left_out)

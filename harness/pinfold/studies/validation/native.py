@@ -2,12 +2,10 @@
 """Runs programs on the host itself, and takes steady times from a noisy machine."""
 
 import math
-import platform
-import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from pinfold.support import processes
+from pinfold.support import host, processes
 from pinfold.support.errors import SetupError
 
 # Nanoseconds, by the name under which a program printed them.
@@ -16,21 +14,9 @@ Times = Mapping[str, float]
 _TIMEOUT_SECONDS = 600
 
 
-def cpuinfo(field: str) -> str:
-    found = re.search(rf"(?m)^{field}\s*: (.*)$", Path("/proc/cpuinfo").read_text())
-    return found[1] if found else ""
-
-
 def why_unsupported() -> str | None:
     """Return the reason why the models cannot be compared with this host, if there is one."""
-    if platform.machine() != "x86_64" or "ospke" not in cpuinfo("flags").split():
-        return "this host is no x86 with protection keys"
-    return None
-
-
-def provenance() -> dict[str, str]:
-    part = ", ".join(f"{field} {cpuinfo(field)}" for field in ("cpu family", "model", "stepping"))
-    return {"cpu": f"{cpuinfo('model name')} ({part})", "kernel": platform.release()}
+    return None if host.has_keys() else "this host is no x86 with protection keys"
 
 
 def run(command: Sequence[str], name: str, cwd: Path | None = None) -> str:

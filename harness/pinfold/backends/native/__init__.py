@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""The back end that runs a program on the host itself."""

@@ -24,11 +24,12 @@ CASE(1, closed_pool, "a pool is closed before entry and after exit") {
   CHECK(shred_exit() == 0);
   check_closed(secret, code);
 
-  // Keys do not govern execution, so there no code may run from a pool.
+  // Keys do not govern execution, so there no code may run from a pool. Nor may it in user mode.
+  const bool has_private_code = !HAS_KEYS && !in_user_mode();
   CHECK(shred_enter(A) == 0);
-  if (HAS_KEYS) CHECK(call_denied(code) && shred_enter(A) == 0);
+  if (!has_private_code) CHECK(call_denied(code) && shred_enter(A) == 0);
   // The fetch comes first, so that it is what opens the pool where opening is lazy.
-  if (!HAS_KEYS) CHECK(((int (*)(void))code)() == 42);
+  if (has_private_code) CHECK(((int (*)(void))code)() == 42);
   CHECK(!read_denied(secret));
   CHECK(!write_denied(code + sizeof return_42));
   CHECK(shred_exit() == 0);
@@ -51,6 +52,7 @@ static void *poll_pool(void *core) {
 }
 
 CASE(2, sibling_thread, "a sibling thread never reaches a pool whose shred is running") {
+  expect_failure(mechanism_is("mprotect"), "an open pool is open to all threads");
   polled = make_secret(A, 64);
 
   // On another core, and then on the shred's own.

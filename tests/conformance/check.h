@@ -44,6 +44,8 @@ struct role {
 #define CHECK(...) check_that((__VA_ARGS__), #__VA_ARGS__, __FILE_NAME__, __LINE__)
 void check_that(bool holds, const char *text, const char *file, int line);
 _Noreturn void skip(const char *reason);
+// If `applies`, the case must fail, for that reason. The threat model names each such case.
+void expect_failure(bool applies, const char *why);
 
 // Each returns true if the access raised SIGSEGV at that very address, and false if it went
 // through. Any other fault fails the case. A fault ends the shred that the thread was in.
@@ -69,6 +71,11 @@ uint32_t pattern(int pool, size_t word);
 int core_count(void);
 int domain_count(void);
 bool policy_is(const char *name);
+// "driver", "pkeys" or "mprotect".
+bool mechanism_is(const char *name);
+static inline bool in_user_mode(void) { return !mechanism_is("driver"); }
+// Whether a shred may open its pool by page protection, and so to every thread.
+bool opens_to_all(void);
 // Skips the case under a policy that cannot hold that many pools.
 void need_pools(int count);
 

@@ -123,20 +123,25 @@ static int waitid_into(void *buffer) {
   return result();
 }
 
-CASE(15, children, "fork, vfork, clone, exec and io_uring give no access to a pool") {
+CASE(15, children, "fork, vfork and clone give no access to a pool") {
   pthread_t thread;
 
   secret = make_secret(A, PAGE);
   CHECK(!unmapped(secret) && status_of(read_in_child) == 0);
   CHECK(!denied_after_vfork(ordinary) && denied_after_vfork(secret));
   CHECK(!denied_in_thread(ordinary) && denied_in_thread(secret));
-  CHECK(WEXITSTATUS(status_of(exec_with_pool)) == 42);
 
   CHECK(shred_enter(A) == 0);
   CHECK(fork() == -1 && errno == EPERM);
   CHECK(pthread_create(&thread, NULL, read_in_thread, secret) == EPERM);
   CHECK(shred_exit() == 0);
+  CHECK(secret_intact(A, secret, PAGE));
+}
 
+CASE(150, exec_and_io_uring, "exec and io_uring give no access to a pool") {
+  expect_failure(in_user_mode(), "the kernel does not know that a thread is in a shred");
+  secret = make_secret(A, PAGE);
+  CHECK(WEXITSTATUS(status_of(exec_with_pool)) == 42);
   check_io_uring();
   CHECK(waitid_into(&(siginfo_t){0}) == 0);
   CHECK(waitid_into(secret) == -EFAULT && shred_exit() == 0);

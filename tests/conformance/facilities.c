@@ -53,6 +53,8 @@ static int refusals(int file) {
 
 CASE(140, pool_facilities,
      "sockets, terminals, queues, AIO and file handles reach no pool and no private file") {
+  expect_failure(in_user_mode(),
+                 "no file is private, and a shred can have the kernel pin its pages");
   uint32_t *secret = make_secret(A, 64);
 
   CHECK(refusing_facilities(&ordinary) == 0);
@@ -73,6 +75,7 @@ static void compute_for_a_millisecond(void) {
 }
 
 CASE(141, perf, "perf takes no sample inside a shred") {
+  expect_failure(in_user_mode(), "perf samples a shred's registers");
   struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
                                   .size = sizeof event,
                                   .config = PERF_COUNT_SW_TASK_CLOCK,

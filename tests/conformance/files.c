@@ -45,6 +45,7 @@ static void start_another_program(void) {
 static void read_as_another_user(void) { CHECK(setuid(1000) == 0 && can_read(KEY, A)); }
 
 CASE(102, private_files, "a file that a shred opens is its pool's alone, also after a restart") {
+  expect_failure(in_user_mode(), "no file is private");
   char text[3];
 
   need_pools(2);

@@ -42,6 +42,7 @@ static void start_anew(void) {
 }
 
 CASE(116, allocator_state, "no write from outside a pool steers its allocator") {
+  expect_failure(in_user_mode(), "the library's records are ordinary memory");
   need_pools(2);
   uint32_t *a = make_secret(A, 32), *b = make_secret(B, 32);
 
@@ -87,6 +88,7 @@ CASE(117, allocator_recovery, "after a fault or a fork, the allocator knows whic
 
 CASE(118, device_requests,
      "the device's own requests allocate and free, but cannot free an arena") {
+  if (in_user_mode()) skip("there is no device");
   uint32_t *secret = make_secret(A, 32);
   struct shreds_alloc block = {.bytes = 32};
   int device = open(SHREDS_DEVICE, O_RDWR);

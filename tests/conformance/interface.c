@@ -46,6 +46,7 @@ CASE(20, misuse, "nested entries, stray exits and bad blocks are errors that cha
 static void fake_system_calls(void) {
   struct sock_filter rules[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mprotect, 4, 0),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 3, 0),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 2, 0),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 1, 0),
@@ -67,8 +68,7 @@ static void *exit_under_filter(void *secret) {
   return NULL;
 }
 
-CASE(21, way_out, "neither closing the device nor a seccomp filter keeps a thread in its shred") {
-  uint32_t *secret = make_secret(A, 64);
+static void exit_without_device(uint32_t *secret) {
   // The library opens it before anything else.
   const int device = STDERR_FILENO + 1, copy = dup(device);
 
@@ -77,7 +77,13 @@ CASE(21, way_out, "neither closing the device nor a seccomp filter keeps a threa
   CHECK(shred_exit() == 0);
   CHECK(read_denied(secret));
   CHECK(shred_enter(A) == -EBADF && dup2(copy, device) == device);
+}
 
+CASE(21, way_out, "neither closing the device nor a seccomp filter keeps a thread in its shred") {
+  expect_failure(mechanism_is("mprotect"), "a filter can fake the call that shuts a pool");
+  uint32_t *secret = make_secret(A, 64);
+
+  if (!in_user_mode()) exit_without_device(secret);
   pthread_join(start_thread(exit_under_filter, (intptr_t)secret), NULL);
   CHECK(secret_intact(A, secret, 64));
 }

@@ -59,6 +59,8 @@ static void take_the_core(void) {}
 CASE(26, own_keys,
      "a program's keys work beside pools, and only a raw WRPKRU opens a reserved one") {
   if (!HAS_KEYS) skip("ARM has no protection keys");
+  if (mechanism_is("mprotect")) skip("pools have no keys");
+  expect_failure(in_user_mode(), "the kernel does not reserve the pools' keys");
   char *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   int own = pkey_alloc(0, 0);
 
@@ -88,4 +90,30 @@ CASE(26, own_keys,
   for (open_all_keys(); read_denied(secret); open_all_keys()) CHECK(++tries < 3);
   CHECK(status_of(take_the_core) == 0);
   CHECK(read_denied(secret) && secret_intact(A, secret, 64));
+}
+
+CASE(152, own_rights, "entries and exits leave the rights to a program's own key as they are") {
+  if (!HAS_KEYS) skip("ARM has no protection keys");
+  char *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  int own = pkey_alloc(0, 0);
+
+  CHECK(own > 0 && pkey_mprotect(page, PAGE, PROT_READ, own) == 0);
+  secret = make_secret(A, 64);
+  check_own_key(own, page);
+}
+
+CASE(153, rights_write, "no instruction that user code can run opens a pool") {
+  // A pool that is shut in user mode has no key to open.
+  const bool keeps_key = !policy_is("eager") && !policy_is("released");
+
+  if (in_user_mode() && policy_is("user")) skip("it depends on the policy");
+  expect_failure(HAS_KEYS && (mechanism_is("driver") || (mechanism_is("pkeys") && keeps_key)),
+                 "WRPKRU is not privileged");
+  secret = make_secret(A, 64);
+  // A context switch may close the keys again.
+  for (int tries = 0; tries < 3; tries++) {
+    open_all_keys();
+    CHECK(read_denied(secret));
+  }
+  CHECK(secret_intact(A, secret, 64));
 }

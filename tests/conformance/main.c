@@ -20,6 +20,8 @@ extern const struct role __start_roles[] __attribute__((weak)),
 static struct {
   atomic_bool checked, skipped;
   char note[200];
+  // A constant of this program, if the case is expected to fail.
+  const char *excuse;
 } *outcome;
 
 void check_that(bool holds, const char *text, const char *file, int line) {
@@ -33,6 +35,10 @@ void skip(const char *reason) {
   snprintf(outcome->note, sizeof outcome->note, "SKIP %s", reason);
   outcome->skipped = true;
   _exit(0);
+}
+
+void expect_failure(bool applies, const char *why) {
+  if (applies) outcome->excuse = why;
 }
 
 static int wait_for(pid_t child) {
@@ -72,6 +78,10 @@ static bool passes(const struct test_case *test) {
   if (outcome->skipped) return true;
   if (!*outcome->note && status) sprintf(outcome->note, "wait status %#x", status);
   if (!*outcome->note && !outcome->checked) strcpy(outcome->note, "it checked nothing");
+  if (outcome->excuse && !*outcome->note) {
+    outcome->excuse = NULL;
+    strcpy(outcome->note, "it passed, and was expected to fail");
+  }
   return !*outcome->note;
 }
 
@@ -90,7 +100,7 @@ static int play(const char *name, const char *argument) {
 }
 
 int main(int argc, char **argv) {
-  int ran = 0, passed = 0, failed = 0;
+  int ran = 0, checked = 0, failed = 0;
 
   setlinebuf(stdout);
   outcome = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -100,13 +110,17 @@ int main(int argc, char **argv) {
     for (const struct test_case *test = __start_cases; test < __stop_cases; test++) {
       if (test->number != number || !chosen(number, argv + 1)) continue;
       bool ok = passes(test);
-      printf("%s %d - %s%s%s\n", ok ? "ok" : "not ok", number, test->title,
-             *outcome->note ? " # " : "", outcome->note);
+      const char *excuse = ok ? NULL : outcome->excuse;
+
+      printf("%s %d - %s", ok ? "ok" : "not ok", number, test->title);
+      if (excuse) printf(" # TODO %s: %s", excuse, outcome->note);
+      if (!excuse && *outcome->note) printf(" # %s", outcome->note);
+      putchar('\n');
       ran++;
-      failed += !ok;
-      passed += ok && !outcome->skipped;
+      failed += !ok && !excuse;
+      checked += !outcome->skipped;
     }
   }
   printf("1..%d\n", ran);
-  return failed || !passed;
+  return failed || !checked;
 }

@@ -81,6 +81,7 @@ static int refusals(void *at) {
 }
 
 CASE(13, sealed_pool, "a pool cannot be unmapped, replaced, moved, reprotected or advised") {
+  expect_failure(in_user_mode(), "any thread can change a pool's mapping");
   uint32_t *secret = make_secret(A, 2 * PAGE);
 
   CHECK(refusals(mmap(NULL, PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) == 0);
@@ -93,6 +94,7 @@ CASE(13, sealed_pool, "a pool cannot be unmapped, replaced, moved, reprotected o
 }
 
 CASE(14, sealed_slot, "nothing can be mapped into a pool's slot, and the device cannot be mapped") {
+  if (in_user_mode()) skip("there is no device");
   uint32_t *secret = make_secret(A, 64);
   uintptr_t slot = (uintptr_t)secret & -(2 * MIB);
   int device = open(SHREDS_DEVICE, O_RDWR);
@@ -165,6 +167,7 @@ static long pinned_kib(void) {
 }
 
 CASE(103, pinned_pages, "a pool's pages are pinned, and cannot be paged out") {
+  expect_failure(in_user_mode(), "a pool's pages can be swapped out");
   char *ordinary = mmap(NULL, PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
   *ordinary = 1;

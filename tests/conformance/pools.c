@@ -33,7 +33,15 @@ bool secret_intact(int pool, const uint32_t *secret, size_t bytes) {
   return intact;
 }
 
+bool mechanism_is(const char *name) { return !strcmp(getenv("SHRED_MECHANISM") ?: "driver", name); }
+
+bool opens_to_all(void) {
+  return mechanism_is("mprotect") || atoi(getenv("SHRED_EVICTION_RATE") ?: "100") < 100;
+}
+
 int domain_count(void) {
+  if (in_user_mode()) return atoi(getenv("SHRED_DOMAINS") ?: "14");
+
   struct shreds_info info;
   int device = open(SHREDS_DEVICE, O_RDWR);
 
@@ -43,6 +51,8 @@ int domain_count(void) {
 }
 
 bool policy_is(const char *name) {
+  if (in_user_mode()) return !strcmp(basename(getenv("SHRED_POLICY") ?: ""), name);
+
   char text[64];
   FILE *file = fopen("/sys/module/shreds/parameters/policy", "r");
 

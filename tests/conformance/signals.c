@@ -70,6 +70,7 @@ static bool denied_after_forgery(uint32_t *at, uint32_t *secret, bool in_shred) 
 
 CASE(17, signal_frame,
      "an edited signal frame gains no access, even one that a shred's fault made") {
+  expect_failure(mechanism_is("pkeys"), "a signal's frame holds the rights register");
   uint32_t *ordinary = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
   // The twin shows that an edit does open a key of the program's own.
@@ -130,6 +131,7 @@ static int words_changed_by_death(uint32_t *words) {
 
 CASE(18, aimed_writes,
      "a signal stack, clear_child_tid or a robust list aimed at a pool leaves it unchanged") {
+  expect_failure(in_user_mode(), "the kernel puts a signal's frame where it is told to");
   static uint32_t ordinary[2];
   uint32_t *secret = make_secret(A, sizeof spare_stack);
 
@@ -179,6 +181,7 @@ static void aim_rseq_at_pool(void) {
 }
 
 CASE(19, rseq, "rseq neither redirects a shred nor writes to its pool") {
+  expect_failure(in_user_mode(), "rseq aborts into a handler with the pool open");
   static struct rseq area;
   uint32_t *secret = make_secret(A, PAGE);
   void *libcs = (char *)__builtin_thread_pointer() + __rseq_offset;

@@ -135,22 +135,28 @@ static bool core_dump_shows(bool in_shreds) {
   return found;
 }
 
-CASE(22, scrubbing,
-     "shred_call leaves no secret in registers, the stack, a signal frame or a core dump") {
+CASE(22, scrubbing, "shred_call leaves no secret in registers or on the ordinary stack") {
   static uint32_t public_token = TOKEN;
   static struct register_dump registers;
   uint32_t *token = make_token();
 
-  // The twins show that each search can find what it looks for.
+  // The twin shows that the search can find what it looks for.
   use_token(&public_token);
   CHECK(dead_stack_has_token());
-  CHECK(trap_shows(&public_token, false));
   clear_dead_stack();
 
   call_and_dump(token, use_token, &registers);
   CHECK(registers.words[0] == 0 && !contains_token(&registers, sizeof registers));
   CHECK(!dead_stack_has_token());
   CHECK(read_denied(secure_local));
+}
+
+CASE(151, frames_and_dumps, "a shred's registers are in no signal frame and no core dump") {
+  expect_failure(in_user_mode(), "the kernel saves a shred's registers in ordinary memory");
+  static uint32_t public_token = TOKEN;
+  uint32_t *token = make_token();
+
+  CHECK(trap_shows(&public_token, false));
   CHECK(!trap_shows(token, true));
   CHECK(read_denied(token));
 
@@ -199,9 +205,10 @@ CASE(23, stack_guard, "the secure stack overflows into a guard, and cannot be ex
   char *fault = fault_in(call_descend, (void *)1000);
 
   CHECK(fault < deepest && fault > deepest - PAGE);
-  CHECK((char *)below < fault && fault < (char *)above);
+  // In user mode, a stack lies below all blocks.
+  CHECK((in_user_mode() || (char *)below < fault) && fault < (char *)above);
   fault = fault_in(call_in_shred, descend_in_strides);
-  CHECK(fault == deepest && (char *)below + PAGE <= fault);
+  CHECK(fault == deepest && (in_user_mode() || (char *)below + PAGE <= fault));
   fault = fault_in(call_in_shred, execute_stack);
   CHECK(fault == deepest);
   CHECK(secret_intact(A, below, PAGE) && secret_intact(A, above, PAGE));

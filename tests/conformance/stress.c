@@ -26,7 +26,7 @@ struct walker {
   volatile int signals_handled;
 };
 
-static int pools;
+static int pools, walkers;
 // One block in each pool that every thread knows and none changes.
 static struct block shared[MAX_POOLS];
 static pthread_t threads[THREADS];
@@ -136,7 +136,7 @@ static void step_signal_self(void) {
   CHECK(self.signals_handled == before + (self.pool == OUTSIDE));
 }
 
-static void step_signal_other(void) { pthread_kill(threads[below(THREADS)], SIGUSR2); }
+static void step_signal_other(void) { pthread_kill(threads[below(walkers)], SIGUSR2); }
 
 static void read_in_child(void) { CHECK(read_denied(any_block()->words)); }
 
@@ -175,6 +175,8 @@ static void *walk(void *index) {
 CASE(104, random_mix,
      "a random mix of entries, allocation, migration, signals and forks obeys the oracle") {
   pools = policy_is("static") ? domain_count() : MAX_POOLS;
+  // The rule does not hold for a pool that another thread has opened to all.
+  walkers = opens_to_all() ? 1 : THREADS;
   start_walker(THREADS);
   for (self.pool = 0; self.pool < pools; self.pool++) {
     CHECK(shred_enter(self.pool) == 0);
@@ -184,7 +186,7 @@ CASE(104, random_mix,
 
   signal(SIGUSR1, on_signal);
   signal(SIGUSR2, on_signal);
-  pthread_barrier_init(&all_there, NULL, THREADS + 1);
-  for (int i = 0; i < THREADS; i++) threads[i] = start_thread(walk, i);
+  pthread_barrier_init(&all_there, NULL, walkers + 1);
+  for (int i = 0; i < walkers; i++) threads[i] = start_thread(walk, i);
   for (int meeting = 0; meeting < 2; meeting++) pthread_barrier_wait(&all_there);
 }

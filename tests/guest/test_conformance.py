@@ -14,8 +14,9 @@ from pinfold.support.sources import policies
 ARM, X86 = "cortex-a7", "cascadelake"
 MUTANTS = Path(__file__).parents[1] / "fixtures/mutants"
 ERRATIC = str(MUTANTS.parent / "policies/erratic.c")
-# A thousand processes take long on the debug kernel.
-QUICK = [str(number) for number in cases.SHREDS.cases if number != 24]
+# A thousand processes take long on the debug kernel. The other case fails on x86, as expected.
+QUICK = [str(number) for number in cases.SHREDS.cases if number not in (24, 153)]
+NO_KEYS = {ARM: {"26", "152"}, X86: set()}
 
 MATRIX = [
     (machine, policy, cores, domains)
@@ -51,7 +52,7 @@ def test_isolation_holds(outcomes, machine, policy, cores, domains):
     found = outcomes(QUICK, machine=machine, policy=policy, cores=cores, domains=domains)
 
     domains = domains or {ARM: 11, X86: 14}[machine]
-    skipped = ({26} if machine == ARM else set()) | (set() if cores > domains else {101})
+    skipped = ({26, 152} if machine == ARM else set()) | (set() if cores > domains else {101})
     if policy == "static":
         skipped |= {8, 101} | ({5} if domains < 3 else set())
         skipped |= {3, 4, 7, 25, 102} if domains < 2 else set()
@@ -64,7 +65,7 @@ def test_isolation_holds(outcomes, machine, policy, cores, domains):
 @pytest.mark.parametrize(("policy", "when"), [("eager", "fault"), ("lazy", "entry")])
 def test_isolation_holds_with_every_flush(outcomes, machine, flush, policy, when):
     found = outcomes(QUICK, machine=machine, policy=policy, flush=flush, open=when, domains=2)
-    assert {name for name in found if found[name] != "passed"} == {ARM: {"26"}, X86: set()}[machine]
+    assert {name for name in found if found[name] != "passed"} == NO_KEYS[machine]
 
 
 @pytest.mark.full
@@ -86,7 +87,7 @@ def test_the_stress_case_with_other_seeds(outcomes, machine, policy, seed):
 @pytest.mark.parametrize("machine", [ARM, X86])
 def test_isolation_holds_on_stock_qemu_with_truly_parallel_cores(outcomes, machine):
     found = outcomes(QUICK, machine=machine, backend="stock-qemu", cores=4, domains=2)
-    assert {name for name in found if found[name] != "passed"} == {ARM: {"26"}, X86: set()}[machine]
+    assert {name for name in found if found[name] != "passed"} == NO_KEYS[machine]
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,8 @@ FIGURES = {
 }
 # The notebooks draw these. Each has its number of seeds, unless it keeps the experiment's own.
 TABLES = {"cliff": None, "held-out": 3, "same-flush": DEFAULT_SEEDS}
+# These draw their own figures, if they have any.
+SELF_DRAWN = ["mechanisms", "libmpk"]
 MACHINES = ["cortex-a7", "cascadelake"]
 APPLICATION_SEEDS, SMV_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 8, 3, 3
 TRACED = ["tenants", "--policy", "forecast", "--", "--tenants", "64", "--requests", "500"]
@@ -85,6 +87,8 @@ def _experiment(name: str) -> None:
     if name in FIGURES:
         request, log = FIGURES[name]
         plot.save(select(load(folder), request), folder / "figure.png", log=log)
+    elif "[figures." in sources.experiments()[name].read_text():
+        step([sys.executable, "-m", "pinfold", "plot", folder])
     write_tables.write(under=str(folder))
 
 
@@ -122,7 +126,7 @@ def _notebook(path: Path) -> None:
 def main(wanted: list[str]) -> None:
     """The notebooks come last, since they read the rest."""
     parts: dict[str, Callable[[], None]] = {
-        **{name: partial(_experiment, name) for name in [*FIGURES, *TABLES]},
+        **{name: partial(_experiment, name) for name in [*FIGURES, *TABLES, *SELF_DRAWN]},
         **{
             f"{name}/{machine}": partial(_shreds, name, its_parts, machine, seeds)
             for name, its_parts, seeds in (

@@ -8,6 +8,7 @@ folder and a table. The table goes between that line and `<!-- end -->`.
     results/PAPER[/MACHINE]: claims all of the paper's claims
     results/shreds: PART            that part's claims, with a column for each machine
     results/SWEEP: standings        the policies of a tournament
+    results/SWEEP: added            the cycles that each series adds to a call, by pools
     results/micro: operations       the cycles of each operation
     results/validation: FILE        the errors in FILE.csv
 
@@ -25,6 +26,8 @@ from pinfold import load
 from pinfold.cli.options import default_of, flag_of, help_of
 from pinfold.lab.tournament import REFERENCE, by_seed, cell, isolation_cycles, measurable, standings
 from pinfold.results.record import PROGRAM_REGION
+from pinfold.results.statistics import Interval
+from pinfold.spec.axes import SEED
 from pinfold.spec.experiment import load_experiment
 from pinfold.spec.point import OPTIONS
 from pinfold.studies.papers import mvee, salus, shreds, smv
@@ -91,6 +94,21 @@ def _operations(folder: Path) -> pd.DataFrame:
     return each.rename(index="`{}`".format, columns="`{}`".format).reset_index()
 
 
+def _added(folder: Path) -> pd.DataFrame:
+    _, point = load_experiment(sources.experiments()[folder.name]).points[0]
+    option = "--calls" if "--calls" in point.args else "--shreds"
+    table = load(folder).query("region != @PROGRAM_REGION")
+    series = "policy" if "policy" in table else "workload"
+    cycles = table.pivot_table("cycles", ["pools", SEED], series, sort=False)
+    added = cycles.sub(cycles.pop("none"), axis=0) / int(point.args[point.args.index(option) + 1])
+
+    def text(values: "pd.Series[float]") -> str:
+        interval = Interval.of(values)
+        return f"{interval.mean:,.0f} ± {interval.margin:,.0f}"
+
+    return added.groupby("pools").agg(text).rename(columns="`{}`".format).reset_index()
+
+
 def _errors(file: Path) -> pd.DataFrame:
     kind = CurveTable if file.stem == "hardware" else Table
     rows = []
@@ -113,6 +131,8 @@ def _table(folder: Path, name: str) -> pd.DataFrame:
             return _claims_by_machine(folder, name)
         case _, "standings":
             return _standings(folder)
+        case _, "added":
+            return _added(folder)
         case _, "operations":
             return _operations(folder)
         case _, "claims":

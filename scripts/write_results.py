@@ -48,7 +48,7 @@ TABLES = {"cliff": None, "held-out": 3, "same-flush": DEFAULT_SEEDS}
 # These draw their own figures, if they have any.
 SELF_DRAWN = ["mechanisms", "libmpk"]
 MACHINES = ["cortex-a7", "cascadelake"]
-APPLICATION_SEEDS, SMV_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 8, 3, 3
+APPLICATION_SEEDS, SMV_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 4, 3, 3
 TRACED = ["tenants", "--policy", "forecast", "--", "--tenants", "64", "--requests", "500"]
 # What the points of a sweep share.
 SHARED = ["pinfold", "qemu", "models", "linux", "compiler", "profile", "estimates"]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from pinfold.results import file_kinds, outputs
+from pinfold.spec.axes import SEED
 from pinfold.spec.experiment import Experiment
 from pinfold.studies.papers import drawing
 from pinfold.studies.papers.claims import Finding, judge, show_findings
@@ -19,9 +20,9 @@ from pinfold.support.errors import InputError, unknown
 CLAIMS_FILE = "claims.csv"
 
 
-def _setting(experiment: Experiment, seeds: int) -> str:
+def _setting(experiment: Experiment) -> str:
     """The points of a part have one machine, and one number of cores."""
-    _, point = experiment.points[0]
+    (_, point), seeds = experiment.points[0], len(experiment.values(SEED))
     cores = f"{point.cores} cores" if point.cores > 1 else "one core"
     spread = f"the mean of {seeds} seeds" if seeds > 1 else "one seed"
     return f"{point.profile.description}. Modelled cycles on {cores}, {spread}."
@@ -79,7 +80,7 @@ class Paper:
 
         findings = {}
         for part in parts:
-            rows, setting = part.rows(folder), _setting(experiments[part.sweep], seeds)
+            rows, setting = part.rows(folder), _setting(experiments[part.sweep])
             findings[part.name] = judge(rows, part.claims)
             _show(part, rows, setting)
             show_findings(findings[part.name])

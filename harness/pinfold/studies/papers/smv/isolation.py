@@ -23,7 +23,8 @@ def _experiment(machine: str, seeds: int) -> Experiment:
     def options(isolation: str) -> dict[str, object]:
         return {"workload": points[isolation].workload, "args": points[isolation].args}
 
-    return product(machine, seeds, options, isolation=[*points])
+    # The mechanisms differ by about 1%, which takes more seeds to show.
+    return product(machine, 2 * seeds if seeds > 1 else 1, options, isolation=[*points])
 
 
 def _ratios(rows: pd.DataFrame, counter: str = "busy_cycles") -> "pd.Series[float]":

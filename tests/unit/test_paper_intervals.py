@@ -21,11 +21,12 @@ def rows_of(axes, cycles):
 def test_a_summary_gives_intervals_and_ties():
     cycles = {("none",): [100] * 3, ("views",): [99, 101, 103], ("shreds",): [119, 120, 121]}
     rows = rows_of(["isolation"], cycles)
+    rows = rows.assign(busy_cycles=rows.cycles, cycles=100)
 
     assert isolation.PART.table(rows).to_dict("split")["data"] == [
-        ["none", "100", "", 1, "views"],
-        ["views", "101", "+1.00% ± 4.97% (tie)", 1, "none"],
-        ["shreds", "120", "+20.00% ± 2.48%", 3, ""],
+        ["none", "100", "", 1, "views", ""],
+        ["views", "101", "+1.00% ± 4.97% (tie)", 1, "none", "+0.00%"],
+        ["shreds", "120", "+20.00% ± 2.48%", 3, "", "+0.00%"],
     ]
     assert list(isolation.PART.table(rows[rows.seed == 1])["over none"]) == [
         "",

@@ -157,6 +157,7 @@ CASE(151, frames_and_dumps, "a shred's registers are in no signal frame and no c
   uint32_t *token = make_token();
 
   CHECK(trap_shows(&public_token, false));
+  clear_dead_stack();
   CHECK(!trap_shows(token, true));
   CHECK(read_denied(token));
 

@@ -107,7 +107,9 @@ static __attribute__((cold, noinline)) void defer_all(void) {
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, &before);
   for (int number = 1; number < NSIG; number++) {
-    if (!sigismember(&before, number)) shred_self.deferred |= bit_of(number);
+    if (sigismember(&all, number) > sigismember(&before, number)) {
+      shred_self.deferred |= bit_of(number);
+    }
   }
 }
 

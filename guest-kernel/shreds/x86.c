@@ -87,7 +87,8 @@ void shred_arch_close(struct shred_space *space)
 
 /*
  * The page table's lock cannot be taken under the run queue's. It is not needed:
- * the table lives as long as the sealed VMA, and a racing zap fails the exchange.
+ * the table lives as long as the sealed VMA, a racing zap fails the exchange, and
+ * ptep_set_access_flags() writes no such entry back.
  */
 static void tag_page(struct mm_struct *mm, unsigned long addr, int key)
 {

@@ -14,6 +14,8 @@ from pinfold.studies.papers.smv.workloads import WORKLOADS
 from pinfold.support import sources
 
 NONE, VIEWS = "none", "views"
+# The mechanisms differ by under 1%, and a seed moves the work of a run by up to 2%.
+_MORE_SEEDS = 8
 
 
 def _experiment(machine: str, seeds: int) -> Experiment:
@@ -23,8 +25,7 @@ def _experiment(machine: str, seeds: int) -> Experiment:
     def options(isolation: str) -> dict[str, object]:
         return {"workload": points[isolation].workload, "args": points[isolation].args}
 
-    # The mechanisms differ by about 1%, which takes more seeds to show.
-    return product(machine, 2 * seeds if seeds > 1 else 1, options, isolation=[*points])
+    return product(machine, _MORE_SEEDS * seeds if seeds > 1 else 1, options, isolation=[*points])
 
 
 def _ratios(rows: pd.DataFrame, counter: str = "busy_cycles") -> "pd.Series[float]":

@@ -55,7 +55,7 @@ def bars(
                 fontsize="small",
                 bbox={"facecolor": "white", "linewidth": 0, "pad": 0.3},
             )
-    names = [textwrap.fill(name, _LABEL_CHARACTERS) for name in means.index]
+    names = [textwrap.fill(name, _LABEL_CHARACTERS, break_long_words=False) for name in means.index]
     axes.set_xticks(range(len(means)), names, fontsize="small" if len(names) > 5 else "medium")
     axes.margins(y=0.15 if crowded else 0.1)
     axes.grid(axis="y")

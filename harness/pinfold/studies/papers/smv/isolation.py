@@ -62,15 +62,15 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
 
 
 def _draw(axes: Axes, rows: pd.DataFrame) -> None:
-    ratio_bars(axes, rows, _ratios)
+    ratio_bars(axes, rows, lambda some: _ratios(some, "cycles"))
 
 
 PART = Part(
     "isolation",
     "One key-holding server, by mechanism",
-    "All run one executable, and all threads have the same kind of stack and heap. The ranks go by "
-    "busy cycles, since idle time depends on chance. Two mechanisms tie if the 95% interval of "
-    "their ratio holds 1.",
+    "All run one executable, and all threads have the same kind of stack and heap. The table "
+    "ranks by busy cycles, since idle time depends on chance. Two mechanisms tie if the 95% "
+    "interval of their ratio holds 1.",
     _experiment,
     _summary,
     claims,

@@ -3,6 +3,7 @@
 
 #include <linux/mm.h>
 #include <linux/ptrace.h>
+#include <linux/smv_twins.h>
 #include <asm/domain.h>
 #include <asm/tlbflush.h>
 
@@ -28,36 +29,36 @@ int shred_arch_reserve(struct shred_space *space, int wanted)
 	return wanted;
 }
 
-void shred_arch_open(struct shred_space *space, int tag)
+/* Only the kernel can write DACR. */
+int shred_arch_guard_rights(struct mm_struct *mm)
 {
-	set_domain(DACR_INIT | domain_val(tag, DOMAIN_CLIENT));
-}
-
-void shred_arch_close(struct shred_space *space)
-{
-	set_domain(DACR_INIT);
+	return 0;
 }
 
 /* Linux's PMD is a pair of hardware descriptors, one for each MiB of the slot. */
-static void tag_slot(struct mm_struct *mm, unsigned long addr, pmdval_t tag)
+static void tag_slot(pmd_t *pmd, const pmd_t *from, int tag)
 {
-	pmd_t *pmd = pmd_off(mm, addr);
-
-	WRITE_ONCE(pmd[0], __pmd((pmd_val(pmd[0]) & ~PMD_DOMAIN_MASK) | tag));
-	WRITE_ONCE(pmd[1], __pmd((pmd_val(pmd[1]) & ~PMD_DOMAIN_MASK) | tag));
+	WRITE_ONCE(pmd[0], __pmd((pmd_val(from[0]) & ~PMD_DOMAIN_MASK) | PMD_DOMAIN(tag)));
+	WRITE_ONCE(pmd[1], __pmd((pmd_val(from[1]) & ~PMD_DOMAIN_MASK) | PMD_DOMAIN(tag)));
 	flush_pmd_entry(pmd);
 }
 
 void shred_arch_tag_extent(struct shred_extent *extent, int tag)
 {
-	struct vm_area_struct *vma = extent->vma;
+	struct mm_struct *mm = extent->vma->vm_mm;
 
-	for (unsigned long addr = vma->vm_start; addr < vma->vm_end; addr += SHREDS_SLOT_BYTES)
-		tag_slot(vma->vm_mm, addr, PMD_DOMAIN(tag));
+	for_each_slot(addr, extent)
+		tag_slot(pmd_off(mm, addr), pmd_off(mm, addr), tag);
+}
+
+void shred_arch_link_extent(struct shred_extent *extent, struct smv_root *twin, int tag)
+{
+	for_each_slot(addr, extent)
+		tag_slot(smv_twin_pmd(twin, addr), pmd_off(twin->mm, addr), tag);
 }
 
 /* A page has the domain of its slot. */
-void shred_arch_tag_new_page(struct shred_extent *extent, unsigned long addr, int tag)
+void shred_arch_tag_new_page(struct shred_extent *extent, unsigned long addr)
 {
 }
 
@@ -96,7 +97,13 @@ bool shred_arch_flush_pages(struct shred_pool *pool, bool unless_large)
 
 void shred_arch_flush_asid(struct shred_space *space)
 {
-	flush_tlb_mm(space->mm);
+	if (!shred_space_has_twins(space))
+		return flush_tlb_mm(space->mm);
+
+	/* Linux would flush every process's. This reads the context, and nothing else of an mm. */
+	for (int first = 0; first < space->domain_count; first += space->tag_count)
+		__flush_tlb_mm(container_of(&space->domains[first].twin->context, struct mm_struct,
+					    context));
 }
 
 /* Broadcast by the hardware. */

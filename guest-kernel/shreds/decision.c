@@ -74,11 +74,24 @@ int __init shred_policy_init(void)
 
 void shred_policy_prepare(struct shred_space *space)
 {
-	for (int domain = 0; domain < ARRAY_SIZE(space->shown); domain++)
+	for (int domain = 0; domain <= space->domain_count; domain++)
 		space->shown[domain].pool = PF_NO_POOL;
 	space->process.cores = num_online_cpus();
 	space->process.keys = IS_ENABLED(CONFIG_X86);
 	space->process.random = seed;
+	space->process.domains_per_space = space->tag_count;
+}
+
+void shred_policy_prepare_thread(struct shred_thread *thread)
+{
+	struct shred_space *space = thread->space;
+
+	thread->request = (struct pf_request){
+		.thread = current->pid,
+		.process = &space->process,
+		.domain_count = space->domain_count,
+		.domains = space->shown,
+	};
 }
 
 int shred_policy_blame(struct shred_pool *pool, struct pf_choice choice, const char *objection)

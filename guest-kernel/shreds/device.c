@@ -20,13 +20,18 @@
 #include "guard.h"
 #include "heap.h"
 #include "pool.h"
+#include "shortcut.h"
 #include "space.h"
 #include "thread.h"
 
 module_param_named(domains, shred_domain_count, int, 0444);
 MODULE_PARM_DESC(domains, "How many domains pools may use, besides the lock domain");
 
+module_param_named(address_spaces, shred_address_spaces, int, 0444);
+MODULE_PARM_DESC(address_spaces, "How many a process has, each with all of those domains");
+
 static_assert(SHREDS_PRCTL_BOUND == PR_ISOLATION_REQUEST);
+static_assert(SHREDS_BOUND_ENTER_HINTED == (SHREDS_BOUND_ENTER | SHREDS_HINTED));
 static_assert(SHREDS_BOUND_SLOT_BYTES == SHREDS_SLOT_BYTES);
 
 /* What a pool's new extent is a mapping of, if the request comes with no descriptor. */
@@ -37,38 +42,26 @@ static long get_info(struct shreds_info __user *to)
 	struct shred_space *space = shred_space_current();
 	struct shreds_info info = {
 		.protects = shred_protects,
-		.domains = space ? space->domain_count : shred_domain_count,
+		.domains = space ? space->tag_count : shred_domain_count,
 		.retags = shred_pool_total_retags(),
 	};
 
 	return copy_to_user(to, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
-static long call(struct file *device, struct shreds_call __user *request)
+static long call(struct file *device, struct shreds_call __user *request, unsigned int hint)
 {
 	u64 pool;
 
 	return get_user(pool, &request->pool) ?:
-	       shred_thread_call(pool, device, &request->stack_top);
+	       shred_thread_call(pool, hint, device, &request->stack_top);
 }
 
-/* As quick as finding a shred's own pool, or the baseline would pay more for its memory. */
 static struct shred_pool *unprotected_pool(unsigned long number)
 {
 	struct shred_space *space = shred_space_current() ?: shred_space_get();
-	struct shred_pool **recent, *pool;
 
-	if (IS_ERR(space))
-		return ERR_CAST(space);
-
-	recent = &space->recent[number % ARRAY_SIZE(space->recent)];
-	pool = READ_ONCE(*recent);
-	if (pool && pool->number == number)
-		return pool;
-	pool = shred_space_pool(space, number);
-	if (!IS_ERR(pool))
-		smp_store_release(recent, pool); /* Another thread may use it at once. */
-	return pool;
+	return IS_ERR(space) ? ERR_CAST(space) : shred_space_pool(space, number);
 }
 
 /* The pool that a request for memory is about, or an ERR_PTR. */
@@ -122,13 +115,17 @@ static long list_heap(struct shred_pool *pool, unsigned long directory)
 
 static long shreds_ioctl(struct file *device, unsigned int request, unsigned long arg)
 {
+	unsigned int hint = shred_hint_of(request, current_pt_regs());
+
 	switch (request) {
 	case SHREDS_INFO:
 		return get_info((void __user *)arg);
 	case SHREDS_ENTER:
-		return shred_protects ? shred_thread_enter(arg) : -EOPNOTSUPP;
+	case SHREDS_ENTER | SHREDS_HINTED:
+		return shred_protects ? shred_thread_enter(arg, hint) : -EOPNOTSUPP;
 	case SHREDS_CALL:
-		return shred_protects ? call(device, (void __user *)arg) : -EOPNOTSUPP;
+	case SHREDS_CALL | SHREDS_HINTED:
+		return shred_protects ? call(device, (void __user *)arg, hint) : -EOPNOTSUPP;
 	case SHREDS_EXIT:
 		return shred_protects ? shred_thread_exit() : -EOPNOTSUPP;
 	case SHREDS_WATCH:
@@ -146,8 +143,11 @@ static long serve_bound(unsigned long request, unsigned long arg)
 {
 	struct shred_pool *pool;
 
-	if (request == SHREDS_BOUND_ENTER)
-		return shred_protects ? shred_thread_call_bound(arg, bound_device) : -EOPNOTSUPP;
+	if ((request & ~SHREDS_HINTED) == SHREDS_BOUND_ENTER) {
+		unsigned int hint = shred_hint_of(request, current_pt_regs());
+
+		return shred_protects ? shred_thread_call_bound(arg, hint, bound_device) : -EOPNOTSUPP;
+	}
 
 	pool = requesting_pool();
 	if (IS_ERR(pool))
@@ -189,7 +189,7 @@ static unsigned long shreds_find_area(struct file *device, unsigned long hint, u
 	return shred_pool_find_slots(bytes);
 }
 
-static const struct file_operations shreds_fops = {
+const struct file_operations shreds_fops = {
 	.owner = THIS_MODULE,
 	.unlocked_ioctl = shreds_ioctl,
 	.mmap = shreds_mmap,
@@ -214,6 +214,16 @@ static int __init shreds_init(void)
 		pr_err("domains must be from 1 to %d\n", SHREDS_MAX_DOMAINS);
 		return -EINVAL;
 	}
+	if (shred_address_spaces < 1 || shred_address_spaces > SHREDS_MAX_ADDRESS_SPACES) {
+		pr_err("address_spaces must be from 1 to %d\n", SHREDS_MAX_ADDRESS_SPACES);
+		return -EINVAL;
+	}
+	if (shred_address_spaces > 1 && !IS_ENABLED(CONFIG_SMV)) {
+		pr_err("further address spaces need a kernel with CONFIG_SMV\n");
+		return -EINVAL;
+	}
+	if (!shred_policy.serial)
+		shred_thread_ops.shortcut = shred_shortcut;
 
 	bound_device = anon_inode_getfile("[shreds]", &shreds_fops, NULL, O_RDWR);
 	if (IS_ERR(bound_device))

@@ -26,31 +26,33 @@ static bool may_flush(void)
 int shred_domain_try_open(struct shred_thread *thread)
 {
 	struct shred_space *space = thread->space;
+	struct shred_handover handover __uninitialized;
 	bool can_flush = may_flush();
 	int domain;
 
 	guard(preempt)();
 
 	scoped_guard(irqsave) {
-		if (thread->open != PF_NO_DOMAIN) {
+		if (thread->open) {
 			/* On x86, the program may have written the register since. */
-			shred_arch_open(space, shred_space_tag(space, thread->open));
+			shred_domain_grant(thread, thread->open);
+			shred_arch_sync_rights();
 			return 0;
 		}
 		if (!can_flush ||
 		    (READ_ONCE(space->starving) && READ_ONCE(space->waiter) != thread))
 			return -EBUSY;
 
-		domain = shred_handover_pin(thread->pool);
+		domain = shred_handover_pin(thread, &handover);
 	}
 	if (domain < 0)
 		return domain;
 
-	shred_handover_finish(thread->pool, domain);
+	shred_handover_finish(space, &handover);
 
 	guard(irqsave)();
-	thread->open = domain;
-	shred_arch_open(space, shred_space_tag(space, domain));
+	shred_domain_grant(thread, &space->domains[domain]);
+	shred_arch_sync_rights();
 	return 0;
 }
 
@@ -60,21 +62,18 @@ void shred_domain_close(struct shred_thread *thread)
 	bool locked;
 
 	scoped_guard(irqsave) {
-		if (thread->open == PF_NO_DOMAIN)
+		if (!thread->open)
 			return;
-		shred_arch_close(space);
-		locked = shred_handover_unpin(thread->pool, thread->open);
-		thread->open = PF_NO_DOMAIN;
+		shred_arch_close(space->mm);
+		shred_arch_sync_rights();
+		locked = shred_handover_unpin(thread, thread->open - space->domains);
+		thread->open = NULL;
 	}
 
 	/* If it cannot be done here, the next core to open the domain does it. */
 	if (locked && may_flush())
-		shred_pool_flush(thread->pool, NULL);
-
-	/* Pairs with the barrier in wait_for_domain(). */
-	smp_mb();
-	if (READ_ONCE(space->waiter))
-		irq_work_queue(&space->wake);
+		shred_pool_flush(space, &thread->pool, 1);
+	shred_space_wake_waiter(space);
 }
 
 static void end_lease(void *space)
@@ -92,8 +91,9 @@ static int wait_for_domain(struct shred_thread *thread)
 	int err, waited;
 
 	WRITE_ONCE(space->waiter, thread);
-	/* Either a closing core sees the waiter, or the waiter sees its pin gone. */
-	smp_mb();
+	/* That takes each lock. So a closing core sees the waiter, or the waiter sees its pin gone. */
+	scoped_guard(irqsave)
+		shred_handover_count_changes(space);
 
 	for (;;) {
 		waited = __wait_event_hrtimeout(space->closed,

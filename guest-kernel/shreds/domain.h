@@ -3,7 +3,10 @@
 #ifndef SHREDS_DOMAIN_H
 #define SHREDS_DOMAIN_H
 
-struct shred_thread;
+#include <linux/smv_twins.h>
+
+#include "space.h"
+#include "thread.h"
 
 /* Fixed when the module loads. */
 extern int shred_domain_count;
@@ -20,5 +23,15 @@ int shred_domain_open(struct shred_thread *thread);
 
 /* Safe in any context, the scheduler's included, if @thread is current. */
 void shred_domain_close(struct shred_thread *thread);
+
+/* The last step of opening: the domain is pinned and ready, and interrupts are off. */
+static inline void shred_domain_grant(struct shred_thread *thread, struct shred_domain *domain)
+{
+	thread->open = domain;
+	/* The thread stays there afterwards, since its next pool may well be there too. */
+	if (IS_ENABLED(CONFIG_SMV) && unlikely(domain->twin) && domain->twin != current->smv_root)
+		smv_twin_load(domain->twin);
+	shred_arch_open(thread->space->mm, domain->tag);
+}
 
 #endif /* SHREDS_DOMAIN_H */

@@ -3,7 +3,6 @@
 #include "decision.h"
 #include "handover.h"
 #include "rules.h"
-#include "trace.h"
 
 /* How often to ask a policy whose answers keep being overtaken by other cores. */
 #define ATTEMPTS	3
@@ -13,12 +12,14 @@ static DEFINE_RAW_SPINLOCK(serial_lock);
 
 /**
  * struct attempt - one question to the policy, and what came of it
+ * @thread: On whose behalf it is asked.
  * @held: The pool's domain when it was asked.
  * @pages: The pool's size then.
  * @choice: The answer.
  * @objection: Why it was not carried out, if that may be the policy's fault.
  */
 struct attempt {
+	struct shred_thread *thread;
 	int held;
 	int pages;
 	struct pf_choice choice;
@@ -43,33 +44,26 @@ static void unlock_domains(struct shred_space *space, int domain, int other)
 	raw_spin_unlock(&space->domains[domain].lock);
 }
 
-/* The caller holds the domain's lock, here and in the next three. */
+/* The caller holds the domain's lock, here and in the next two. */
 static void set_owner(struct shred_space *space, int domain, struct shred_pool *pool)
 {
 	space->domains[domain].owner = pool;
 	space->domains[domain].changes++;
+	space->domains[domain].is_ready = false;
 	WRITE_ONCE(space->shown[domain].pool, pool ? pool->number : PF_NO_POOL);
-}
-
-static void add_pins(struct shred_space *space, int number, int pins, int pages)
-{
-	struct shred_domain *domain = &space->domains[number];
-
-	WRITE_ONCE(domain->pins, domain->pins + pins);
-	domain->changes++;
-	WRITE_ONCE(space->shown[number].pins, domain->pins);
-	space->shown[number].pages = pages;
 }
 
 /* The pool's domain is not pinned. */
 static void vacate(struct shred_pool *pool)
 {
 	struct shred_space *space = pool->space;
+	struct shred_domain *domain = &space->domains[pool->domain];
 
 	set_owner(space, pool->domain, NULL);
 	space->shown[pool->domain].pages = 0;
 	space->shown[pool->domain].rank = 0;
-	WRITE_ONCE(space->domains[pool->domain].departed, pool);
+	/* A pool that was tagged ahead can go before the one that it replaced is flushed. */
+	WRITE_ONCE(domain->departed, domain->departed ? SHREDS_ANY_POOL : pool);
 }
 
 static void evict(struct shred_pool *pool, enum pf_flush flush)
@@ -107,6 +101,7 @@ static int move(struct shred_pool *pool, struct attempt *attempt)
 		vacate(pool);
 	shred_pool_retag(pool, choice.domain, flush);
 	set_owner(space, choice.domain, pool);
+	pool->has_held = true;
 	pool->history.domain = choice.domain;
 	return 0;
 }
@@ -124,7 +119,7 @@ static int carry_out(struct shred_pool *pool, struct attempt *attempt, struct pf
 	else
 		err = move(pool, attempt);
 	if (!err) {
-		add_pins(space, domain, 1, attempt->pages);
+		shred_handover_add_pins(&space->domains[domain], 1, attempt->pages);
 		if (shred_policy.opened)
 			shred_policy.opened(request, domain);
 	}
@@ -145,12 +140,13 @@ static int ask(struct shred_pool *pool, struct attempt *attempt)
 {
 	struct shred_space *space = pool->space;
 	int held = READ_ONCE(pool->domain), pages = READ_ONCE(pool->mapped_pages);
-	struct pf_request request = shred_policy_request(pool, held, pages);
+	struct pf_request *request = shred_policy_request(attempt->thread, pool, held, pages);
 	/* A pool has one tag. If it is open elsewhere, this core must share it. */
-	bool joins = held != SHREDS_LOCK_DOMAIN && READ_ONCE(space->domains[held].pins);
-	struct pf_choice choice = joins ? pf_answer(held) : shred_policy.place(&request);
+	bool stays = held != SHREDS_LOCK_DOMAIN &&
+		     (shred_policy.sticky || READ_ONCE(space->domains[held].pins));
+	struct pf_choice choice = stays ? pf_answer(held) : shred_policy.place(request);
 
-	*attempt = (struct attempt){ held, pages, choice, NULL };
+	*attempt = (struct attempt){ attempt->thread, held, pages, choice, NULL };
 	if (choice.domain == PF_REFUSE)
 		return -ENOSPC;
 	if (choice.domain == PF_WAIT) {
@@ -161,11 +157,10 @@ static int ask(struct shred_pool *pool, struct attempt *attempt)
 	if (attempt->objection)
 		return -EIO;
 
-	return carry_out(pool, attempt, &request) ?: choice.domain;
+	return carry_out(pool, attempt, request) ?: choice.domain;
 }
 
-/* If two calls give the same sum, no domain changed in between. */
-static unsigned int count_changes(struct shred_space *space)
+unsigned int shred_handover_count_changes(struct shred_space *space)
 {
 	unsigned int changes = 0;
 
@@ -190,94 +185,173 @@ static int ask_concurrently(struct shred_pool *pool, struct attempt *attempt)
 
 		if (asked == ATTEMPTS)
 			return -EBUSY;
-		before = count_changes(pool->space);
+		before = shred_handover_count_changes(pool->space);
 		result = ask(pool, attempt);
-		if (result < 0 && count_changes(pool->space) == before)
+		if (result < 0 && shred_handover_count_changes(pool->space) == before)
 			break;
 	}
 	return result;
 }
 
-static int ask_serially(struct shred_pool *pool, struct attempt *attempt)
+static void trace_answer(struct shred_pool *pool, const struct attempt *attempt, int result,
+			 enum shreds_event_kind kind)
 {
-	int result;
-
-	guard(raw_spinlock)(&serial_lock);
-	result = ask(pool, attempt);
 	if (result == -EBUSY)
 		shred_trace(SHREDS_EVENT_WAIT, pool, attempt->pages);
 	else if (result == -ENOSPC)
 		shred_trace(SHREDS_EVENT_REFUSE, pool, attempt->pages);
 	else if (result >= 0 && result == attempt->held)
-		shred_trace_decision(SHREDS_EVENT_OPEN, pool, attempt->pages, result,
-				     SHREDS_EVENT_NONE, SHREDS_EVENT_NONE);
+		shred_trace_decision(kind, pool, attempt->pages, result, SHREDS_EVENT_NONE,
+				     SHREDS_EVENT_NONE);
 	else if (result >= 0)
-		shred_trace_decision(SHREDS_EVENT_OPEN, pool, attempt->pages, result,
-				     attempt->choice.victim, pool->flush);
+		shred_trace_decision(kind, pool, attempt->pages, result, attempt->choice.victim,
+				     pool->flush);
+}
+
+/* Any answer but a domain ends the list, and only a malformed one is blamed. */
+static void pin_ahead(struct shred_thread *thread, struct shred_handover *handover)
+{
+	struct attempt attempt = { thread };
+
+	while (handover->count < PF_MAX_AHEAD) {
+		int number = shred_policy.ahead(&thread->request), result;
+		struct shred_pool *pool = number < 0 ? NULL : xa_load(&thread->space->pools, number);
+
+		if (!pool || !READ_ONCE(pool->has_held) ||
+		    READ_ONCE(pool->domain) != SHREDS_LOCK_DOMAIN)
+			break;
+		thread->request.is_ahead = true;
+		result = ask(pool, &attempt);
+		if (result == -EIO)
+			shred_policy_blame(pool, attempt.choice, attempt.objection);
+		if (result < 0)
+			break;
+		trace_answer(pool, &attempt, result, SHREDS_EVENT_AHEAD);
+		handover->moves[++handover->count].domain = result;
+	}
+	thread->request.is_ahead = false;
+}
+
+/* The pins only keep each of these pools from being the victim of the next. */
+static void tag_ahead(struct shred_thread *thread, struct shred_handover *handover)
+{
+	struct shred_space *space = thread->space;
+
+	pin_ahead(thread, handover);
+	for (int i = 1; i <= handover->count; i++) {
+		int number = handover->moves[i].domain;
+		struct shred_domain *domain = &space->domains[number];
+
+		guard(raw_spinlock)(&domain->lock);
+		shred_handover_add_pins(domain, -1, READ_ONCE(domain->owner->mapped_pages));
+		handover->moves[i].changes = domain->changes;
+		handover->pools[2 * i] = domain->owner;
+		handover->pools[2 * i + 1] = READ_ONCE(domain->departed);
+	}
+	if (handover->count)
+		shred_space_wake_waiter(space);
+}
+
+static int pin(struct shred_thread *thread, struct attempt *attempt,
+	       struct shred_handover *handover)
+{
+	struct shred_pool *pool = thread->pool;
+	int result;
+
+	shred_policy_read_clock(thread);
+	result = shred_policy.serial ? ask(pool, attempt) : ask_concurrently(pool, attempt);
+	if (unlikely(shred_tracing))
+		trace_answer(pool, attempt, result, SHREDS_EVENT_OPEN);
+
+	handover->count = 0;
+	handover->moves[0].domain = result;
+	if (shred_policy.ahead && result >= 0 && result != attempt->held)
+		tag_ahead(thread, handover);
 	return result;
 }
 
-int shred_handover_pin(struct shred_pool *pool)
+int shred_handover_pin(struct shred_thread *thread, struct shred_handover *handover)
 {
-	/* Every entry comes here, and ask() fills it in. */
+	/* Every miss comes here, and ask() fills in the rest. */
 	struct attempt attempt __uninitialized;
-	int result = shred_policy.serial ? ask_serially(pool, &attempt) :
-					   ask_concurrently(pool, &attempt);
+	int result;
+
+	attempt.thread = thread;
+	if (shred_policy.serial)
+		raw_spin_lock(&serial_lock);
+	result = pin(thread, &attempt, handover);
+	if (shred_policy.serial)
+		raw_spin_unlock(&serial_lock);
 
 	if (result != -EAGAIN && result != -EIO)
 		return result;
 	if (!attempt.objection)
 		return -EBUSY;
-	return shred_policy_blame(pool, attempt.choice, attempt.objection);
+	return shred_policy_blame(thread->pool, attempt.choice, attempt.objection);
 }
 
-/* The domain is pinned, so no other pool can come or go meanwhile. */
-void shred_handover_finish(struct shred_pool *owner, int number)
+/* Its owner and the one that departed have been flushed, and nobody has moved since. */
+static void make_ready(struct shred_domain *domain)
 {
-	struct shred_domain *domain = &owner->space->domains[number];
-	/* Pairs with the release below, on a core that shares the domain. */
-	struct shred_pool *departed = smp_load_acquire(&domain->departed);
-
-	shred_pool_flush(owner, departed);
-	if (departed)
-		/* Whoever sees this may open the domain. */
-		smp_store_release(&domain->departed, NULL);
+	shred_pool_link(domain->owner);
+	/* Whoever sees either of these may skip the flush. */
+	smp_store_release(&domain->departed, NULL);
+	/* See above. */
+	smp_store_release(&domain->is_ready, true);
 }
 
-static enum pf_leave ask_how_to_leave(struct shred_pool *pool, int domain, int pages)
+void shred_handover_finish(struct shred_space *space, struct shred_handover *handover)
 {
-	struct pf_request request = shred_policy_request(pool, domain, pages);
+	/* It is pinned, so no other pool can come or go meanwhile. */
+	struct shred_domain *pinned = &space->domains[handover->moves[0].domain];
 
-	return shred_policy.closed(&request);
+	/* Pairs with make_ready(), on a core that shares the domain. */
+	if (!handover->count && smp_load_acquire(&pinned->is_ready))
+		return;
+	handover->pools[0] = pinned->owner;
+	/* Likewise. */
+	handover->pools[1] = smp_load_acquire(&pinned->departed);
+	shred_pool_flush(space, handover->pools, 2 * (1 + handover->count));
+	make_ready(pinned);
+
+	for (int i = 1; i <= handover->count; i++) {
+		struct shred_domain *domain = &space->domains[handover->moves[i].domain];
+
+		guard(raw_spinlock_irqsave)(&domain->lock);
+		if (domain->changes == handover->moves[i].changes)
+			make_ready(domain);
+	}
 }
 
-static bool unpin(struct shred_pool *pool, int domain, int pages)
+static bool unpin(struct shred_thread *thread, int domain, int pages)
 {
-	struct shred_space *space = pool->space;
+	struct shred_pool *pool = thread->pool;
+	struct shred_space *space = thread->space;
 	enum pf_leave leave = shred_policy.leave;
 
+	shred_policy_read_clock(thread);
 	guard(raw_spinlock)(&space->domains[domain].lock);
-	add_pins(space, domain, -1, pages);
-	if (space->domains[domain].pins)
+	if (shred_handover_add_pins(&space->domains[domain], -1, pages))
 		return false;
 	if (shred_policy.closed)
-		leave = ask_how_to_leave(pool, domain, pages);
+		leave = shred_policy.closed(shred_policy_request(thread, pool, domain, pages));
 	if (leave == PF_LEAVE_TAGGED)
 		return false;
 	evict(pool, shred_policy_flush(PF_FLUSH_AUTO));
 	return true;
 }
 
-bool shred_handover_unpin(struct shred_pool *pool, int domain)
+bool shred_handover_unpin(struct shred_thread *thread, int domain)
 {
+	struct shred_pool *pool = thread->pool;
 	int pages = READ_ONCE(pool->mapped_pages);
 	bool locked;
 
 	if (!shred_policy.serial)
-		return unpin(pool, domain, pages);
+		return unpin(thread, domain, pages);
 
 	guard(raw_spinlock)(&serial_lock);
-	locked = unpin(pool, domain, pages);
+	locked = unpin(thread, domain, pages);
 	shred_trace_decision(SHREDS_EVENT_CLOSE, pool, pages, domain,
 			     locked ? pool->number : SHREDS_EVENT_NONE,
 			     locked ? pool->flush : SHREDS_EVENT_NONE);

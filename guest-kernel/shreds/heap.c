@@ -135,19 +135,24 @@ static unsigned long carve_stack(struct shred_pool *pool, struct file *device)
 	return addr + bytes;
 }
 
-struct shred_stack *shred_heap_get_stack(struct shred_pool *pool, struct file *device)
+struct shred_stack *shred_heap_get_idle_stack(struct shred_pool *pool)
 {
 	struct shred_stack *stack;
+
+	guard(raw_spinlock_irqsave)(&pool->lock);
+	stack = list_first_entry_or_null(&pool->idle_stacks, struct shred_stack, node);
+	if (stack)
+		list_del(&stack->node);
+	return stack;
+}
+
+struct shred_stack *shred_heap_get_stack(struct shred_pool *pool, struct file *device)
+{
+	struct shred_stack *stack = shred_heap_get_idle_stack(pool);
 	unsigned long top;
 
-	scoped_guard(raw_spinlock_irqsave, &pool->lock) {
-		stack = list_first_entry_or_null(&pool->idle_stacks, struct shred_stack, node);
-		if (stack) {
-			list_del(&stack->node);
-			return stack;
-		}
-	}
-
+	if (stack)
+		return stack;
 	stack = kmalloc(sizeof(*stack), GFP_KERNEL);
 	if (!stack)
 		return ERR_PTR(-ENOMEM);

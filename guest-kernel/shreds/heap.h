@@ -31,6 +31,8 @@ enum shred_block_kind shred_heap_kind(struct shred_pool *pool, unsigned long add
 
 /* Borrow a stack that no other thread is on. Returns an ERR_PTR on failure. */
 struct shred_stack *shred_heap_get_stack(struct shred_pool *pool, struct file *device);
+/* Likewise, but in any context, and NULL if there is none to spare. */
+struct shred_stack *shred_heap_get_idle_stack(struct shred_pool *pool);
 void shred_heap_put_stack(struct shred_pool *pool, struct shred_stack *stack);
 
 void shred_heap_destroy(struct shred_pool *pool);

@@ -196,14 +196,17 @@ bool shred_object_code_at(const struct shred_object *object, u64 offset, unsigne
 	return false;
 }
 
-/* A private mapping gets an anon_vma before its first write, by whatever means, and keeps it. */
+/*
+ * A private mapping gets an anon_vma before its first write, by whatever means, and keeps
+ * it. One that was sealed before that has only had its rights writes disarmed.
+ */
 static bool shows_file(struct vm_area_struct *vma, unsigned long addr, struct file *file,
 		       u64 offset)
 {
 	return vma->vm_file && file_inode(vma->vm_file) == file_inode(file) &&
 	       ((u64)vma->vm_pgoff << PAGE_SHIFT) + (addr - vma->vm_start) == offset &&
-	       !(vma->vm_flags & (VM_WRITE | VM_SHARED)) && !vma->anon_vma &&
-	       !userfaultfd_armed(vma);
+	       !(vma->vm_flags & (VM_WRITE | VM_SHARED)) && !userfaultfd_armed(vma) &&
+	       (!vma->anon_vma || vma->vm_flags & VM_ISOLATED_CODE);
 }
 
 static bool seal_segment(struct file *file, const struct elf_phdr *segment, unsigned long bias)

@@ -4,6 +4,7 @@
 #include <linux/mman.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
+#include <linux/smv_twins.h>
 #include <pinfold/marker.h>
 
 #include "decision.h"
@@ -72,31 +73,59 @@ struct shred_extent *shred_pool_extent(struct shred_pool *pool, unsigned long ad
 	return NULL;
 }
 
-static int current_tag(struct shred_pool *pool)
-{
-	lockdep_assert_held(&pool->lock);
-	return shred_space_tag(pool->space, pool->domain);
-}
-
 void shred_pool_tag_new_page(struct shred_extent *extent, unsigned long addr)
 {
 	guard(raw_spinlock_irqsave)(&extent->pool->lock);
-	shred_arch_tag_new_page(extent, addr, current_tag(extent->pool));
+	shred_arch_tag_new_page(extent, addr);
+}
+
+static void unlink_extent(struct shred_extent *extent, struct smv_root *twin)
+{
+	for_each_slot(addr, extent) {
+		pmd_t *pmd = smv_twin_pmd(twin, addr);
+
+		pmd_clear(pmd);
+	}
 }
 
 void shred_pool_retag(struct shred_pool *pool, int domain, enum pf_flush flush)
 {
 	struct shred_extent *extent;
 
-	WRITE_ONCE(pool->domain, domain);
-	WRITE_ONCE(pool->flush, flush);
-	list_for_each_entry(extent, &pool->extents, node)
-		shred_arch_tag_extent(extent, current_tag(pool));
-	/* A flush that sees this count comes after the page tables' change. */
-	smp_store_release(&pool->retags, pool->retags + 1);
-
 	__this_cpu_inc(retags);
 	pinfold_mark(PINFOLD_MARK_COUNT(PINFOLD_RETAGS), NULL, 0);
+	WRITE_ONCE(pool->domain, domain);
+	WRITE_ONCE(pool->flush, flush);
+
+	if (!shred_space_has_twins(pool->space)) {
+		list_for_each_entry(extent, &pool->extents, node)
+			shred_arch_tag_extent(extent, shred_space_tag(pool->space, domain));
+	} else if (pool->twin) {
+		list_for_each_entry(extent, &pool->extents, node)
+			unlink_extent(extent, pool->twin);
+		pool->twin = NULL;
+	} else {
+		return;
+	}
+	/* A flush that sees this count comes after the page tables' change. */
+	smp_store_release(&pool->retags, pool->retags + 1);
+}
+
+/* The pool has a domain, and keeps it meanwhile. No TLB holds an entry that was absent. */
+void shred_pool_link(struct shred_pool *pool)
+{
+	struct shred_domain *domain = &pool->space->domains[pool->domain];
+	struct shred_extent *extent;
+
+	if (!domain->twin)
+		return;
+
+	guard(raw_spinlock_irqsave)(&pool->lock);
+	if (pool->twin)
+		return;
+	list_for_each_entry(extent, &pool->extents, node)
+		shred_arch_link_extent(extent, domain->twin, domain->tag);
+	pool->twin = domain->twin;
 }
 
 /* Whether TLBs may have an old tag. A flush that starts now covers the first @retags. */
@@ -129,21 +158,27 @@ static bool flush_tlbs(struct shred_pool *pool)
 	return true;
 }
 
-void shred_pool_flush(struct shred_pool *pool, struct shred_pool *other)
+void shred_pool_flush(struct shred_space *space, struct shred_pool *const *pools, int count)
 {
-	unsigned long retags, others_retags;
-	/* Counted before the first flush, which may serve for both. */
-	bool other_is_stale = other && other != pool && stale(other, &others_retags);
+	unsigned long retags[SHREDS_MAX_FLUSHED] __uninitialized, are_stale = 0;
 	bool whole = false;
 
-	if (stale(pool, &retags)) {
-		whole = flush_tlbs(pool);
-		note_flushed(pool, retags);
+	/* Counted before the first flush, which may serve for all. */
+	for (int i = 0; i < count; i++) {
+		if (pools[i] == SHREDS_ANY_POOL)
+			whole = true;
+		else if (pools[i] && stale(pools[i], &retags[i]))
+			are_stale |= BIT(i);
 	}
-	if (other_is_stale) {
-		if (!whole)
-			flush_tlbs(other);
-		note_flushed(other, others_retags);
+	if (whole)
+		shred_arch_flush_asid(space);
+
+	for (int i = 0; are_stale >> i; i++) {
+		/* A pool may be in the list twice. */
+		if (!(are_stale & BIT(i)) || READ_ONCE(pools[i]->flushed) == retags[i])
+			continue;
+		whole = whole || flush_tlbs(pools[i]);
+		note_flushed(pools[i], retags[i]);
 	}
 }
 
@@ -177,9 +212,13 @@ static bool extent_admit(struct vm_area_struct *vma, unsigned long addr, enum fa
 	if (!extent || (shred_protects && (!thread || thread->pool != extent->pool)))
 		return false;
 
-	/* The futex code faults pages in without touching them, so it would never queue. */
-	if (!(flags & FAULT_FLAG_USER))
-		return !shred_protects || !shred_domain_open(thread);
+	/*
+	 * The futex code faults pages in without touching them, so it would never queue. And
+	 * a pool that is not in the thread's twin gives a page fault, where a closed one would not.
+	 */
+	if (shred_protects && (!(flags & FAULT_FLAG_USER) || shred_space_has_twins(thread->space)) &&
+	    shred_domain_open(thread))
+		return false;
 
 	/* A page becomes executable when it is first executed, since that syncs the caches. */
 	if (flags & FAULT_FLAG_INSTRUCTION) {
@@ -243,6 +282,8 @@ int shred_pool_mmap(struct file *device, struct vm_area_struct *vma)
 
 	vm_flags_set(vma, VM_PFNMAP | VM_IO | VM_DONTCOPY | VM_DONTDUMP | VM_DONTEXPAND);
 	vma->vm_ops = &extent_ops;
+	if (shred_space_has_twins(space))
+		vma->smv_domain = SMV_TWIN_SLOTS;
 	space->growing->vma = vma;
 	return 0;
 }
@@ -250,8 +291,12 @@ int shred_pool_mmap(struct file *device, struct vm_area_struct *vma)
 unsigned long shred_pool_find_slots(unsigned long bytes)
 {
 	unsigned long padded = bytes + SHREDS_SLOT_BYTES - PAGE_SIZE;
-	unsigned long addr = mm_get_unmapped_area(current->mm, NULL, 0, padded, 0, 0);
+	struct shred_space *space = shred_space_current();
+	unsigned long addr;
 
+	if (space && shred_space_has_twins(space))
+		return smv_find_slots(current->mm, ALIGN(bytes, SHREDS_SLOT_BYTES));
+	addr = mm_get_unmapped_area(current->mm, NULL, 0, padded, 0, 0);
 	return IS_ERR_VALUE(addr) ? addr : ALIGN(addr, SHREDS_SLOT_BYTES);
 }
 
@@ -261,14 +306,18 @@ static int leave_pte(pte_t *pte, unsigned long addr, void *data)
 }
 
 /* A page table made later, by a fault, would be tagged as ordinary memory. */
-static int make_page_tables(struct vm_area_struct *vma)
+static int make_page_tables(struct shred_extent *extent)
 {
+	struct shred_space *space = extent->pool->space;
 	int err = 0;
 
-	mmap_read_lock(vma->vm_mm);
-	for (unsigned long at = vma->vm_start; at < vma->vm_end && !err; at += SHREDS_SLOT_BYTES)
-		err = apply_to_page_range(vma->vm_mm, at, PAGE_SIZE, leave_pte, NULL);
-	mmap_read_unlock(vma->vm_mm);
+	mmap_read_lock(space->mm);
+	for_each_slot(addr, extent) {
+		err = err ?: apply_to_page_range(space->mm, addr, PAGE_SIZE, leave_pte, NULL);
+		if (shred_space_has_twins(space))
+			err = err ?: smv_twins_add_slot(space->mm, addr);
+	}
+	mmap_read_unlock(space->mm);
 	return err;
 }
 
@@ -286,7 +335,19 @@ static int map_extent(struct shred_extent *extent, struct file *device)
 	WRITE_ONCE(space->grower, NULL);
 	mutex_unlock(&space->growth);
 
-	return IS_ERR_VALUE(addr) ? (int)addr : make_page_tables(extent->vma);
+	return IS_ERR_VALUE(addr) ? (int)addr : make_page_tables(extent);
+}
+
+/* Under pool->lock. With twins, the mm's own table is for threads that have nothing open. */
+static void tag_new_extent(struct shred_extent *extent)
+{
+	struct shred_pool *pool = extent->pool;
+	struct shred_space *space = pool->space;
+	int tag = shred_space_tag(space, pool->domain);
+
+	shred_arch_tag_extent(extent, shred_space_has_twins(space) ? space->tags[0] : tag);
+	if (pool->twin)
+		shred_arch_link_extent(extent, pool->twin, tag);
 }
 
 int shred_pool_grow(struct shred_pool *pool, struct file *device, size_t bytes)
@@ -311,7 +372,7 @@ int shred_pool_grow(struct shred_pool *pool, struct file *device, size_t bytes)
 	guard(mutex)(&pool->heap_lock);
 	scoped_guard(raw_spinlock_irqsave, &pool->lock) {
 		list_add_tail_rcu(&extent->node, &pool->extents);
-		shred_arch_tag_extent(extent, current_tag(pool));
+		tag_new_extent(extent);
 	}
 	shred_arch_flush_extent(extent);
 	/* Faults are admitted only now that the tag is in place. */

@@ -8,7 +8,7 @@
 #include <linux/mm.h>
 #include <pinfold/shreds.h>
 
-#include "policy.h"
+#include "arch.h"
 
 /**
  * struct shred_extent - a run of whole slots, mapped by one sealed VMA
@@ -16,6 +16,7 @@
  * @pool: Its owner.
  * @vma: Stays as it is until the process ends.
  * @page_count: Its length, which is still needed once @vma is gone.
+ * @tag: On x86, the key in its PTEs. Under pool->lock.
  * @pages: NULL where nothing was touched. Under pool->heap_lock.
  * @mapped: Set before a page's PTE exists, and cleared after it is gone, so a
  *	retag misses no page. Written under both of the pool's locks.
@@ -25,9 +26,14 @@ struct shred_extent {
 	struct shred_pool *pool;
 	struct vm_area_struct *vma;
 	unsigned long page_count;
+	int tag;
 	struct page **pages;
 	unsigned long *mapped;
 };
+
+#define for_each_slot(addr, extent) \
+	for (unsigned long addr = (extent)->vma->vm_start; addr < (extent)->vma->vm_end; \
+	     addr += SHREDS_SLOT_BYTES)
 
 /**
  * struct shred_pool - memory that only its shreds can reach
@@ -38,7 +44,9 @@ struct shred_extent {
  * @bound: Only bound sites enter it, and it holds no code.
  * @lock: Keeps the page tables in step with @domain.
  * @domain: Written under @lock and the locks of the old and the new domain.
- * @retags: Counts changes of @domain, each once it is in the page tables.
+ * @has_held: It has had a domain.
+ * @twin: The one that maps it, or NULL. Under @lock.
+ * @retags: Counts the changes of the page tables that TLBs must catch up with.
  * @flushed: A value of @retags that all TLBs have caught up with.
  * @flush: How they are to catch up with the last one.
  * @history: The policy's memory. The driver never reads it.
@@ -58,6 +66,8 @@ struct shred_pool {
 
 	raw_spinlock_t lock;
 	int domain;
+	bool has_held;
+	struct smv_root *twin;
 	unsigned long retags;
 	unsigned long flushed;
 	enum pf_flush flush;
@@ -81,13 +91,23 @@ struct shred_extent *shred_pool_extent(struct shred_pool *pool, unsigned long ad
 /* Give a page the pool's tag, which on x86 it lacks for a moment after it is mapped. */
 void shred_pool_tag_new_page(struct shred_extent *extent, unsigned long addr);
 
-/* Move to @domain in the page tables. The caller holds pool->lock. */
-void shred_pool_retag(struct shred_pool *pool, int domain, enum pf_flush flush);
 /*
- * Make TLBs forget all earlier tags of @pool and of @other, if they may have any.
- * @other may be NULL. The context is as for shred_arch_flush_pages().
+ * Move to @domain in the page tables. The caller holds pool->lock. With twins this only
+ * takes the pool out of its old one, and shred_pool_link() does the rest after the flush.
+ * On x86 a walk cache could otherwise lead from the old twin to the PTEs' new key.
  */
-void shred_pool_flush(struct shred_pool *pool, struct shred_pool *other);
+void shred_pool_retag(struct shred_pool *pool, int domain, enum pf_flush flush);
+void shred_pool_link(struct shred_pool *pool);
+
+/* The pool that a miss is for, and those that are tagged ahead, each with a victim. */
+#define SHREDS_MAX_FLUSHED	(2 * (1 + PF_MAX_AHEAD))
+/* Stands for all of a process's. */
+#define SHREDS_ANY_POOL		((struct shred_pool *)-1)
+/*
+ * Make TLBs forget all earlier tags of these pools, if they may have any. An entry may be
+ * NULL or SHREDS_ANY_POOL. The context is as for shred_arch_flush_pages().
+ */
+void shred_pool_flush(struct shred_space *space, struct shred_pool *const *pools, int count);
 u64 shred_pool_total_retags(void);
 
 /* Add an extent of at least @bytes. The caller holds no lock. */

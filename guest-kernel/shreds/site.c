@@ -75,10 +75,15 @@ static bool is_lent(struct shred_space *space, u32 number, struct shred_object *
 	return false;
 }
 
+static bool covers(const struct shred_note *note, u64 number)
+{
+	return number >= note->number && number - note->number < note->count;
+}
+
 static struct shred_pool *pool_of(struct shred_space *space, struct shred_object *object,
 				  struct shred_note *note, u64 number)
 {
-	if (number < note->number || number - note->number >= note->count)
+	if (!covers(note, number))
 		return ERR_PTR(-EACCES);
 	if (object == space->bound_program)
 		return shred_space_pool(space, number);
@@ -129,6 +134,20 @@ static struct shred_pool *bind_site(struct shred_space *space, unsigned long pc,
 	err = shred_object_seal(object, pc - site) ?:
 	      remember(space, pc, &(struct shred_site){ object, note, pool });
 	return err ? ERR_PTR(err) : pool;
+}
+
+struct shred_pool *shred_site_known_pool(struct shred_space *space, unsigned long pc,
+					 unsigned long number)
+{
+	struct shred_site *site = xa_load(&space->sites, pc);
+
+	if (!site)
+		return NULL;
+	if (site->first_pool->name == number)
+		return site->first_pool;
+	if (site->object != space->bound_program || !covers(site->note, number))
+		return NULL;
+	return shred_space_recent_pool(space, number);
 }
 
 struct shred_pool *shred_site_pool(struct shred_space *space, unsigned long pc, u64 number)

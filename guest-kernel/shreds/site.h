@@ -14,6 +14,9 @@ struct shred_space;
  */
 struct shred_pool *shred_site_pool(struct shred_space *space, unsigned long pc, u64 number);
 
+/* The same in any context, or NULL if there would be more to do than to look it up. */
+struct shred_pool *shred_site_known_pool(struct shred_space *space, unsigned long pc,
+					 unsigned long number);
 void shred_site_destroy_all(struct shred_space *space);
 
 #endif /* SHREDS_SITE_H */

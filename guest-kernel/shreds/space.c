@@ -3,7 +3,7 @@
 #include <linux/file.h>
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
-#include <linux/smv.h>
+#include <linux/smv_twins.h>
 #include <linux/string_helpers.h>
 
 #include "decision.h"
@@ -14,6 +14,8 @@
 #include "site.h"
 #include "space.h"
 #include "trace.h"
+
+int shred_address_spaces __ro_after_init = 1;
 
 static int fewest_domains;
 module_param(fewest_domains, int, 0444);
@@ -67,18 +69,47 @@ static int reserve_domains(struct shred_space *space)
 	return count;
 }
 
+/* Lays the domains out in the address spaces. */
+static void make_domains(struct shred_space *space, int tag_count, int address_spaces)
+{
+	space->tag_count = tag_count;
+	space->domain_count = tag_count * address_spaces;
+	space->domains = (void *)&space->shown[space->domain_count + 1];
+
+	for (int number = 0; number < space->domain_count; number++) {
+		struct shred_domain *domain = &space->domains[number];
+
+		raw_spin_lock_init(&domain->lock);
+		domain->shown = &space->shown[number];
+		domain->tag = space->tags[1 + number % tag_count];
+		if (shred_space_has_twins(space))
+			domain->twin = smv_twin(space->mm, number / tag_count);
+	}
+	shred_policy_prepare(space);
+}
+
 /* Under the mmap write lock. On success it owns @bound, which may be NULL. */
 static struct shred_space *create_space(struct mm_struct *mm, struct file *program,
 					struct shred_object *bound)
 {
+	const int address_spaces = shred_protects ? shred_address_spaces : 1;
+	const int most = shred_domain_count * address_spaces;
 	struct shred_space *space;
-	int count;
+	int count, err;
 
 	/* A view's copy of a first-level entry would miss a retag. */
 	if (mm_has_views(mm))
 		return ERR_PTR(-EBUSY);
 
-	space = kzalloc(sizeof(*space), GFP_KERNEL);
+	/* Before the keys are closed, or a thread could open them again in between. */
+	err = bound ? shred_arch_guard_rights(mm) : 0;
+	if (!err && IS_ENABLED(CONFIG_SMV) && address_spaces > 1)
+		err = smv_twins_create(mm, address_spaces);
+	if (err)
+		return ERR_PTR(err);
+
+	space = kzalloc(struct_size(space, shown, most + 1) + most * sizeof(*space->domains),
+			GFP_KERNEL);
 	if (!space)
 		return ERR_PTR(-ENOMEM);
 
@@ -93,9 +124,6 @@ static struct shred_space *create_space(struct mm_struct *mm, struct file *progr
 	mutex_init(&space->turnstile);
 	init_waitqueue_head(&space->closed);
 	init_irq_work(&space->wake, wake_waiter);
-	for (int domain = 0; domain < SHREDS_MAX_DOMAINS; domain++)
-		raw_spin_lock_init(&space->domains[domain].lock);
-	shred_policy_prepare(space);
 
 	space->program = kstrdup_quotable_file(program, GFP_KERNEL);
 	count = space->program ? reserve_domains(space) : -ENOMEM;
@@ -103,7 +131,7 @@ static struct shred_space *create_space(struct mm_struct *mm, struct file *progr
 		free_space(space);
 		return ERR_PTR(count);
 	}
-	space->domain_count = count;
+	make_domains(space, count, address_spaces);
 	space->bound_program = bound;
 	if (bound)
 		list_add(&bound->node, &space->objects);
@@ -163,12 +191,18 @@ static struct shred_pool *add_pool(struct shred_space *space, int number,
 
 struct shred_pool *shred_space_pool(struct shred_space *space, int number)
 {
-	struct shred_pool *pool = xa_load(&space->pools, number) ?:
-				  add_pool(space, number, NULL, number);
+	struct shred_pool *pool = shred_space_recent_pool(space, number);
 
+	if (pool)
+		return pool;
+	pool = xa_load(&space->pools, number) ?: add_pool(space, number, NULL, number);
 	if (!pool)
 		return ERR_PTR(-ENOMEM);
-	return pool->library ? ERR_PTR(-EACCES) : pool;
+	if (pool->library)
+		return ERR_PTR(-EACCES);
+	/* Another thread may use it at once. */
+	smp_store_release(&space->recent[number % ARRAY_SIZE(space->recent)], pool);
+	return pool;
 }
 
 /* It gets the highest number that is free, which is what policies and traces see. */

@@ -5,6 +5,7 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
+#include <linux/smv_twins.h>
 #include <linux/uaccess.h>
 #include <pinfold/shreds.h>
 
@@ -89,7 +90,7 @@ static bool rights_fault(struct isolation_task *hook, unsigned long addr, struct
 		return false;
 
 	/* The thread that is mapping this page may be unable to finish while this one runs. */
-	if (thread->open != PF_NO_DOMAIN)
+	if (thread->open)
 		shred_pool_tag_new_page(extent, addr);
 
 	/* If this fails, the caller faults the page in and tries again: see extent_admit(). */
@@ -140,6 +141,10 @@ static void free_thread(struct isolation_task *hook)
 
 	if (thread->pool)
 		leave(thread);
+	if (task_has_root(current)) {
+		guard(irqsave)();
+		smv_twin_load(NULL);
+	}
 
 	scoped_guard(preempt) {
 		preempt_notifier_unregister(&thread->switches);
@@ -148,7 +153,7 @@ static void free_thread(struct isolation_task *hook)
 	kfree(thread);
 }
 
-static const struct isolation_ops thread_ops = {
+struct isolation_ops shred_thread_ops __ro_after_init = {
 	.rights_fault = rights_fault,
 	.signal_pending = defer_signals,
 	.signal_deliver = abort_shred,
@@ -169,9 +174,9 @@ static struct shred_thread *create_thread(void)
 	if (!thread)
 		return ERR_PTR(-ENOMEM);
 
-	thread->hook.ops = &thread_ops;
+	thread->hook.ops = &shred_thread_ops;
 	thread->space = space;
-	thread->open = PF_NO_DOMAIN;
+	shred_policy_prepare_thread(thread);
 	preempt_notifier_init(&thread->switches, &switch_ops);
 
 	guard(preempt)();
@@ -180,7 +185,7 @@ static struct shred_thread *create_thread(void)
 	return thread;
 }
 
-static int enter(u64 number, bool bound)
+static int enter(u64 number, unsigned int hint, bool bound)
 {
 	struct shred_thread *thread = shred_thread_current() ?: create_thread();
 	struct shred_pool *pool;
@@ -204,6 +209,7 @@ static int enter(u64 number, bool bound)
 	if (IS_ERR(pool))
 		return PTR_ERR(pool);
 
+	thread->request.hint = hint;
 	/* No switch of a shred is traced before its entry. */
 	scoped_guard(preempt) {
 		thread->pool = pool;
@@ -216,17 +222,18 @@ static int enter(u64 number, bool bound)
 	return err;
 }
 
-int shred_thread_enter(u64 number)
+int shred_thread_enter(u64 number, unsigned int hint)
 {
-	return enter(number, false);
+	return enter(number, hint, false);
 }
 
 /* Returns the stack's top, or a negative errno. */
-static unsigned long enter_with_stack(u64 number, bool bound, struct file *device)
+static unsigned long enter_with_stack(u64 number, unsigned int hint, bool bound,
+				      struct file *device)
 {
 	struct shred_thread *thread;
 	struct shred_stack *stack;
-	int err = enter(number, bound);
+	int err = enter(number, hint, bound);
 
 	if (err)
 		return err;
@@ -242,9 +249,9 @@ static unsigned long enter_with_stack(u64 number, bool bound, struct file *devic
 	return stack->top;
 }
 
-int shred_thread_call(u64 number, struct file *device, __u64 __user *stack_top)
+int shred_thread_call(u64 number, unsigned int hint, struct file *device, __u64 __user *stack_top)
 {
-	unsigned long top = enter_with_stack(number, false, device);
+	unsigned long top = enter_with_stack(number, hint, false, device);
 
 	if (IS_ERR_VALUE(top))
 		return top;
@@ -255,11 +262,11 @@ int shred_thread_call(u64 number, struct file *device, __u64 __user *stack_top)
 	return 0;
 }
 
-long shred_thread_call_bound(u64 number, struct file *device)
+long shred_thread_call_bound(u64 number, unsigned int hint, struct file *device)
 {
 	if (!shred_arch_in_plain_mode(current_pt_regs()))
 		return -EACCES;
-	return enter_with_stack(number, true, device);
+	return enter_with_stack(number, hint, true, device);
 }
 
 int shred_thread_exit(void)
@@ -268,8 +275,7 @@ int shred_thread_exit(void)
 
 	if (!thread || !thread->pool)
 		return -EPERM;
-	if (thread->stack &&
-	    thread->stack->top - current_user_stack_pointer() <= SHREDS_STACK_BYTES)
+	if (shred_thread_is_on_secure_stack(thread, current_pt_regs()))
 		return -EBUSY;
 
 	leave(thread);

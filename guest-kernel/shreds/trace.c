@@ -7,6 +7,7 @@
 #include "decision.h"
 #include "pool.h"
 #include "space.h"
+#include "thread.h"
 #include "trace.h"
 
 #define NONE	SHREDS_EVENT_NONE
@@ -30,7 +31,7 @@ void shred_trace_start(struct shred_space *space)
 		return;
 	space->number = atomic_fetch_inc(&processes);
 	emit((struct shreds_event){ SHREDS_EVENT_START, space->number, current->pid, NONE, NONE,
-				    space->domain_count, NONE, shred_policy.open });
+				    space->tag_count, NONE, shred_policy.open });
 }
 
 void shred_trace_end(struct shred_space *space)
@@ -43,6 +44,8 @@ void shred_trace_end(struct shred_space *space)
 void __shred_trace(enum shreds_event_kind kind, struct shred_pool *pool, int pages, int domain,
 		   int victim, int flush)
 {
+	struct shred_thread *thread = shred_thread_current();
+
 	emit((struct shreds_event){ kind, pool->space->number, current->pid, pool->number, pages,
-				    domain, victim, flush });
+				    domain, victim, flush, thread->request.hint, thread->now });
 }

@@ -4,8 +4,9 @@
 #include <linux/mm.h>
 #include <linux/pkeys.h>
 #include <linux/ptrace.h>
+#include <linux/smv_twins.h>
+#include <asm/inspection.h>
 #include <asm/isolation.h>
-#include <asm/pkru.h>
 #include <asm/tlbflush.h>
 
 #include "arch.h"
@@ -18,11 +19,6 @@
 
 /* Linux's tlb_single_page_flush_ceiling: it flushes the whole PCID for a longer range. */
 #define FLUSH_CEILING_PAGES	pf_auto_flush_pages(true)
-
-static u32 pkru_bits(int key)
-{
-	return (PKRU_AD_BIT | PKRU_WD_BIT) << key * PKRU_BITS_PER_PKEY;
-}
 
 static pteval_t pte_bits(int key)
 {
@@ -42,10 +38,10 @@ static unsigned long unused_keys(struct mm_struct *mm)
 	return keys;
 }
 
-static void close_if_running(void *space)
+static void close_if_running(void *mm)
 {
-	if (current->mm == ((struct shred_space *)space)->mm)
-		shred_arch_close(space);
+	if (current->mm == mm)
+		shred_arch_close(mm);
 }
 
 int shred_arch_reserve(struct shred_space *space, int wanted)
@@ -63,26 +59,20 @@ int shred_arch_reserve(struct shred_space *space, int wanted)
 
 		keys &= ~BIT(key);
 		space->tags[i] = key;
-		closed |= pkru_bits(key);
+		closed |= shred_pkru_bits(key);
 		mm_set_pkey_allocated(mm, key);
 		mm->context.reserved_pkeys |= BIT(key);
 	}
 
 	/* Any thread may have these open. One that is off its core loses them at the switch. */
 	WRITE_ONCE(mm->context.reserved_pkru, closed);
-	on_each_cpu(close_if_running, space, true);
+	on_each_cpu(close_if_running, mm, true);
 	return count;
 }
 
-/* The program's own keys keep their bits. */
-void shred_arch_open(struct shred_space *space, int tag)
+int shred_arch_guard_rights(struct mm_struct *mm)
 {
-	wrpkru((rdpkru() | space->mm->context.reserved_pkru) & ~pkru_bits(tag));
-}
-
-void shred_arch_close(struct shred_space *space)
-{
-	wrpkru(rdpkru() | space->mm->context.reserved_pkru);
+	return inspection_start(mm);
 }
 
 /*
@@ -105,14 +95,24 @@ void shred_arch_tag_extent(struct shred_extent *extent, int tag)
 	struct vm_area_struct *vma = extent->vma;
 	unsigned long index;
 
+	extent->tag = tag;
 	for_each_set_bit(index, extent->mapped, extent->page_count)
 		tag_page(vma->vm_mm, vma->vm_start + index * PAGE_SIZE, tag);
 }
 
-/* No flush is needed: a TLB that caught the lock key loses it at the fault that it causes. */
-void shred_arch_tag_new_page(struct shred_extent *extent, unsigned long addr, int tag)
+/* The twins share the PTEs, which keep their key while the pool is in none of them. */
+void shred_arch_link_extent(struct shred_extent *extent, struct smv_root *twin, int tag)
 {
-	tag_page(extent->vma->vm_mm, addr, tag);
+	if (extent->tag != tag)
+		shred_arch_tag_extent(extent, tag);
+	for_each_slot(addr, extent)
+		set_pmd(smv_twin_pmd(twin, addr), pmdp_get(pmd_off(twin->mm, addr)));
+}
+
+/* No flush is needed: a TLB that caught the lock key loses it at the fault that it causes. */
+void shred_arch_tag_new_page(struct shred_extent *extent, unsigned long addr)
+{
+	tag_page(extent->vma->vm_mm, addr, extent->tag);
 }
 
 /* From the first mapped page to the last. Each call of Linux's is one shootdown. */
@@ -122,8 +122,14 @@ static bool flush_span(struct shred_extent *extent, bool unless_large)
 	unsigned long last = find_last_bit(extent->mapped, extent->page_count);
 	struct vm_area_struct *vma = extent->vma;
 
-	if (last == extent->page_count)
-		return true;
+	/* The first page may have been mapped between the two scans. */
+	if (last == extent->page_count || first > last) {
+		if (!shred_space_has_twins(extent->pool->space))
+			return true;
+		/* A walk cache may have the link, and an invalidation of any page empties it. */
+		first = 0;
+		last = 0;
+	}
 	if (unless_large && last >= first + FLUSH_CEILING_PAGES)
 		return false;
 

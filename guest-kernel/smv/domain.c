@@ -114,6 +114,7 @@ unsigned long smv_find_slots(struct mm_struct *mm, unsigned long bytes)
 			return -ENOMEM;
 	}
 }
+EXPORT_SYMBOL_GPL(smv_find_slots);
 
 /* One VMA. Before mmap_lock is released, the caller fills the rest of its slots. */
 int smv_domain_place(struct mm_struct *mm, struct smv_domain *domain, unsigned long start,

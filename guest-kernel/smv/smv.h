@@ -26,6 +26,7 @@
 #include <linux/mmu_notifier.h>
 #include <linux/ratelimit.h>
 #include <linux/smv.h>
+#include <linux/smv_twins.h>
 #include <linux/xarray.h>
 #include <pinfold/smv.h>
 
@@ -86,7 +87,7 @@ struct smv_space {
 /**
  * struct smv_view - a set of rights, and the tables that enforce them
  * @root: Has no table until a thread is bound.
- * @space: The owner.
+ * @space: The owner, or NULL if this is a twin.
  * @private: For the space's layer, if it has one.
  * @id: A killed view's may be another's by now.
  * @users: Tasks that run in it, or have bound their next thread to it.
@@ -153,7 +154,6 @@ int smv_domain_create(struct smv_space *space, unsigned int common);
 int smv_domain_copy(struct smv_space *space, const struct smv_domain *from);
 int smv_domain_kill(struct smv_space *space, struct smv_domain *domain);
 struct vm_area_struct *smv_domain_next_vma(struct smv_domain *domain, struct vma_iterator *vmi);
-unsigned long smv_find_slots(struct mm_struct *mm, unsigned long bytes);
 int smv_domain_place(struct mm_struct *mm, struct smv_domain *domain, unsigned long start,
 		     unsigned long bytes, unsigned long prot);
 long smv_domain_map(struct smv_space *space, struct smv_domain *domain, unsigned long bytes,
@@ -174,6 +174,7 @@ void smv_unload(struct smv_view *view);
 
 /* tables.c */
 int smv_tables_watch(struct smv_space *space);
+void smv_tables_init(struct smv_view *view, struct mm_struct *mm);
 int smv_tables_prepare(struct smv_view *view);
 void *smv_table_get(struct smv_view *view, unsigned long key);
 void smv_tables_forget(struct smv_view *view, struct smv_domain *domain);

@@ -68,7 +68,7 @@ int smv_space_init(unsigned int common, u32 id)
 	if (mm->smv)
 		return -EEXIST;
 	/* Another thread would stay outside all views, and a view's links would miss a retag. */
-	if (!current_is_single_threaded() || mm->isolation)
+	if (!current_is_single_threaded() || mm->isolation || mm->smv_twins)
 		return -EBUSY;
 
 	err = attach(mm);

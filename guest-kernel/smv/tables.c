@@ -25,6 +25,13 @@ static void flush(struct mm_struct *mm, unsigned long start, unsigned long end)
 		flush_tlb_range(&vma, start, end);
 }
 
+void smv_tables_init(struct smv_view *view, struct mm_struct *mm)
+{
+	view->root.mm = mm;
+	mutex_init(&view->lock);
+	mt_init_flags(&view->tables, MT_FLAGS_USE_RCU);
+}
+
 int smv_tables_prepare(struct smv_view *view)
 {
 	guard(mutex)(&view->lock);
@@ -56,8 +63,6 @@ void smv_tables_free(struct smv_view *view)
 	unsigned long key = 0;
 	pte_t *table;
 
-	scoped_guard(spinlock, &view->space->shadow_lock)
-		list_del(&view->in_shadowing);
 	if (view->root.pgd)
 		smv_arch_root_free(&view->root);
 	mt_for_each(&view->tables, table, key, ULONG_MAX)

@@ -18,11 +18,9 @@ static struct smv_view *add(struct smv_space *space, struct xa_limit ids)
 		kfree(view);
 		return ERR_PTR(err == -EBUSY ? -ENOSPC : err);
 	}
-	view->root.mm = space->mm;
+	smv_tables_init(view, space->mm);
 	view->space = space;
-	mutex_init(&view->lock);
 	xa_init(&view->rights);
-	mt_init_flags(&view->tables, MT_FLAGS_USE_RCU);
 	view->ordinary = smv_access_of(smv_rights(view, SMV_ORDINARY));
 	INIT_LIST_HEAD(&view->in_killed);
 	INIT_LIST_HEAD(&view->in_shadowing);
@@ -109,6 +107,8 @@ void smv_view_free(struct smv_view *view)
 	smv_unload(view);
 	scoped_guard(mutex, &view->space->list_lock)
 		list_del(&view->in_all);
+	scoped_guard(spinlock, &view->space->shadow_lock)
+		list_del(&view->in_shadowing);
 	smv_tables_free(view);
 	xa_destroy(&view->rights);
 	list_del(&view->in_killed);

@@ -29,6 +29,12 @@ int shred_exit(void);
  */
 int shred_call(int pool, void (*fn)(void *), void *arg);
 
+/*
+ * Give the policy a number from 0 to INT_MAX with this thread's next entry, and with no later one.
+ * Its meaning is the policy's to define. It can change what a program costs, and nothing else.
+ */
+void shred_hint(int hint);
+
 /* Zeroed memory in the current shred's pool; or NULL, with errno EPERM or ENOMEM. */
 void *spool_alloc(size_t size);
 /* Wipe and free. Anything but NULL or a block of the current pool only sets errno. */

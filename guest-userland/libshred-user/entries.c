@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <shred.h>
 
+#include "hint.h"
 #include "hit.h"
 #include "state.h"
 #include "thread.h"
@@ -50,6 +51,9 @@ void shred_watch_threads(void) {
 }
 
 static __attribute__((cold, noinline)) bool watch_thread(void) {
+  static atomic_uint threads;
+
+  if (!shred_self.number) shred_self.number = ++threads;
   return shred_self.is_watched = !pthread_setspecific(watcher, &shred_self);
 }
 
@@ -65,6 +69,7 @@ static __attribute__((noinline)) int enter(int number) {
   if (!shred_self.is_watched && !watch_thread()) return -ENOMEM;
 
   shred_self.is_busy = true;
+  shred_self.hint = take_hint();
   atomic_signal_fence(memory_order_seq_cst);
   struct pool *pool = shred_find_pool(number);
   int domain = VISITING;

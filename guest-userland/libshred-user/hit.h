@@ -6,6 +6,7 @@
 #include <sys/rseq.h>
 
 #include "keys.h"
+#include "thread.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -23,6 +24,9 @@ static inline struct pf_request request_for(struct keys *keys, struct pool *pool
       .held = held,
       .pages = pool->pages,
       .core = this_core(),
+      .thread = shred_self.number,
+      .hint = shred_self.hint,
+      .now = UNLIKELY(shred_settings.policy.timed) ? shred_keys_read_clock() : 0,
       .history = &pool->history,
       .process = &keys->process,
       .domain_count = keys->domain_count,
@@ -56,7 +60,8 @@ static inline unsigned pin_held(struct keys *keys, struct pool *pool, int held) 
     others = atomic_fetch_add(&domain->pins, pin = SHARED);
   }
   if (LIKELY(others < MOVING && domain->owner == pool) &&
-      (UNLIKELY(others) || LIKELY(shred_settings.policy.place(&request).domain == held))) {
+      (LIKELY(shred_settings.policy.sticky) || others ||
+       shred_settings.policy.place(&request).domain == held)) {
     tell_opened(keys, &request, held);
     return pin;
   }

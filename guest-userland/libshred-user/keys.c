@@ -7,6 +7,7 @@
 #include <pinfold/marker.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "hit.h"
@@ -48,8 +49,10 @@ static bool take_keys(struct keys *keys) {
   shred_change_settings(closed);
   membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
   for (int domain = 0; domain <= MAX_DOMAINS; domain++) keys->shown[domain].pool = PF_NO_POOL;
-  keys->process = (struct pf_process){
-      .cores = sysconf(_SC_NPROCESSORS_ONLN), .keys = true, .random = shred_settings.seed};
+  keys->process = (struct pf_process){.cores = sysconf(_SC_NPROCESSORS_ONLN),
+                                      .keys = true,
+                                      .random = shred_settings.seed,
+                                      .domains_per_space = count};
   keys->domain_count = count;
   return true;
 }
@@ -83,6 +86,7 @@ static void retag(struct keys *keys, struct pool *pool, int domain) {
   if (domain != PF_NO_DOMAIN) {
     keys->domains[domain].owner = pool;
     keys->shown[domain].pool = pool->number;
+    pool->has_held = true;
     pool->history.domain = domain;
   }
   pool->domain = domain;
@@ -139,6 +143,39 @@ static bool falls_back(struct keys *keys) {
   return false;
 }
 
+static struct pf_choice checked(struct keys *keys, const struct pf_request *request,
+                                struct pf_choice choice, unsigned pinned) {
+  const char *objection = objection_to(keys, choice, request->held, pinned);
+
+  if (objection) {
+    shred_die("the policy answered %d for pool %d on core %u, but %s", choice.domain, request->pool,
+              request->core, objection);
+  }
+  return choice;
+}
+
+// Linux flushes for each pool, so this saves nothing here. The policy decides as in the driver.
+static void tag_ahead(struct keys *keys, struct pf_request request) {
+  int taken[PF_MAX_AHEAD], count = 0;
+
+  while (count < PF_MAX_AHEAD) {
+    const int number = policy->ahead(&request);
+    struct pool *pool = number < 0 ? NULL : shred_known_pool(number);
+
+    if (!pool || !pool->has_held || pool->domain != PF_NO_DOMAIN) break;
+    // Its pages may be open to visitors.
+    if (shred_settings.eviction_rate < 100) break;
+    const unsigned pinned = show_pins(keys);
+    request = request_for(keys, pool, PF_NO_DOMAIN);
+    request.is_ahead = true;
+    const int domain = checked(keys, &request, policy->place(&request), pinned).domain;
+    if (domain < 0 || !move(keys, pool, domain)) break;
+    keys->domains[taken[count++] = domain].pins += SHARED;
+    tell_opened(keys, &request, domain);
+  }
+  while (count--) keys->domains[taken[count]].pins -= SHARED;
+}
+
 // Returns the domain that it has pinned, or what stands in place of one.
 static int place(struct keys *keys, struct pool *pool, bool is_next) {
   const int held = pool->domain;
@@ -154,17 +191,15 @@ static int place(struct keys *keys, struct pool *pool, bool is_next) {
   if (!joins && !is_next) return MUST_WAIT;
 
   const struct pf_request request = request_for(keys, pool, held);
-  const struct pf_choice choice = joins ? pf_answer(held) : policy->place(&request);
-  const char *objection = objection_to(keys, choice, held, pinned);
+  const bool stays = joins || (held != PF_NO_DOMAIN && policy->sticky);
+  const struct pf_choice choice =
+      checked(keys, &request, stays ? pf_answer(held) : policy->place(&request), pinned);
 
-  if (objection) {
-    shred_die("the policy answered %d for pool %d on core %u, but %s", choice.domain, pool->number,
-              request.core, objection);
-  }
   if (choice.domain < 0) return choice.domain;
   if (choice.domain != held && !move(keys, pool, choice.domain)) return OVERTAKEN;
   keys->domains[choice.domain].pins += SHARED;
   tell_opened(keys, &request, choice.domain);
+  if (policy->ahead && choice.domain != held) tag_ahead(keys, request);
   return choice.domain;
 }
 
@@ -237,6 +272,13 @@ void shred_keys_unpin(struct pool *pool, int domain, unsigned pin) {
   }
   wake(keys, NULL);
   pthread_mutex_unlock(&keys->lock);
+}
+
+unsigned shred_keys_read_clock(void) {
+  struct timespec now;
+
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000000U + now.tv_nsec;
 }
 
 void shred_keys_give_back(void) {

@@ -62,6 +62,9 @@ void shred_keys_unpin(struct pool *pool, int domain, unsigned pin);
 // For the first thread in line, after a pin has gone.
 void shred_keys_wake(void);
 
+// For a request.
+unsigned shred_keys_read_clock(void);
+
 // In a child of fork(), which has no pools.
 void shred_keys_give_back(void);
 

@@ -5,6 +5,7 @@ policies = get_option('policies')
 libshred_user = static_library(
   'shred-user',
   f'../arch/@arch@/shred_call.S',
+  '../libshred/hint.c',
   '../libshred/spool.c',
   'blocks.c',
   'children.c',

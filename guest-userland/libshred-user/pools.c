@@ -39,11 +39,11 @@ static void *new_record(size_t bytes) {
 
 struct pool *shred_add_pool(int number) {
   struct pools *pools = shred_settings.pools;
-  struct pool *_Atomic *bucket = &pools->buckets[number % POOL_BUCKETS], *pool;
+  struct pool *_Atomic *bucket = &pools->buckets[number % POOL_BUCKETS];
 
   pthread_mutex_lock(&pools->lock);
   // Another thread may have been first.
-  for (pool = *bucket; pool && pool->number != number;) pool = pool->next_in_bucket;
+  struct pool *pool = shred_known_pool(number);
   if (!pool && (pool = new_record(sizeof *pool))) {
     pool->next_in_bucket = *bucket;
     pool->number = number;

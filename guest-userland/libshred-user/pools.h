@@ -37,6 +37,7 @@ struct pool {
   int number;
   // Under pkeys. It changes under keys->lock.
   atomic_int domain;
+  bool has_held;
   struct pf_history history;
   // Those that have been used.
   atomic_uint pages;
@@ -65,12 +66,17 @@ struct pools {
 
 struct pool *shred_add_pool(int number);
 
-// Makes the pool if need be. Returns NULL without memory.
-static inline struct pool *shred_find_pool(int number) {
+// Returns NULL if there is no such pool yet.
+static inline struct pool *shred_known_pool(int number) {
   struct pool *pool = shred_settings.pools->buckets[(unsigned)number % POOL_BUCKETS];
 
   while (pool && pool->number != number) pool = pool->next_in_bucket;
-  return pool ?: shred_add_pool(number);
+  return pool;
+}
+
+// Makes the pool if need be. Returns NULL without memory.
+static inline struct pool *shred_find_pool(int number) {
+  return shred_known_pool(number) ?: shred_add_pool(number);
 }
 
 // Gives all of the pool's pages a key, SHUT or OPEN_TO_ALL.

@@ -12,6 +12,8 @@ struct thread {
   volatile bool is_busy;
   // It will leave its shred if it ends in one.
   bool is_watched;
+  // What the policy is told of it, and of its entry.
+  unsigned number, hint;
   // The pool that it has open, or NULL.
   struct pool *pool;
   // The domain that it has pinned for that, or VISITING; and the kind of its pin.

@@ -2,6 +2,7 @@
 libshred = static_library(
   'shred',
   f'../arch/@arch@/shred_call.S',
+  'hint.c',
   'shred.c',
   'spool.c',
   include_directories: includes,

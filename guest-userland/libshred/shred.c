@@ -8,10 +8,12 @@
 #include <shred.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "directory.h"
+#include "hint.h"
 #include "state.h"
+#include "system_call.h"
 #include "unprotected.h"
 
 struct shred_driver shred_driver = {.device = -1};
@@ -34,13 +36,23 @@ __attribute__((constructor(101))) static void open_device(void) {
   pthread_atfork(NULL, NULL, forget_watch);
 }
 
-static int enter(int pool, unsigned long request, uintptr_t argument) {
-  if (shred_driver.device < 0) return -ENODEV;
-  if (ioctl(shred_driver.device, request, argument)) return -errno;
-  if (!watched) {
-    ioctl(shred_driver.device, SHREDS_WATCH, &shred_key);
-    watched = true;
-  }
+static __attribute__((cold, noinline)) int fail(int err) {
+  errno = -err;
+  return err;
+}
+
+static __attribute__((cold, noinline)) void watch(void) {
+  ioctl(shred_driver.device, SHREDS_WATCH, &shred_key);
+  watched = true;
+}
+
+static inline int enter(int pool, unsigned long request, uintptr_t argument) {
+  const int device = shred_driver.device;
+
+  if (device < 0) return -ENODEV;
+  const int err = system_call(SYS_ioctl, device, request | SHREDS_HINTED, argument, take_hint());
+  if (err) return fail(err);
+  if (!watched) watch();
   shred_key = SHREDS_KEY(pool);
   return 0;
 }
@@ -57,9 +69,10 @@ int shred_exit(void) {
   // First, since the handlers of signals that have waited run before the call returns.
   uint32_t key = shred_key;
   shred_key = 0;
-  if (!prctl(SHREDS_PRCTL_EXIT, 0, 0, 0, 0)) return 0;
-  if (errno == EBUSY) shred_key = key;
-  return -errno;
+  const int err = system_call(SYS_prctl, SHREDS_PRCTL_EXIT, 0, 0, 0);
+  if (__builtin_expect(!err, 1)) return 0;
+  if (err == -EBUSY) shred_key = key;
+  return fail(err);
 }
 
 int shred_call(int pool, void (*fn)(void *), void *arg) {

@@ -9,9 +9,6 @@ static struct pf_choice place(const struct pf_request *request)
 {
 	int hand = (int)request->process->notes[HAND];
 
-	if (request->held != PF_NO_DOMAIN)
-		return pf_answer(request->held);
-
 	/* After one round no mark is left, unless other cores have made new ones. */
 	for (int step = 0; step < request->domain_count; step++) {
 		struct pf_domain *domain = pf_domain_at(request, hand);
@@ -35,6 +32,7 @@ static void opened(const struct pf_request *request, int domain)
 }
 
 const struct pf_policy PF_POLICY = {
+	.sticky = 1,
 	.place = place,
 	.opened = opened,
 };

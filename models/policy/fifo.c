@@ -9,6 +9,7 @@ static void opened(const struct pf_request *request, int domain)
 }
 
 const struct pf_policy PF_POLICY = {
+	.sticky = 1,
 	.place = pf_place_by_rank,
 	.opened = opened,
 };

@@ -93,7 +93,7 @@ static enum pf_flush cheaper_flush(const struct pf_process *process, unsigned in
 	return PF_FLUSH_ASID;
 }
 
-static APART struct pf_choice evict(const struct pf_request *request)
+static struct pf_choice place(const struct pf_request *request)
 {
 	int victim = choose_victim(request);
 	struct pf_choice choice;
@@ -106,11 +106,6 @@ static APART struct pf_choice evict(const struct pf_request *request)
 	choice.flush = cheaper_flush(request->process,
 				     request->pages + request->domains[victim].pages);
 	return choice;
-}
-
-static struct pf_choice place(const struct pf_request *request)
-{
-	return request->held == PF_NO_DOMAIN ? evict(request) : pf_answer(request->held);
 }
 
 static void learn_gap(unsigned int *own, unsigned int now, int domain_count)
@@ -175,6 +170,7 @@ static void opened(const struct pf_request *request, int domain)
 }
 
 const struct pf_policy PF_POLICY = {
+	.sticky = 1,
 	.place = place,
 	.opened = opened,
 };

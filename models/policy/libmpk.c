@@ -2,6 +2,6 @@
 /* libmpk's key cache, evicting at every miss, which makes it lru. */
 /*
  * Park et al., USENIX ATC 2019. At a lower eviction rate, libmpk serves a miss with page
- * protection, which opens the pool to every thread. Only the replayer can do that.
+ * protection, which opens the pool to every thread. The driver never does that.
  */
 #include "lru.c"

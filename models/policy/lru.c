@@ -8,6 +8,7 @@ static void opened(const struct pf_request *request, int domain)
 }
 
 const struct pf_policy PF_POLICY = {
+	.sticky = 1,
 	.place = pf_place_by_rank,
 	.opened = opened,
 };

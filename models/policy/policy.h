@@ -23,6 +23,8 @@ enum {
 	PF_REFUSE = -3, /* fail the entry with ENOSPC */
 	/* Words of a policy's own for each domain, pool and process. They start as 0. */
 	PF_NOTES = 8,
+	/* How many pools one miss may tag ahead of their use. */
+	PF_MAX_AHEAD = 8,
 };
 
 enum pf_open {
@@ -64,6 +66,8 @@ struct pf_process {
 	unsigned int random;
 	unsigned long long ticks;
 	unsigned int notes[PF_NOTES];
+	/* Domain d is in the address space d / this. To open it, a thread moves there. */
+	int domains_per_space;
 };
 
 /* A host with thousands of domains keeps their ranks in order, to spare a search. */
@@ -77,6 +81,10 @@ struct pf_request {
 	int held;	    /* the domain that the pool owns, or PF_NO_DOMAIN */
 	unsigned int pages; /* that the pool has mapped */
 	unsigned int core;
+	unsigned int thread; /* no two of a process's threads have the same number at one time */
+	unsigned int hint;   /* what shred_hint() gave for the thread's shred, or 0 */
+	unsigned int now;    /* nanoseconds, which wrap after 4 s; 0 unless the policy is .timed */
+	int is_ahead;	     /* nobody has entered the pool: .ahead has named it */
 	struct pf_history *history;
 	struct pf_process *process;
 	int domain_count;
@@ -99,12 +107,22 @@ struct pf_policy {
 	enum pf_flush flush;
 	/* One call at a time in the whole machine, at the price of a lock. */
 	int serial;
+	/* A pool that has a domain keeps it, so .place is not asked. That makes a hit quicker. */
+	int sticky;
+	/* Requests have the time, at the price of reading a clock for each. */
+	int timed;
 	/* Not asked about a pool that is open on another core: that is joined. */
 	struct pf_choice (*place)(const struct pf_request *request);
 	/* The pool is open in @domain. If that is not request->held, it has just moved in. */
 	void (*opened)(const struct pf_request *request, int domain);
 	/* The last core has closed request->held. The answer takes the place of .leave. */
 	enum pf_leave (*closed)(const struct pf_request *request);
+	/*
+	 * The pool has just moved in, and the TLBs are yet to be flushed. Name another that
+	 * is to share that flush, or PF_NO_POOL. If it has had a domain and has none now, it
+	 * goes through .place, .opened and then this, with request->is_ahead.
+	 */
+	int (*ahead)(const struct pf_request *request);
 };
 
 /*

@@ -9,9 +9,6 @@ static struct pf_choice place(const struct pf_request *request)
 	unsigned int count = (unsigned int)request->domain_count;
 	unsigned int domain = request->process->notes[FILLED];
 
-	if (request->held != PF_NO_DOMAIN)
-		return pf_answer(request->held);
-
 	if (domain < count)
 		request->process->notes[FILLED] = domain + 1;
 	else
@@ -20,5 +17,6 @@ static struct pf_choice place(const struct pf_request *request)
 }
 
 const struct pf_policy PF_POLICY = {
+	.sticky = 1,
 	.place = place,
 };

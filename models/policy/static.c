@@ -19,6 +19,7 @@ static void opened(const struct pf_request *request, int domain)
 }
 
 const struct pf_policy PF_POLICY = {
+	.sticky = 1,
 	.place = place,
 	.opened = opened,
 };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* VDom's eviction: a pool goes back to its previous domain, or else as in lru. */
-/* Yuan et al., ASPLOS 2023. VDom can also move to another address space, and this cannot. */
+/* Yuan et al., ASPLOS 2023. Its other half is the driver's further address spaces. */
 #include "policy.h"
 
 static struct pf_choice place(const struct pf_request *request)
@@ -18,6 +18,7 @@ static void opened(const struct pf_request *request, int domain)
 }
 
 const struct pf_policy PF_POLICY = {
+	.sticky = 1,
 	.place = place,
 	.opened = opened,
 };

@@ -10,11 +10,11 @@ namespace pinfold::plugin {
 namespace {
 
 constexpr const char* kKinds[] = {"start",   "end",  "enter", "exit",   "suspend", "resume",
-                                  "migrate", "open", "wait",  "refuse", "close"};
+                                  "migrate", "open", "wait",  "refuse", "close",   "ahead"};
 constexpr const char* kOpens[] = {"entry", "fault"};
 constexpr const char* kFlushes[] = {"auto", "page", "asid", "all"};
 
-static_assert(std::size(kKinds) == SHREDS_EVENT_CLOSE + 1);
+static_assert(std::size(kKinds) == SHREDS_EVENT_AHEAD + 1);
 
 const char* name(std::span<const char* const> names, unsigned index) {
   return index < names.size() ? names[index] : "";
@@ -23,7 +23,7 @@ const char* name(std::span<const char* const> names, unsigned index) {
 }  // namespace
 
 DriverTrace::DriverTrace(const std::string& path) : out_(path) {
-  out_ << "time,core,event,process,thread,pool,pages,domain,victim,how" << std::endl;
+  out_ << "time,core,event,process,thread,pool,pages,domain,victim,how,hint,now" << std::endl;
 }
 
 void DriverTrace::add(Cycles time, unsigned core, const Marker& marker) {
@@ -38,8 +38,12 @@ void DriverTrace::add(Cycles time, unsigned core, const Marker& marker) {
     if (field != SHREDS_EVENT_NONE) out_ << field;
     out_ << ',';
   }
-  out_ << (event.kind == SHREDS_EVENT_START ? name(kOpens, event.how) : name(kFlushes, event.how))
-       << '\n';
+  out_ << (event.kind == SHREDS_EVENT_START ? name(kOpens, event.how) : name(kFlushes, event.how));
+  if (event.kind >= SHREDS_EVENT_OPEN) {
+    out_ << ',' << event.hint << ',' << event.now << '\n';
+  } else {
+    out_ << ",,\n";
+  }
 }
 
 void DriverTrace::mark_region(const std::string& region, bool begins) {

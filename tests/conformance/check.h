@@ -70,6 +70,8 @@ uint32_t pattern(int pool, size_t word);
 
 int core_count(void);
 int domain_count(void);
+// A pool that has no domain is then in no address space that a shred has run in.
+bool has_further_address_spaces(void);
 bool policy_is(const char *name);
 // "driver", "pkeys" or "mprotect".
 bool mechanism_is(const char *name);

@@ -86,6 +86,7 @@ CASE(26, own_keys,
   CHECK(allocate_all(0) == KEYS - 2 - reserved && read_denied(secret));
 
   // The documented failure: the instruction is not privileged. A switch closes the keys again.
+  if (has_further_address_spaces()) return;
   int tries = 0;
   for (open_all_keys(); read_denied(secret); open_all_keys()) CHECK(++tries < 3);
   CHECK(status_of(take_the_core) == 0);
@@ -103,12 +104,12 @@ CASE(152, own_rights, "entries and exits leave the rights to a program's own key
 }
 
 CASE(153, rights_write, "no instruction that user code can run opens a pool") {
-  // A pool that is shut in user mode has no key to open.
-  const bool keeps_key = !policy_is("eager") && !policy_is("released");
+  // Where a pool without a domain is not mapped at all, it has no key to open.
+  const bool unmaps = in_user_mode() || has_further_address_spaces();
+  const bool has_key = !unmaps || !(policy_is("eager") || policy_is("released"));
 
-  if (in_user_mode() && policy_is("user")) skip("it depends on the policy");
-  expect_failure(HAS_KEYS && (mechanism_is("driver") || (mechanism_is("pkeys") && keeps_key)),
-                 "WRPKRU is not privileged");
+  if (unmaps && policy_is("user")) skip("it depends on the policy");
+  expect_failure(HAS_KEYS && !mechanism_is("mprotect") && has_key, "WRPKRU is not privileged");
   secret = make_secret(A, 64);
   // A context switch may close the keys again.
   for (int tries = 0; tries < 3; tries++) {

@@ -50,15 +50,22 @@ int domain_count(void) {
   return info.domains;
 }
 
-bool policy_is(const char *name) {
-  if (in_user_mode()) return !strcmp(basename(getenv("SHRED_POLICY") ?: ""), name);
-
+static bool parameter_is(const char *path, const char *value) {
   char text[64];
-  FILE *file = fopen("/sys/module/shreds/parameters/policy", "r");
+  FILE *file = fopen(path, "r");
 
   if (!file || fscanf(file, "%63s", text) != 1) abort();
   fclose(file);
-  return strcmp(text, name) == 0;
+  return strcmp(text, value) == 0;
+}
+
+bool has_further_address_spaces(void) {
+  return !in_user_mode() && !parameter_is("/sys/module/shreds/parameters/address_spaces", "1");
+}
+
+bool policy_is(const char *name) {
+  if (in_user_mode()) return !strcmp(basename(getenv("SHRED_POLICY") ?: ""), name);
+  return parameter_is("/sys/module/shreds/parameters/policy", name);
 }
 
 void need_pools(int count) {

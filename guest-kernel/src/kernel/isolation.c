@@ -3,6 +3,7 @@
 
 #include <linux/export.h>
 #include <linux/isolation.h>
+#include <linux/isolation_shortcut.h>
 #include <linux/sched/task.h>
 #include <linux/smv.h>
 
@@ -21,4 +22,9 @@ bool isolation_guards(struct task_struct *task)
 		return false;
 	hook = READ_ONCE(task->mm->isolation);
 	return (hook && !hook->unprotected) || mm_has_views(task->mm);
+}
+
+asmlinkage bool isolation_shortcut(struct task_struct *task, struct pt_regs *regs, int nr)
+{
+	return __isolation_shortcut(task, regs, nr);
 }

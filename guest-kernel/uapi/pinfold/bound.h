@@ -19,6 +19,8 @@
  * EOPNOTSUPP: the policy is "none".
  */
 #define SHREDS_BOUND_ENTER	1
+/* The same with SHREDS_HINTED. */
+#define SHREDS_BOUND_ENTER_HINTED	0x81
 /* The rest serve every shred, bound or not. This is SHREDS_ALLOC, and returns the address. */
 #define SHREDS_BOUND_ALLOC	2
 /* As SHREDS_FREE. */

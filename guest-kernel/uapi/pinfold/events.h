@@ -20,6 +20,8 @@ enum shreds_event_kind {
 	SHREDS_EVENT_WAIT,
 	SHREDS_EVENT_REFUSE,
 	SHREDS_EVENT_CLOSE,
+	/* After an open: this pool has moved in too, and nobody has it open. */
+	SHREDS_EVENT_AHEAD,
 };
 
 #define SHREDS_EVENT_NONE	(-1)
@@ -34,6 +36,9 @@ struct shreds_event {
 	__s32 domain;
 	__s32 victim;
 	__s32 how;	/* at a start an enum pf_open, and with a retag an enum pf_flush */
+	/* With a decision, what a policy is told. */
+	__u32 hint;
+	__u32 now;
 };
 
 #endif /* _UAPI_PINFOLD_EVENTS_H */

@@ -42,6 +42,12 @@ struct shreds_alloc {
 /* As SHREDS_ENTER, and lends the thread one of the pool's stacks until it exits. */
 #define SHREDS_CALL	_IOWR(SHREDS_IOC, 2, struct shreds_call)
 
+/*
+ * Added to either of those, or to SHREDS_BOUND_ENTER, this says that the system call's
+ * fourth argument is a hint for the policy. Its lowest 31 bits count.
+ */
+#define SHREDS_HINTED	0x80
+
 /* EPERM: the thread is in no shred. EBUSY: it is still on the secure stack. */
 #define SHREDS_EXIT	_IO(SHREDS_IOC, 3)
 /* The same as a prctl() option, which needs no descriptor and passes any seccomp filter. */

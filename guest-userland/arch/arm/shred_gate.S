@@ -31,7 +31,8 @@
 	bne	.L\name\().site
 	mov	r7, #__NR_prctl
 	shred_constant r0, SHREDS_PRCTL_BOUND
-	mov	r1, #SHREDS_BOUND_ENTER
+	mov	r1, #SHREDS_BOUND_ENTER_HINTED
+	ldr	r3, [sp, #10 * 4 + 8 * 8]
 	svc	0
 .L\name\().site:
 	bl	__shred_switch

@@ -26,7 +26,8 @@
 	jnz	.L\name\().site
 	mov	$__NR_prctl, %eax
 	mov	$SHREDS_PRCTL_BOUND, %edi
-	mov	$SHREDS_BOUND_ENTER, %esi
+	mov	$SHREDS_BOUND_ENTER_HINTED, %esi
+	mov	%r8d, %r10d
 	syscall
 .L\name\().site:
 	lea	\start(%rip), %rcx

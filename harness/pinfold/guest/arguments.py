@@ -21,7 +21,7 @@ def _option_checker(workload: Path) -> Path:
     folders = [
         source(COMMON),
         *([source(APPS_COMMON)] if workload in sources.applications().values() else []),
-        *(source(f"guest-userland/{n}") for n in ("libshred", "option-checker")),
+        source("guest-userland/option-checker"),
     ]
 
     def build(into: Path) -> None:
@@ -31,7 +31,7 @@ def _option_checker(workload: Path) -> Path:
             "-D_GNU_SOURCE",
             "-ffunction-sections",
             "-Wl,--gc-sections,--wrap=main,--wrap=exit",
-            # It ends before any call of libsmv.
+            # It ends before any call of our libraries.
             "-Wl,--unresolved-symbols=ignore-all",
             "-static",
             # Nor does it need a compartment's image.

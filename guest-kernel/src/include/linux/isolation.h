@@ -44,6 +44,9 @@ struct pt_regs;
  *	nothing.
  * @reaches: True if @addr is in memory that those rights open.
  * @leave: Give them up. Returns 0 or a negative errno.
+ * @shortcut: Optional. The task has made the system call @nr, an ioctl() or a
+ *	prctl() that nothing traces or filters. Interrupts are still off. Return
+ *	true if the call is done, and @regs has its result.
  * @release: The task is leaving its mm. Called before the kernel writes to the
  *	robust list and clear_child_tid, which user space can aim anywhere.
  */
@@ -56,6 +59,7 @@ struct isolation_ops {
 	bool (*active)(struct isolation_task *task);
 	bool (*reaches)(struct isolation_task *task, unsigned long addr);
 	int (*leave)(struct isolation_task *task);
+	bool (*shortcut)(struct isolation_task *task, struct pt_regs *regs, int nr);
 	void (*release)(struct isolation_task *task);
 };
 

@@ -36,6 +36,9 @@ bool __smv_may_advise(struct vm_area_struct *vma, int advice);
 bool __smv_has_domain(struct mm_struct *mm, unsigned int id);
 vm_fault_t __smv_fill(struct vm_area_struct *vma, unsigned long addr, unsigned int fault_flags);
 void __smv_table_freed(struct mm_struct *mm, unsigned long addr, unsigned int shift);
+void __smv_twins_exit_mm(struct mm_struct *mm);
+vm_fault_t __smv_twin_fill(struct vm_area_struct *vma, unsigned long addr);
+void __smv_twins_table_freed(struct mm_struct *mm, unsigned long addr, unsigned int shift);
 
 /* ARM only. */
 void smv_flush_tlb_range(unsigned long start, unsigned long end);
@@ -46,16 +49,27 @@ static inline bool mm_has_views(struct mm_struct *mm)
 	return IS_ENABLED(CONFIG_SMV) && unlikely(READ_ONCE(mm->smv));
 }
 
-static inline bool task_has_view(struct task_struct *task)
+/* These two count the twins of <linux/smv_twins.h> as well as views. */
+static inline bool mm_has_roots(struct mm_struct *mm)
+{
+	return mm_has_views(mm) || (IS_ENABLED(CONFIG_SMV) && unlikely(READ_ONCE(mm->smv_twins)));
+}
+
+static inline bool task_has_root(struct task_struct *task)
 {
 	return IS_ENABLED(CONFIG_SMV) && unlikely(task->smv_root);
+}
+
+static inline bool task_has_view(struct task_struct *task)
+{
+	return task_has_root(task) && task->smv_root->mm->smv;
 }
 
 /* Switching. A NULL root stands for the mm's own. */
 
 static inline struct smv_root *smv_root_for(struct mm_struct *mm, struct task_struct *task)
 {
-	return task && task_has_view(task) && task->smv_root->mm == mm ? task->smv_root : NULL;
+	return task && task_has_root(task) && task->smv_root->mm == mm ? task->smv_root : NULL;
 }
 
 static inline struct smv_root *smv_loaded_root(void)
@@ -98,6 +112,8 @@ static inline void smv_exit_mm(struct mm_struct *mm)
 {
 	if (mm_has_views(mm))
 		__smv_exit_mm(mm);
+	else if (mm_has_roots(mm))
+		__smv_twins_exit_mm(mm);
 }
 
 /* @child has its mm, and has not run. */
@@ -155,10 +171,11 @@ static inline bool smv_child_inherits(struct vm_area_struct *vma, struct mm_stru
 static inline vm_fault_t smv_fill(struct vm_area_struct *vma, unsigned long addr,
 				  unsigned int fault_flags, vm_fault_t result)
 {
-	if (!task_has_view(current) ||
+	if (!task_has_root(current) ||
 	    result & (VM_FAULT_ERROR | VM_FAULT_RETRY | VM_FAULT_COMPLETED))
 		return 0;
-	return __smv_fill(vma, addr, fault_flags);
+	return task_has_view(current) ? __smv_fill(vma, addr, fault_flags) :
+					__smv_twin_fill(vma, addr);
 }
 
 /* The table that maps 1 << @shift bytes at @addr will be freed after the next TLB flush. */
@@ -166,6 +183,8 @@ static inline void smv_table_freed(struct mm_struct *mm, unsigned long addr, uns
 {
 	if (mm_has_views(mm))
 		__smv_table_freed(mm, addr, shift);
+	else if (mm_has_roots(mm))
+		__smv_twins_table_freed(mm, addr, shift);
 }
 
 #endif /* _LINUX_SMV_H */

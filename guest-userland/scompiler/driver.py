@@ -13,6 +13,10 @@ BASELINE = "-fshred-baseline"
 _STAGES = "globaldce,shred-check,default<O2>,shred-harden,globaldce"
 _STOPS_BEFORE_LINK = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"}
 _BITCODE = b"BC\xc0\xde"
+# WRPKRU and XRSTOR.
+_RIGHTS_WRITE = rb"\x0f(?:\x01\xef|\xae[\x28-\x2f\x68-\x6f\xa8-\xaf])"
+# How many other orders of the sections to try, if a distance in the code spells one of those.
+_LAYOUTS, _SHUFFLED = 4, (".text", ".rodata", ".data", ".bss")
 _CALLS = ("R_X86_64_PLT32", "R_ARM_CALL", "R_ARM_JUMP24")
 
 
@@ -39,6 +43,36 @@ def _foreign_calls(clang: str, machine_code: str) -> list[str]:
     return sorted(called.intersection(symbols))
 
 
+def _stray_rights_writes(clang: str, program: str) -> list[str]:
+    """Return where bytes spell a rights write that the kernel could not disarm.
+
+    It can disarm one that is an instruction, and one whose last two bytes are.
+    """
+    import re
+    import struct
+    import subprocess
+
+    with open(program, "rb") as file:
+        data = file.read()
+    if data[:5] != b"\x7fELF\x02" or data[18:20] != b"\x3e\0":
+        return []
+    table, size, count = struct.unpack_from("<Q14xHH", data, 32)
+    segments = [struct.unpack_from("<IIQQ8xQ", data, table + size * n) for n in range(count)]
+    stray = []
+    for kind, flags, offset, address, length in segments:
+        is_code = kind == 1 and flags & 1
+        for found in re.finditer(_RIGHTS_WRITE, data[offset : offset + length] * is_code):
+            at = address + found.start()
+            # A disassembly that starts amiss is back in step after a few instructions.
+            span = [f"--start-address={max(address, at - 256)}", f"--stop-address={at + 3}"]
+            command = [clang.replace("clang", "llvm-objdump"), "-d", *span, program]
+            listing = subprocess.check_output(command, text=True).rstrip()
+            if not re.search(rf"(\t(wrpkru|xrstor).*|\n *{at + 1:x}: 01 ef .*)$", listing):
+                functions = re.findall(r"<(.*)>:\n", listing)
+                stray.append(f"{at:#x}, in {functions[-1]}" if functions else f"{at:#x}")
+    return stray
+
+
 def _is_in_lto(word: str) -> bool:
     if not os.path.isfile(word):
         return False
@@ -46,7 +80,7 @@ def _is_in_lto(word: str) -> bool:
         return word.endswith((".c", ".i")) or file.read(len(_BITCODE)) == _BITCODE
 
 
-def _link(command: list[str], folder: str, libshred: str, views: list[str]) -> int:
+def _link(command: list[str], folder: str, libshred: str, views: list[str], layout: int = 0) -> int:
     import subprocess
     import tempfile
 
@@ -62,6 +96,7 @@ def _link(command: list[str], folder: str, libshred: str, views: list[str]) -> i
             *("--undefined=__ehdr_start", "--undefined=_end"),
             # The driver keeps a library's sites and seals for as long as the process lives.
             *(["-znodelete"] if "-shared" in command else []),
+            *(f"--shuffle-sections={name}*={layout}" for name in _SHUFFLED if layout),
             *libraries,
         ]
         passed_on = _optional(*(word for each in linker for word in ("-Xlinker", each)))
@@ -75,21 +110,31 @@ def _link(command: list[str], folder: str, libshred: str, views: list[str]) -> i
             again = [command[0], machine_code, *rest, *by_gnu_ld, *views, *libraries]
             done = subprocess.run(again, stderr=subprocess.PIPE, check=False)
             said = said.partition(b"ld.lld: error")[0] + done.stderr
-        sys.stderr.buffer.write(said)
+        sys.stderr.buffer.write(said if done.returncode or not layout else b"")
         if done.returncode or not os.path.exists(machine_code):
             return done.returncode
         with open(machine_code, "rb") as file:
             has_shreds = b"shred_text" in file.read()
         foreign = _foreign_calls(command[0], machine_code) if has_shreds else []
-    for name in foreign:
-        print(
-            f"shred-cc: error: a shred needs {name}() for an operation that the CPU lacks, such as"
-            " one on floating point, and that is not built to run in shreds",
-            file=sys.stderr,
-        )
-    if foreign:
+    can_be_read = has_shreds and os.path.isfile(_output(command))
+    stray = _stray_rights_writes(command[0], _output(command)) if can_be_read else []
+    if stray and not foreign and layout < _LAYOUTS:
+        return _link(command, folder, libshred, views, layout + 1)
+
+    errors = [
+        f"a shred needs {name}() for an operation that the CPU lacks, such as one on floating"
+        " point, and that is not built to run in shreds"
+        for name in foreign
+    ] + [
+        f"the bytes at {place} spell WRPKRU or XRSTOR, and a jump there would open every pool."
+        " Keep the constant that has them in a volatile variable"
+        for place in stray
+    ]
+    for error in errors:
+        print(f"shred-cc: error: {error}", file=sys.stderr)
+    if errors:
         os.remove(_output(command))
-    return bool(foreign)
+    return bool(errors)
 
 
 def _output(command: list[str]) -> str:

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "../libshred/directory.h"
+#include "../libshred/hint.h"
 #include "runtime/layout.h"
 
 #define PAGE 4096
@@ -61,7 +62,7 @@ static int64_t run_unprotected(gate *pass, void *frame, int error, int pool) {
   char *top = take_stack();
 
   if (!top) return -ENOMEM;
-  int64_t result = pass(frame, error, top, pool);
+  int64_t result = pass(frame, error, top, pool, 0);
   return_stack(top);
   return result;
 }
@@ -71,8 +72,8 @@ int __shred_pass(gate *pass, void *frame, int pool) {
   if (pool < 0) return -(errno = EINVAL);
 
   int error = errno;
-  int64_t result =
-      unprotected ? run_unprotected(pass, frame, error, pool) : pass(frame, error, NULL, pool);
+  int64_t result = unprotected ? run_unprotected(pass, frame, error, pool)
+                               : pass(frame, error, NULL, pool, take_hint());
   if (result == -EOPNOTSUPP && note_unprotected()) {
     result = run_unprotected(pass, frame, error, pool);
   }

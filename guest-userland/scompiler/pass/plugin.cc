@@ -3,6 +3,7 @@
 // whole program, runs shred-check, then the optimiser, then shred-harden.
 #include "addresses.h"
 #include "closure.h"
+#include "constants.h"
 #include "flows.h"
 #include "gates.h"
 #include "guards.h"
@@ -60,6 +61,7 @@ void finish(Module &module, Report &report) {
   place_by_heat(module);
   make_gates(module, report);
   harden(module, report);
+  move_constants_out_of_code(module);
   // Without -g, lines were kept only for the messages.
   if (module.debug_compile_units().empty()) StripDebugInfo(module);
 }

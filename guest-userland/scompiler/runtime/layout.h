@@ -22,7 +22,7 @@ _Static_assert(STACK_BYTES == SHREDS_STACK_BYTES && PRCTL_EXIT == SHREDS_PRCTL_E
 enum ending { REFUSED = -1, RETURNED, CALLED_EXIT, CALLED_EXIT_AT_ONCE, CALLED_ABORT };
 
 // `plain_top` is NULL, except under "none".
-typedef int64_t gate(void *frame, int error, void *plain_top, int pool);
+typedef int64_t gate(void *frame, int error, void *plain_top, int pool, unsigned hint);
 
 // Under "none", the directory of heaps. A shred that has a secure stack never reads this.
 extern const struct shreds_listing *__shred_directory __attribute__((visibility("hidden")));

@@ -11,6 +11,9 @@ from pinfold.spec.architecture import NO_KEYS
 
 _MAX_WAITERS = 4
 _VIOLATION = re.compile(r"^\[ *\d+\.\d+\] smv: (thread \d+ in view .*?)\r?$", re.MULTILINE)
+_REFUSED_CODE = re.compile(
+    r"^\[ *\d+\.\d+\] shreds: (.* may not run the code .*?)\r?$", re.MULTILINE
+)
 # Linux refuses at once a request for more memory than the machine has.
 _REFUSED_ALLOCATION = re.compile(
     r"^\[ *\d+\.\d+\] __vm_enough_memory: .* bytes: (\d+) not enough memory", re.MULTILINE
@@ -58,6 +61,7 @@ def why_it_failed(said: Transcript, kernel_log: str, illegal: Mapping[int, str])
         causes.append(f"in a child process, {next(iter(illegal.values()))}")
     if violations := _VIOLATION.findall(kernel_log):
         causes.append(f"last refusal: {violations[-1]}")
+    causes += _REFUSED_CODE.findall(kernel_log)[-1:]
     if said.wanted_keys:
         causes.append(f"it asked for a protection key, and {NO_KEYS}")
     if said.out_of_memory_kills and not _program_ran_out_of_memory(said):

@@ -8,7 +8,7 @@ from pathlib import Path
 from pinfold.build import cache, libsmv, llvm, sysroot
 from pinfold.build.compiler import OWN_FLAGS, arch_folder, includes
 from pinfold.build.steps import step
-from pinfold.spec.architecture import Architecture
+from pinfold.spec.architecture import X86, Architecture
 from pinfold.support import console, processes
 from pinfold.support.sources import source
 
@@ -19,7 +19,9 @@ _COMMAND, _PLUGIN, _OUTSIDE, _FLAGS = "shred-cc", "shreds.so", "liboutside.a", "
 def vanilla_cc(architecture: Architecture) -> list[str]:
     """Clang for the guest, with nothing of ours."""
     target = f"--target={architecture.toolchain.rstrip('-')}"
-    linker = ["--start-no-unused-arguments", "-fuse-ld=lld", "--end-no-unused-arguments"]
+    # On x86, constants that shared a page with code could be run as a write of the rights register.
+    pages = ["-Wl,-z,separate-code"] if architecture is X86 else []
+    linker = ["--start-no-unused-arguments", "-fuse-ld=lld", *pages, "--end-no-unused-arguments"]
     return [llvm.CLANG, target, *architecture.clang_flags, *linker]
 
 

@@ -20,6 +20,7 @@ import write_tables
 
 from pinfold import load, plot
 from pinfold.build.steps import step
+from pinfold.lab import costs
 from pinfold.results.manifest import MANIFEST, OUTLINES
 from pinfold.results.record import Record, Verdict
 from pinfold.selection import Request, select
@@ -46,7 +47,7 @@ FIGURES = {
 # The notebooks draw these. Each has its number of seeds, unless it keeps the experiment's own.
 TABLES = {"cliff": None, "held-out": 3, "same-flush": DEFAULT_SEEDS}
 # These draw their own figures, if they have any.
-SELF_DRAWN = ["mechanisms", "libmpk"]
+SELF_DRAWN = ["mechanisms", "libmpk", "vdom"]
 MACHINES = ["cortex-a7", "cascadelake"]
 APPLICATION_SEEDS, SMV_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 4, 3, 3
 TRACED = ["tenants", "--policy", "forecast", "--", "--tenants", "64", "--requests", "500"]
@@ -118,6 +119,12 @@ def _trace() -> None:
     step([sys.executable, "-m", "pinfold", "run", "--trace", "results/tenants-trace.csv", *TRACED])
 
 
+def _replay_costs() -> None:
+    command = ["calibrate-replay", "-o", costs.CONSTANTS, "--results", "results/validation"]
+    step([sys.executable, "-m", "pinfold", *command])
+    write_tables.write(under="results/validation")
+
+
 def _notebook(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     nbformat.write(nbclient.execute(notebook, cwd=str(path.parent), record_timing=False), path)
@@ -146,6 +153,7 @@ def main(wanted: list[str]) -> None:
             for machine in MACHINES
         },
         "mvee": partial(_paper, "mvee", mvee.PAPER.reproduce, "cascadelake", MVEE_SEEDS),
+        "replay-costs": _replay_costs,
         "tenants-trace": _trace,
         **{
             path.name: partial(_notebook, path)

@@ -9,6 +9,7 @@ folder and a table. The table goes between that line and `<!-- end -->`.
     results/shreds: PART            that part's claims, with a column for each machine
     results/SWEEP: standings        the policies of a tournament
     results/SWEEP: added            the cycles that each series adds to a call, by pools
+    results/SWEEP: kinds            the cycles that a policy adds to a shred, by workload
     results/micro: operations       the cycles of each operation
     results/validation: FILE        the errors in FILE.csv
 
@@ -94,19 +95,23 @@ def _operations(folder: Path) -> pd.DataFrame:
     return each.rename(index="`{}`".format, columns="`{}`".format).reset_index()
 
 
-def _added(folder: Path) -> pd.DataFrame:
+def _added(folder: Path, rows: str, columns: str | None = None) -> pd.DataFrame:
+    """The series, which has the baseline, makes the columns unless another axis is named."""
     _, point = load_experiment(sources.experiments()[folder.name]).points[0]
     option = "--calls" if "--calls" in point.args else "--shreds"
     table = load(folder).query("region != @PROGRAM_REGION")
     series = "policy" if "policy" in table else "workload"
-    cycles = table.pivot_table("cycles", ["pools", SEED], series, sort=False)
+    index = [rows, SEED, *([columns] if columns else [])]
+    cycles = table.pivot_table("cycles", index, series, sort=False)
     added = cycles.sub(cycles.pop("none"), axis=0) / int(point.args[point.args.index(option) + 1])
+    if columns:
+        added = added.reset_index().pivot_table(added.columns[0], index[:2], columns, sort=False)
 
     def text(values: "pd.Series[float]") -> str:
         interval = Interval.of(values)
         return f"{interval.mean:,.0f} ± {interval.margin:,.0f}"
 
-    return added.groupby("pools").agg(text).rename(columns="`{}`".format).reset_index()
+    return added.groupby(rows, sort=False).agg(text).rename(columns="`{}`".format).reset_index()
 
 
 def _errors(file: Path) -> pd.DataFrame:
@@ -132,7 +137,9 @@ def _table(folder: Path, name: str) -> pd.DataFrame:
         case _, "standings":
             return _standings(folder)
         case _, "added":
-            return _added(folder)
+            return _added(folder, "pools")
+        case _, "kinds":
+            return _added(folder, "workload", "machine")
         case _, "operations":
             return _operations(folder)
         case _, "claims":

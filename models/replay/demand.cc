@@ -56,6 +56,10 @@ Step& Demand::add_with_pool(Step::Kind kind, const Row& row, uint32_t index) {
   if (!seen_[step.core]) seen_[step.core] = true;
   step.pool = required(row, kPool);
   step.pages = has_pages_ ? required(row, kPages) : 1;
+  step.thread = row.values[kThread] == kEmpty ? step.core : row.values[kThread];
+  step.hint = std::max(row.values[kHint], 0);
+  // A shred that left its pool untouched led to no decision, and so has no time of its own.
+  step.now = now_ = row.values[kNow] == kEmpty ? now_ : row.values[kNow];
 
   const bool small = step.pool < kSmallNumbers;
   if (small && size_t(step.pool) >= process.small.size()) process.small.resize(step.pool + 1);
@@ -125,6 +129,8 @@ void Demand::add_event(Row& row) {
   switch (const auto event = Event(required(row, kEvent))) {
     case Event::kStart: start(row, required(row, kProcess)); break;
     case Event::kEnd: end(row); break;
+    // It follows from the open before it.
+    case Event::kAhead: break;
     case Event::kEnter:
     case Event::kResume:
     case Event::kMigrate: {

@@ -68,7 +68,7 @@ class alignas(64) Demand {
   std::vector<uint32_t> ended_;
   std::unordered_map<int, uint32_t> indices_;
   int last_number_ = kEmpty;
-  uint32_t last_index_ = 0, pools_ = 0;
+  uint32_t last_index_ = 0, pools_ = 0, now_ = 0;
 };
 
 }  // namespace pinfold::replay

@@ -23,18 +23,19 @@ struct Options {
   std::vector<Entrant> entrants;
 };
 
-const pf_policy* load(const std::string& path) {
+template <typename Object>
+const Object* load(const std::string& path, const char* name) {
   void* library = dlopen(path.c_str(), RTLD_NOW);
-  void* policy = library ? dlsym(library, "pf_chosen_policy") : nullptr;
-  if (!policy) throw std::runtime_error(dlerror());
-  return static_cast<const pf_policy*>(policy);
+  void* object = library ? dlsym(library, name) : nullptr;
+  if (!object) throw std::runtime_error(dlerror());
+  return static_cast<const Object*>(object);
 }
 
 Column column_named(const std::string& name) {
   return Column(std::ranges::find(kColumnNames, name) - kColumnNames.begin());
 }
 
-// "column" and "policy" add one more. "library", "rate" and "recorded" are of the last policy.
+// "column" and "policy" add one more. Those that follow "policy" here are of the last policy.
 Options parse(std::span<char*> arguments) {
   Options o;
   std::string text;
@@ -48,13 +49,19 @@ Options parse(std::span<char*> arguments) {
       {"region", [&] { o.layout.region = text; }},
       {"domains", [&] { o.machine.domains = number(); }},
       {"force_domains", [&] { o.machine.force_domains = number(); }},
+      {"address_spaces", [&] { o.machine.address_spaces = number(); }},
       {"cores", [&] { o.machine.cores = number(); }},
       {"keys", [&] { o.machine.keys = number(); }},
       {"seed", [&] { o.machine.seed = number(); }},
       {"flush", [&] { o.machine.flush = pf_flush(number()); }},
       {"open", [&] { o.machine.open = pf_open(number()); }},
       {"policy", [&] { o.entrants.push_back({text}); }},
-      {"library", [&] { o.entrants.back().policy = load(text); }},
+      {"library", [&] { o.entrants.back().policy = load<pf_policy>(text, "pf_chosen_policy"); }},
+      {"metered",
+       [&] {
+         o.entrants.back().metered = load<pf_policy>(text, "pf_chosen_policy");
+         o.entrants.back().blocks = load<uint64_t>(text, "pf_blocks");
+       }},
       {"rate", [&] { o.entrants.back().eviction_rate = number(); }},
       {"recorded", [&] { o.entrants.back().recorded = number(); }},
   };
@@ -62,6 +69,10 @@ Options parse(std::span<char*> arguments) {
     const size_t equals = argument.find('=');
     text = argument.substr(equals + 1);
     setters.at(argument.substr(0, equals))();
+  }
+  // Times are long, and slow to read.
+  if (std::ranges::none_of(o.entrants, [](const Entrant& each) { return each.policy->timed; })) {
+    std::ranges::replace(o.layout.columns, kNow, kIgnored);
   }
   return o;
 }

@@ -11,10 +11,24 @@
 
 namespace pinfold::replay {
 
-enum Column { kCore, kProcess, kPool, kPages, kDomain, kVictim, kEvent, kHow, kIgnored };
+enum Column {
+  kCore,
+  kProcess,
+  kPool,
+  kPages,
+  kDomain,
+  kVictim,
+  kThread,
+  kHint,
+  kNow,
+  kEvent,
+  kHow,
+  kIgnored
+};
 
 constexpr std::array<std::string_view, kIgnored> kColumnNames = {
-    "core", "process", "pool", "pages", "domain", "victim", "event", "how"};
+    "core",   "process", "pool", "pages", "domain", "victim",
+    "thread", "hint",    "now",  "event", "how"};
 
 enum class Event {
   kEnter,
@@ -28,6 +42,7 @@ enum class Event {
   kRefuse,
   kStart,
   kEnd,
+  kAhead,
 };
 
 // After the values of pf_flush.
@@ -36,7 +51,7 @@ enum How { kAtEntry = 4, kAtFault };
 // In the order of Event, and of How.
 inline constexpr std::string_view kEvents[] = {"enter",   "open",   "close",   "exit",
                                                "suspend", "resume", "migrate", "wait",
-                                               "refuse",  "start",  "end"};
+                                               "refuse",  "start",  "end",     "ahead"};
 inline constexpr std::string_view kHows[] = {"auto", "page", "asid", "all", "entry", "fault"};
 
 constexpr std::span<const std::string_view> words_of(Column column) {

@@ -34,6 +34,13 @@ bool is_zero_fraction(std::string_view text) {
   return text == ".0" || text == ".00" || text == ",0" || text == ",00";
 }
 
+// A name stands for the same number wherever it occurs: its FNV-1a hash.
+int number_for(std::string_view name) {
+  uint32_t hash = 2166136261;
+  for (const unsigned char letter : name) hash = (hash ^ letter) * 16777619;
+  return int(hash >> 1);
+}
+
 }  // namespace
 
 Rows::Rows(std::istream& in, Layout layout)
@@ -124,11 +131,18 @@ std::string_view Rows::field() {
 
 int Rows::value(Column column, std::string_view text) const {
   std::string expected;
-  if (column < kEvent) {
+  if (column == kNow) {
+    uint64_t time = 0;
+    const char* end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data(), end, time);
+    if (error == std::errc() && (rest == end || is_zero_fraction({rest, end}))) return int(time);
+    expected = "a whole number of nanoseconds";
+  } else if (column < kEvent) {
     int number = kEmpty;
     const char* end = text.data() + text.size();
     const char* rest = std::from_chars(text.data(), end, number).ptr;
     if (number >= 0 && (rest == end || is_zero_fraction({rest, end}))) return number;
+    if (column == kThread || column == kHint) return number_for(text);
     expected = "a whole number from 0 to " + std::to_string(INT_MAX);
   } else {
     std::string lower(text);

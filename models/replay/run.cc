@@ -58,7 +58,7 @@ void Run::open(const Step& step, Space& space) {
   compare(step, decision);
   if (step.kind == Step::kWait) return;
   while (decision.domain == PF_WAIT) {
-    space.end_lease();
+    space.end_lease(step);
     decision = space.open(step);
   }
   if (future_) space.set_rank(decision.domain, future_->take_rank());
@@ -84,7 +84,7 @@ void Run::compare(const Step& step, Decision decision) {
 
 Outcome Run::outcome() const {
   Outcome outcome = outcome_;
-  if (paused_) outcome.tally = *paused_;
+  outcome.tally = counted();
   if (!opens_at_entry_) outcome.tally.faults = outcome.tally.opens;
   return outcome;
 }

@@ -19,6 +19,9 @@ struct Entrant {
   unsigned eviction_rate = 100;
   // The kernel recorded the trace under this very policy, so each decision can be compared.
   bool recorded = false;
+  // Another copy of the policy, which counts each basic block of its own that it runs.
+  const pf_policy* metered = nullptr;
+  const uint64_t* blocks = nullptr;
 };
 
 struct Outcome {
@@ -39,6 +42,7 @@ class Run {
   void apply(std::span<const Step> steps);
 
   Outcome outcome() const;
+  const Tally& counted() const { return paused_ ? *paused_ : outcome_.tally; }
 
  private:
   void pause_or_resume();

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "replay/ranking.h"
@@ -16,6 +17,8 @@ struct Machine {
   // For a process whose trace does not tell, or for all if `force_domains`.
   int domains = 11;
   bool force_domains = false;
+  // Each has that many domains.
+  int address_spaces = 1;
   // At least. A trace may show more.
   unsigned cores = 1;
   bool keys = false;
@@ -36,7 +39,7 @@ class Space {
   // The step's core may have nothing open.
   Decision close(const Step& step);
   // Closes what has been open longest, as the driver does for a thread that waits too long.
-  void end_lease();
+  void end_lease(const Step& step);
 
   void prefetch(const Step& step) const {
     if (step.slot < pools_.size()) __builtin_prefetch(&pools_[step.slot]);
@@ -53,6 +56,8 @@ class Space {
     int number = PF_NO_POOL;
     int domain = PF_NO_DOMAIN;
     uint32_t pages = 0;
+    // Its number within an address space, when it last had a domain.
+    int tag = PF_NO_DOMAIN;
     pf_history history{PF_NO_DOMAIN, {}};
   };
   struct Domain {
@@ -60,15 +65,18 @@ class Space {
     uint32_t pins = 0;
   };
   struct Lease {
-    uint32_t core, slot;
+    uint32_t core, slot, thread, hint;
   };
 
   Pool& pool_of(const Step& step);
-  pf_request request_for(Pool& pool, unsigned core);
+  pf_request request_for(Pool& pool, const Lease& lease, uint32_t now);
   pf_flush flush_for(pf_flush chosen) const;
-  Decision move(const Step& step, Pool& pool, pf_choice choice);
-  Decision release(std::vector<Lease>::iterator lease);
-  Decision unpin(Pool& pool, unsigned core);
+  void move(const Step& step, Pool& pool, pf_choice choice);
+  void tag_ahead(const Step& step, const Lease& lease, pf_request request);
+  void flush_moved();
+  void enter_space(uint32_t thread, int domain);
+  Decision release(std::vector<Lease>::iterator lease, uint32_t now);
+  Decision unpin(const Lease& lease, uint32_t now);
   void add_pins(int domain, int pins, uint32_t pages);
   void retag(Pool& pool, int domain);
   bool flush(const Pool& pool, pf_flush how);
@@ -81,6 +89,12 @@ class Space {
   size_t free_;
   // The oldest first.
   std::vector<Lease> leases_;
+  // The pools that one miss has moved, and how each is to be flushed.
+  std::vector<std::pair<const Pool*, pf_flush>> moved_;
+  // Only for a policy that tags ahead: the slots of the pools that have had a domain, by number.
+  std::unordered_map<int, uint32_t> slots_;
+  // Only with several address spaces: the one that each thread is in.
+  std::unordered_map<uint32_t, int> spaces_;
 
   // What the policy sees, with the driver's spare entries on both sides.
   std::vector<pf_domain> padded_;

@@ -54,6 +54,8 @@ struct Step {
   uint32_t pages;
   Decision recorded;
   uint64_t line;
+  // For the policy. A trace that names no threads has one on each core.
+  uint32_t thread = 0, hint = 0, now = 0;
 
   bool needs_domain(bool opens_at_entry) const {
     return kind == kVisit || kind == kOpen || kind == kRefuse ||

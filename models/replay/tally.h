@@ -6,10 +6,11 @@
 
 namespace pinfold::replay {
 
-#define PINFOLD_TALLIES(each)                                                        \
-  each(entries) each(opens) each(faults) each(misses) each(evictions) each(retags)   \
-      each(retagged_pages) each(page_flushes) each(flushed_pages) each(asid_flushes) \
-          each(full_flushes) each(waits) each(refusals) each(unprotected)
+#define PINFOLD_TALLIES(each)                                                                \
+  each(entries) each(opens) each(faults) each(misses) each(evictions) each(retags)           \
+      each(retagged_pages) each(page_flushes) each(flushed_pages) each(asid_flushes)         \
+          each(full_flushes) each(waits) each(refusals) each(unprotected) each(tagged_ahead) \
+              each(space_switches) each(policy_blocks)
 
 struct Tally {
 #define PINFOLD_FIELD(name) uint64_t name = 0;

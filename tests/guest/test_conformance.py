@@ -68,6 +68,24 @@ def test_isolation_holds_with_every_flush(outcomes, machine, flush, policy, when
     assert {name for name in found if found[name] != "passed"} == NO_KEYS[machine]
 
 
+@pytest.mark.parametrize("machine", [ARM, X86])
+@pytest.mark.parametrize(
+    ("policy", "cores"),
+    [
+        ("vdom", 4),
+        *(
+            pytest.param(policy, cores, marks=pytest.mark.full)
+            for policy in ("lazy", "eager", ERRATIC)
+            for cores in (1, 4, 16)
+        ),
+    ],
+)
+def test_isolation_holds_with_further_address_spaces(outcomes, machine, policy, cores):
+    options = {"policy": policy, "cores": cores, "domains": 1, "address_spaces": 2}
+    found = outcomes(QUICK, machine=machine, **options)
+    assert {name for name in found if found[name] != "passed"} <= NO_KEYS[machine] | {"101"}
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("machine", [ARM, X86])
 def test_killed_processes_leak_nothing(outcomes, machine):

@@ -15,7 +15,10 @@ from pinfold.support import sources
 
 ARM, X86 = "cortex-a7", "cascadelake"
 TESTS = Path(__file__).parents[1]
-ERRATIC, LAWLESS = (str(TESTS / f"fixtures/policies/{name}.c") for name in ("erratic", "lawless"))
+ERRATIC, LAWLESS, INFORMED = (
+    str(TESTS / f"fixtures/policies/{name}.c") for name in ("erratic", "lawless", "informed")
+)
+HINTS = TESTS / "fixtures/programs/hints.c"
 PROTECTING = [name for name in sources.policies() if name != "none"]
 # More threads than cores, more cores than domains, and pools on both sides of every threshold.
 CROWDED = "pools --threads 6 --pools 9 --skew 80 --spread 6 --shreds 60 --preempt 30"
@@ -46,7 +49,7 @@ def assert_replays_exactly(trace, record, policy):
     [
         quick_if(machine == ARM or policy in ("eager", "forecast"), machine, policy)
         for machine in (ARM, X86)
-        for policy in [*PROTECTING, ERRATIC]
+        for policy in [*PROTECTING, ERRATIC, INFORMED]
     ],
 )
 def test_a_replay_makes_the_kernels_decisions(tmp_path, machine, policy):
@@ -55,6 +58,7 @@ def test_a_replay_makes_the_kernels_decisions(tmp_path, machine, policy):
 
     assert record.verdict == ("fail" if policy == "static" else "pass")
     assert (",refuse," if policy == "static" else ",wait,") in trace.read_text()
+    assert ",ahead," in trace.read_text() or policy != ERRATIC
     assert_replays_exactly(trace, record, policy)
 
 
@@ -70,6 +74,65 @@ def test_it_does_so_with_every_domain_and_other_axes(tmp_path, machine, policy):
 
     assert record.verdict == "pass"
     assert_replays_exactly(trace, record, policy)
+
+
+@pytest.mark.parametrize("machine", [ARM, X86])
+def test_it_does_so_with_further_address_spaces(tmp_path, machine):
+    trace, options = tmp_path / "trace.csv", {"domains": 2, "address_spaces": 3}
+    record = run_once(CROWDED, trace, machine=machine, policy="vdom", **options)
+
+    assert record.verdict == "pass"
+    assert_replays_exactly(trace, record, "vdom")
+
+
+@pytest.mark.parametrize("machine", [ARM, X86])
+def test_a_thread_moves_to_another_address_space_in_place_of_evicting(run, tmp_path, machine):
+    command = "pools --pools 6 --in-turn 1 --shreds 300 --work 2"
+    options = {"machine": machine, "cores": 1, "domains": 2, "policy": "vdom"}
+    one, three = (run(command, address_spaces=n, **options).regions["loop"] for n in (1, 3))
+    run_once(command, tmp_path / "t.csv", **options)
+    replayed = pinfold.replay(tmp_path / "t.csv", "vdom", address_spaces=3, region="loop")
+
+    assert (one.retags, one.view_switches) == (600, 0)
+    assert (three.retags, replayed.retags["vdom"]) == (0, 0)
+    assert 150 == replayed.space_switches["vdom"] <= three.view_switches < 155
+    assert three.cycles < one.cycles
+
+
+@pytest.mark.parametrize("machine", [ARM, X86])
+def test_a_hit_adds_at_most_two_and_a_half_system_calls(run, machine):
+    command = "pools --pools 4 --in-turn 1 --shreds 2000 --work 1"
+    plain, hits = (
+        run(command, machine=machine, cores=1, policy=each).regions["loop"].cycles
+        for each in ("none", "lru")
+    )
+    micro = run("micro", machine=machine, cores=1, policy="none").regions
+    call = (micro["getpid"].cycles - micro["marks"].cycles) / 200
+
+    assert 1 < (hits - plain) / 2000 / call <= 2.5
+
+
+@pytest.mark.parametrize(
+    "options", [{"machine": ARM}, {"machine": X86}, {"machine": X86, "mechanism": "pkeys"}], ids=str
+)
+def test_a_hint_goes_with_one_entry(run, options):
+    assert run(HINTS, policy=INFORMED, cores=1, **options).stdout == "60\n"
+
+
+@pytest.mark.parametrize("machine", [ARM, X86])
+def test_it_does_so_in_a_program_from_the_compiler(cli, run, tmp_path, machine):
+    assert cli("cc", "--machine", machine, "-O2", HINTS, "-o", "hints").returncode == 0
+    assert run(tmp_path / "hints", machine=machine, policy=INFORMED, cores=1).stdout == "60\n"
+
+
+@pytest.mark.parametrize("machine", [ARM, X86])
+def test_pools_that_are_tagged_ahead_share_a_flush(run, machine):
+    command = "pools --pools 40 --in-turn 1 --shreds 800 --work 2"
+    options = {"machine": machine, "cores": 1, "flush": "asid"}
+    alone, shared = (run(command, policy=p, **options).regions["loop"] for p in ("lru", "sequence"))
+
+    assert shared.retags > 0.9 * alone.retags
+    assert shared.tlb_invalidations < 0.4 * alone.tlb_invalidations
 
 
 def test_a_trace_has_entries_exits_switches_and_migrations_of_each_process(cli, program, tmp_path):
@@ -169,25 +232,17 @@ def test_that_program_notices_a_driver_that_does_not_evict(mutant):
     assert reads(record)["foreign"] > 0
 
 
-@pytest.mark.parametrize(
-    ("machine", "policy"),
-    [
-        quick_if(policy in ("lazy", "lru") and machine == ARM, machine, policy)
-        for machine in (ARM, X86)
-        for policy in ("eager", "lazy", "released", "lru")
-    ],
-)
-def test_the_estimate_is_near_the_modelled_cycles(request, run, tmp_path, machine, policy):
-    if (machine, policy) == (ARM, "released"):
-        reason = "it flushes faster than the cores refill, as docs/guide/replay.md says"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+@pytest.mark.parametrize("machine", [quick_if(True, ARM), quick_if(False, X86)])
+def test_the_estimate_is_near_the_modelled_cycles_and_picks_their_winner(run, tmp_path, machine):
     command, trace = "plugins --filters 16 --messages 100", tmp_path / "trace.csv"
-    run_once(command, trace, machine=machine, policy=policy)
-    busy = [
-        run(command, machine=machine, policy=each).regions["messages"] for each in (policy, "none")
-    ]
+    names = ["eager", "lazy", "lru", "random", "forecast"]
+    run_once(command, trace, machine=machine)
+    busy = {
+        name: run(command, machine=machine, policy=name).regions["messages"].busy_cycles
+        for name in ["none", *names]
+    }
+    added = {name: busy[name] - busy["none"] for name in names}
+    estimates = pinfold.replay(trace, names, region="messages").cycles
 
-    estimate = pinfold.replay(trace, policy).cycles[policy]
-    # It leaves out waiting, cache misses and the policy's own time, which lru has most of.
-    lowest = 0.4 if policy == "lru" else 0.75
-    assert lowest < estimate / (busy[0].busy_cycles - busy[1].busy_cycles) < 1.1
+    assert dict(estimates) == pytest.approx(added, rel=0.35)
+    assert added[estimates.idxmin()] < 1.05 * min(added.values())

@@ -75,7 +75,7 @@ def test_a_recording_survives_a_spreadsheet(trace):
         ("core,pool\n0,\x1b[2J\n", r"line 2: .* not '\\x1b\[2J'"),
         ("core,pool,Pool\n0,1,2\n", "line 1: has two columns called pool"),
         ("core,pool,event\n0,1,enter\n0,1,exit\n", "line 1: .* every row is an entry"),
-        ("# pinfold_trace=2\n" + CLEAN, "has format '2', and this release reads format 1"),
+        ("# pinfold_trace=3\n" + CLEAN, "has format '3', and this release reads format 2"),
         ("# pinfold_trace=1\n# machine=gone.toml\n" + CLEAN, "above the header: machine"),
         (CLEAN.encode("utf-16"), "is not UTF-8 text"),
         (gzip.compress(CLEAN.encode(), mtime=0), "Unpack it"),

@@ -33,6 +33,9 @@ def replay(
     domains: Annotated[
         str | None, Option(metavar="N", help="From 1 to 4096.  [default: the trace's, or all]")
     ] = None,
+    address_spaces: Annotated[
+        str | None, Option(metavar="N", help="As in run.  [default: the trace's, or 1]")
+    ] = None,
     machine: Annotated[
         str | None, Option(metavar="NAME", help="[default: the trace's, or cortex-a7]")
     ] = None,
@@ -52,7 +55,7 @@ def replay(
     from pinfold.lab.replay import run_replay, show
 
     options = {"domains": domains, "machine": machine, "flush": flush, "open": when, "seed": seed}
-    given = {**options, "constants": constants, "region": region}
+    given = {**options, "address_spaces": address_spaces, "constants": constants, "region": region}
     outcome = run_replay(trace, policies or (), {k: v for k, v in given.items() if v is not None})
     if as_json:
         print(json.dumps(outcome.model_dump(mode="json")))

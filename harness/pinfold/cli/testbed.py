@@ -35,7 +35,7 @@ def _check_results(folder: Path | None, names: Iterable[str]) -> None:
 def validate(
     against: Annotated[
         str | None,
-        Option(metavar="NAME", help="host, hardware or gem5.  [default: all that are possible]"),
+        Option(metavar="NAME", help="host, native, hardware or gem5.  [default: all possible]"),
     ] = None,
     machine: Annotated[
         str | None,
@@ -55,6 +55,7 @@ def validate(
     names = {
         "hardware": ["hardware"],
         "host": [f"host-{Path(machine).stem}"] if machine else ["host", "host-calibrated"],
+        "native": [f"native-{Path(machine).stem}"] if machine else ["host", "native-calibrated"],
         "gem5": [f"gem5-{Path(machine or ARM.reference_machine).stem}"],
     }
     _check_results(results, names.get(against or "") or chain(*names.values()))
@@ -90,6 +91,21 @@ def calibrate(
     else:
         _check_results(results, ["host"])
         validation.calibrate(output, like, printed, results)
+
+
+@commands.command()
+def calibrate_replay(
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE", help="The constants to write.")
+    ] = Path("paths.toml"),
+    results: ResultsFolder = None,
+) -> None:
+    """Measure the constants of replay's estimate, and its error on other programs."""
+    from pinfold.studies.validation import commands as validation
+
+    outputs.check_file(output, file_kinds.REPLAY_COSTS)
+    _check_results(results, ["replay"])
+    validation.calibrate_replay(output, results)
 
 
 @commands.command()

@@ -111,12 +111,28 @@ def for_the_library(file: Path, architecture: Architecture) -> Path:
     return cache.artefact("library-policy", key, build) / "policy"
 
 
-def for_the_replayer(file: Path) -> Path:
-    """A shared object."""
+def opens_at_fault(executable: Path) -> bool:
+    """Read .open, the first field of a policy from for_the_library()."""
+    from elftools.elf.elffile import ELFFile
+
+    with executable.open("rb") as file:
+        elf = ELFFile(file)
+        file.seek(next(elf.address_offsets(elf["e_entry"])))
+        return any(file.read(4))
+
+
+def for_the_replayer(file: Path) -> tuple[Path, Path]:
+    """Return two shared objects: the policy, and a copy that counts its basic blocks."""
+    counter = source("models/replay/blocks.c")
 
     def build(folder: Path) -> None:
         _check(file, "cc", [], "pf_chosen_policy", folder)
-        _source(file, "cc").compile(*_TRAPS, "-shared", "-fPIC", "-o", folder / "policy.so")
+        shared = [*_TRAPS, "-shared", "-fPIC"]
+        step(["cc", "-O2", "-fPIC", "-c", "-o", folder / "blocks.o", counter])
+        _source(file, "cc").compile(*shared, "-o", folder / "policy.so")
+        metering = ["-fsanitize-coverage=trace-pc", f"-Wl,{folder}/blocks.o"]
+        _source(file, "cc").compile(*shared, *metering, "-o", folder / "metered.so")
 
-    key = cache.digest(tool_version("cc"), identity(file))
-    return cache.artefact("replay-policy", key, build) / "policy.so"
+    key = cache.digest(tool_version("cc"), counter, identity(file))
+    folder = cache.artefact("replay-policy", key, build)
+    return folder / "policy.so", folder / "metered.so"

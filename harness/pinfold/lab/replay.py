@@ -30,7 +30,9 @@ FORMAT = 1
 MAX_DOMAINS = 4096
 OPTIMUM = "opt"
 # These change a policy's decisions, besides the machine and the domains.
-_DECISIVE = ("flush", "open", "seed")
+_DECISIVE = ("flush", "open", "seed", "address_spaces")
+# Counts that are shown only if some policy has them.
+_RARE = ("tagged_ahead", "space_switches", "waits", "refusals")
 OPTIONS = ("domains", "machine", "constants", "region", *_DECISIVE)
 
 
@@ -56,6 +58,7 @@ class Replay(BaseModel):
     domains: int
     # That alone was counted, or None for the whole trace.
     region: str | None = None
+    address_spaces: int = 1
     events: int
     policies: dict[str, Result]
     kernel: Agreement | None
@@ -115,6 +118,7 @@ def _arguments(trace: Path, head: Head, point: Point) -> list[tuple[str, object]
         ("cores", point.cores),
         ("keys", int(point.profile.architecture is X86)),
         ("seed", point.seed),
+        ("address_spaces", point.address_spaces),
         # After "policy", each list is in the order of its enum.
         *(
             (name, values.index(value) - 1)
@@ -169,8 +173,8 @@ def run_replay(trace: Path, names: Sequence[str], options: Mapping[str, object])
     for each in entrants:
         arguments += [("policy", each.name), ("recorded", int(each is followed))]
         if each.file:
-            library = policies.for_the_replayer(each.file)
-            arguments += [("library", library), ("rate", each.eviction_rate)]
+            library, metered = policies.for_the_replayer(each.file)
+            arguments += [("library", library), ("metered", metered), ("rate", each.eviction_rate)]
     found, finished = _execute(trace, arguments, entrants)
 
     results, kernel = {}, None
@@ -184,6 +188,7 @@ def run_replay(trace: Path, names: Sequence[str], options: Mapping[str, object])
         machine=point.machine,
         domains=domains,
         region=region,
+        address_spaces=point.address_spaces,
         events=found["events"],
         policies=results,
         kernel=kernel,
@@ -207,7 +212,7 @@ def replay(
 
 def show(outcome: Replay) -> None:
     results = outcome.policies
-    rare = [n for n in ("waits", "refusals") if any(getattr(r, n) for r in results.values())]
+    rare = [n for n in _RARE if any(getattr(r, n) for r in results.values())]
     fewest = results[OPTIMUM].misses if OPTIMUM in results else 0
     rows = [
         [
@@ -223,7 +228,8 @@ def show(outcome: Replay) -> None:
     header = ["policy", "misses", *against, "retags", "faults", *rare, "cycles, estimated", ""]
     entries = next(iter(results.values())).entries
     within = f" in the region {outcome.region}" if outcome.region else ""
-    about = f"{entries:,} entries{within}, {outcome.domains:,} domains, {outcome.machine}"
+    spaces = f" in each of {outcome.address_spaces} address spaces" * (outcome.address_spaces > 1)
+    about = f"{entries:,} entries{within}, {outcome.domains:,} domains{spaces}, {outcome.machine}"
     console.out.print(console.printable(about))
     console.print_table(header, rows)
     if kernel := outcome.kernel:

@@ -9,6 +9,7 @@ from pinfold.guest.module import DRIVER
 from pinfold.mechanisms.mechanism import BootPlan, Files, Mechanism
 from pinfold.results.channel import Transcript
 from pinfold.results.record import Record
+from pinfold.spec.options.shreds import WITH_ADDRESS_SPACES
 from pinfold.spec.point import Point
 
 
@@ -17,13 +18,17 @@ class Shreds(Mechanism):
     sign: bytes = b"/dev/shreds\0"
 
     def prepare(self, point: Point, plan: BootPlan) -> None:
+        if DRIVER not in plan.files:
+            return
         name = policy.USERS if point.users_policy else point.policy
         plan.parameters[DRIVER] = (
             f"policy={name} domains={point.domain_count} flush={point.flush} open={point.open} "
-            f"seed={point.seed} trace={plan.tracing:d}"
+            f"address_spaces={point.address_spaces} seed={point.seed} trace={plan.tracing:d}"
         )
 
     def interpret(self, point: Point, files: Files, said: Transcript, record: Record) -> None:
+        if point.effective().address_spaces > 1:
+            record.enforced_by = WITH_ADDRESS_SPACES
         trapped = re.search("undefined instruction|invalid opcode", record.reason)
         if point.users_policy and DRIVER in files and trapped:
             record.warnings.append(

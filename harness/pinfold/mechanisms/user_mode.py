@@ -93,10 +93,9 @@ class UserModeShreds(Mechanism):
         if cause := _opens_to_all(point):
             record.enforced_by += ", open to all threads"
             record.warnings.append(f"{cause} opens a pool to all threads while one is in its shred")
-        if file := point.policy_in_library:
-            if point.open == "fault" or (
-                point.open == "policy" and b"PF_OPEN_AT_FAULT" in file.read_bytes()
-            ):
+        if point.policy_in_library:
+            loaded = files[_policy_place(point)]
+            if point.open == "fault" or (point.open == "policy" and policy.opens_at_fault(loaded)):
                 record.warnings.append("pkeys opens a pool at entry, and never at a fault")
             if point.flush != "policy":
                 record.warnings.append("under pkeys Linux chooses the flush, so flush is ignored")

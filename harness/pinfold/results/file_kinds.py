@@ -42,6 +42,7 @@ SIMULATOR_LOG = Kind("a log of pinfold's", r".* (-serial file:channel|--listener
 RESULTS = Kind("a sweep's table", r"(?is)(?=.{0,9999}\bverdict\b).{0,9999}\bregion\b")
 CLAIMS = Kind("a table of claims", r"part,claim,paper,ours,holds,")
 MEASURES = Kind("a table of the applications' measures", r"workload,build,seed,output,")
+REPLAY_COSTS = Kind("the constants of a replay", r"# SPDX.*\n# The constants of a replay's")
 # A calibrated profile takes a quiet machine to make, and is then edited by hand.
 NEW = Kind("to be replaced", r"(?!)")
 

@@ -58,7 +58,7 @@ class Record(BaseModel):
     regions: dict[str, Region] = {}
     # The first for each core and page, up to 16.
     leaks: list[Leak] = []
-    # The mechanism behind <shred.h>, followed by a remark if it opens a pool to all threads.
+    # The mechanism behind <shred.h>, and after a comma whatever sets this run apart.
     enforced_by: str = DRIVER
     # MEASURED if it ran on the host. Another run would then give other cycles.
     timing: str = ""

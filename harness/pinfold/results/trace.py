@@ -20,18 +20,21 @@ from pinfold.spec.reading import check_format
 from pinfold.support.console import printable
 from pinfold.support.errors import InputError, unknown
 
-FORMAT = 1
+FORMAT = 2
+# Format 1 has no hints, times or further address spaces, and is otherwise the same.
+_READABLE = ("1", "2")
 # The header must lie within so many bytes.
 MAX_HEAD_BYTES = 1 << 16
 
 _NEEDED = ("core", "pool")
 _OPTIONAL = ("process", "pages")
 _RECORDED = ("event", "process", "pages", "domain", "victim", "how")
+_FOR_POLICIES = ("thread", "hint", "now")
 _DELIMITERS = ",;\t| "
 _ROW = re.compile(r'^(?!\s*#).*\d"?\s*[,;|\s]\s*"?\d')
 _SETTING = re.compile(r"#\s*(\w+)=(.*)")
 _REGION = re.compile(rb"# region=((?:[0-9a-f]{2})+) begin")
-_SETTINGS = ("machine", "cores", "domains", "policy", "flush", "open", "seed")
+_SETTINGS = ("machine", "cores", "domains", "policy", "flush", "open", "seed", "address_spaces")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Head:
 
     def point(self, trace: Path, options: Mapping[str, object]) -> Point:
         """Return the machine that the trace was recorded on, as far as `options` leave it."""
-        names = {"machine", "cores", "flush", "open", "seed"} - options.keys()
+        names = {"machine", "cores", "flush", "open", "seed", "address_spaces"} - options.keys()
         recorded: dict[str, object] = {k: v for k, v in self.settings.items() if k in names}
         if "machine" not in options:
             recorded["constants"] = self.settings.get("constants", "").split()
@@ -115,7 +118,7 @@ def _as_header(line: str) -> tuple[str, list[str]] | None:
 
 def _columns(names: list[str], number: int) -> list[str]:
     recorded = "event" in names
-    wanted = {*_NEEDED, *(_RECORDED if recorded else _OPTIONAL)}
+    wanted = {*_NEEDED, *_FOR_POLICIES, *(_RECORDED if recorded else _OPTIONAL)}
     if twice := sorted(name for name in wanted if names.count(name) > 1):
         raise InputError(f"line {number}: has two columns called {twice[0]}")
     if recorded and (missing := [name for name in _RECORDED if name not in names]):
@@ -132,7 +135,7 @@ def _settings(lines: list[str], delimiter: str) -> dict[str, str]:
     firsts = (_cells(line, "," if delimiter == " " else delimiter)[:1] for line in lines)
     found = [match for first in firsts if first and (match := _SETTING.fullmatch(first[0]))]
     settings = {match[1].lower(): match[2] for match in found}
-    return settings if "pinfold_trace" in settings else {}
+    return {"address_spaces": "1"} | settings if "pinfold_trace" in settings else {}
 
 
 def _parse(data: bytes) -> Head:
@@ -166,5 +169,5 @@ def read_head(path: Path) -> Head:
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
     found = head.settings.pop("pinfold_trace", str(FORMAT))
-    check_format(path, FORMAT if found == str(FORMAT) else found, FORMAT)
+    check_format(path, FORMAT if found in _READABLE else found, FORMAT)
     return head

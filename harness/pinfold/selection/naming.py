@@ -41,7 +41,7 @@ def honest_names(table: pd.DataFrame) -> Names:
         return {}
     enforcers = table[ENFORCEMENT] if ENFORCEMENT in table else pd.Series(DRIVER, table.index)
     names = {
-        ("policy", policy): rule_only(str(policy), [str(m).partition(",")[0] for m in mechanisms])
+        ("policy", policy): rule_only(str(policy), list(map(str, mechanisms)))
         for policy, mechanisms in enforcers.groupby(table["policy"]).unique().items()
     }
     return {key: name for key, name in names.items() if name}

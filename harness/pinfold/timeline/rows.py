@@ -12,10 +12,11 @@ from pinfold.support.errors import InputError
 
 _LARGEST = {"time": 2**63 - 1, "core": 4095, "domain": 4096}
 _LARGEST_OTHERWISE = 2**31 - 1
+_SHOWN = ("core", "event", "process", "pool", "pages", "domain", "victim", "how")
 _WORDS = {
     "event": (
         *("start", "end", "enter", "exit", "suspend", "resume", "migrate"),
-        *("open", "wait", "refuse", "close"),
+        *("open", "wait", "refuse", "close", "ahead"),
     ),
     "how": ("auto", "page", "asid", "all", "entry", "fault"),
 }
@@ -66,7 +67,7 @@ class Rows:
         header = file.read(head.offset).splitlines()[-1].decode("utf-8-sig", errors="replace")
         names = next(self._split(iter([header.lower().removeprefix("#")])))
         self._columns = [
-            name if self._recorded and name in ("time", "thread") else known
+            name if self._recorded and name in ("time", "thread") else known * (known in _SHOWN)
             for known, name in zip(head.columns, names, strict=True)
         ]
         for name in ("time", "thread") * self._recorded:

@@ -99,6 +99,9 @@ class Tracks:
                 self._end(self._processes.pop(_needs(row, "process")), time)
             case "enter" | "resume" | "migrate":
                 self._arrive(core, process, row)
+            case "ahead":
+                self._mark(core, "ahead", f"tag {_pool_name(_needs(row, 'pool'), row)} ahead")
+                self._place(core, process, _Stay(time, _needs(row, "pool"), row))
             case _:
                 self._in_shred(core, process, row)
 
@@ -163,7 +166,8 @@ class Tracks:
         elif core.open:
             raise InputError("its core has not closed the pool that it opened")
         elif row.event == "open":
-            self._open(core, process, _Stay(core.time, stay.pool, row))
+            core.open = _Stay(core.time, stay.pool, row)
+            self._place(core, process, core.open)
         elif row.event in ("wait", "refuse"):
             self._mark(core, row.event)
         elif row.event == "suspend":
@@ -173,8 +177,8 @@ class Tracks:
         else:
             self._leave(core, "exit")
 
-    def _open(self, core: _Core, process: _Process, stay: _Stay) -> None:
-        row, core.open = stay.row, stay
+    def _place(self, core: _Core, process: _Process, stay: _Stay) -> None:
+        row = stay.row
         if (number := _needs(row, "domain")) not in process.domains:
             process.domains[number] = _Domain(Track(process.group, number))
             self._writer.name_track(process.domains[number].track, f"domain {number}")

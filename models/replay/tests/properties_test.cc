@@ -83,6 +83,7 @@ const pf_policy kErratic = [] {
     return pf_take(request, pf_unpinned_from(request, pf_random(request, request->domain_count)));
   };
   policy.closed = [](const pf_request* request) { return pf_leave(!pf_random(request, 8)); };
+  policy.ahead = [](const pf_request* request) { return int(pf_random(request, 40)); };
   return policy;
 }();
 

@@ -10,7 +10,7 @@
 
 extern "C" const pf_policy pf_policy_clock, pf_policy_eager, pf_policy_fifo, pf_policy_forecast,
     pf_policy_lazy, pf_policy_libmpk, pf_policy_lru, pf_policy_random, pf_policy_released,
-    pf_policy_static, pf_policy_vdom;
+    pf_policy_sequence, pf_policy_static, pf_policy_vdom;
 
 namespace pinfold::replay {
 

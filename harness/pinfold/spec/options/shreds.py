@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import ValidatorFunctionWrapHandler, field_validator, model_validator
 
-from pinfold.spec.options.declaration import Affects, Option, Options, whole_number
+from pinfold.spec.options.declaration import Affects, Option, Options, between, whole_number
 from pinfold.spec.profile import MisfitError
 from pinfold.support import sources
 
@@ -15,15 +15,20 @@ from pinfold.support import sources
 FLUSHES = ("policy", "auto", "page", "asid", "all")
 OPENS = ("policy", "entry", "fault")
 DRIVER, PKEYS, MPROTECT = ENFORCERS = ("driver", "pkeys", "mprotect")
-# The policies that are named for a published system: the mechanism under which they pay its costs,
-# and a name for their rule alone.
-_PUBLISHED = {"libmpk": (PKEYS, "lru"), "vdom": (None, "last domain first")}
+MAX_ADDRESS_SPACES = 8
+# What a record says of the driver when a process has more than one address space.
+WITH_ADDRESS_SPACES = f"{DRIVER}, several address spaces"
+# The policies that are named for a published system: the enforcement under which they pay its
+# costs, and a name for their rule alone.
+_PUBLISHED = {"libmpk": (PKEYS, "lru"), "vdom": (WITH_ADDRESS_SPACES, "last domain first")}
 
 
-def rule_only(policy: str, mechanisms: Collection[str]) -> str | None:
-    """Return a name for a policy whose own would mislead under these mechanisms, or else None."""
-    faithful, rule = _PUBLISHED.get(policy, (None, ""))
-    return f"{rule} ({', '.join(mechanisms)})" if rule and [*mechanisms] != [faithful] else None
+def rule_only(policy: str, enforcers: Collection[str]) -> str | None:
+    """Return a name for a policy whose own would mislead for records that are enforced so."""
+    faithful, rule = _PUBLISHED.get(policy, ("", ""))
+    if all(each.startswith(faithful) for each in enforcers):
+        return None
+    return f"{rule} ({', '.join(dict.fromkeys(each.partition(',')[0] for each in enforcers))})"
 
 
 def eviction_rate(policy: str) -> int | None:
@@ -64,6 +69,17 @@ class ShredOptions(Options):
             default="all",
         ),
     ] = None
+    address_spaces: Annotated[
+        int,
+        between(1, MAX_ADDRESS_SPACES),
+        Option(
+            "N",
+            "Address spaces of each process, from 1 to 8. Each has all of the domains.",
+            Affects.RUN,
+            applies=_is_in_driver,
+            page="mechanisms/policies.md",
+        ),
+    ] = 1
     policy: Annotated[
         str,
         Option(

@@ -7,17 +7,20 @@ import tempfile
 from pathlib import Path
 
 from pinfold.boot.simulator import why_unsupported
+from pinfold.results import file_kinds, outputs
 from pinfold.spec.architecture import ARM, X86
 from pinfold.spec.profile import Profile
 from pinfold.spec.reading import read_text
 from pinfold.studies.validation import (
     against_gem5,
     against_host,
+    against_native,
     calibration,
     host,
     known_cores,
     native,
     published,
+    replay_costs,
     runs,
 )
 from pinfold.studies.validation.comparison import Validation, all_met
@@ -25,7 +28,12 @@ from pinfold.studies.validation.probes import Printed
 from pinfold.support import console, sources
 from pinfold.support.errors import InputError, SetupError, unknown
 
-_REFERENCES = {"host": "the host", "hardware": "published figures", "gem5": "gem5"}
+_REFERENCES = {
+    "host": "the host",
+    "native": "a native sweep",
+    "hardware": "published figures",
+    "gem5": "gem5",
+}
 
 
 def _present(validation: Validation, results: Path | None) -> Validation:
@@ -43,7 +51,9 @@ def _calibrated(probed: Printed, like: str | None, name: str) -> tuple[Profile, 
     return calibration.calibrate(probed, like or known_cores.nearest_machine(probed), name)
 
 
-def _validate_on_host(machine: str | None, results: Path | None, *, fresh: bool) -> Validation:
+def _validate_on_host(
+    references: list[str], machine: str | None, results: Path | None, *, fresh: bool
+) -> list[Validation]:
     """Without a machine, this calibrates one first."""
     with tempfile.TemporaryDirectory(prefix="pinfold-") as folder:
         if not machine:
@@ -52,18 +62,26 @@ def _validate_on_host(machine: str | None, results: Path | None, *, fresh: bool)
             Path(machine).write_text(profile.to_toml(), "utf-8")
             if results:
                 fitted.write(results)
-        found = against_host.validate(machine, fresh=fresh)
-    return _present(found, results)
+        found = [against_host.validate(machine, fresh=fresh)] if "host" in references else []
+        found += [against_native.validate(machine)] if "native" in references else []
+    return [_present(each, results) for each in found]
 
 
 def _references(against: str | None, machine: str | None) -> list[str]:
     """Return what to compare with, in order. A reference that is asked for must be possible."""
     on_gem5 = runs.point("empty", {"machine": machine or ARM.reference_machine, "backend": "gem5"})
-    impossible = {"host": native.why_unsupported(), "gem5": why_unsupported(on_gem5)}
+    # To calibrate takes protection keys. With a profile, a sweep can do without them.
+    on_host = {"machine": X86.reference_machine, "backend": "native", "policy": "none"}
+    no_sweep = why_unsupported(runs.point("empty", on_host))
+    impossible = {
+        "host": native.why_unsupported(),
+        "native": no_sweep if machine else native.why_unsupported(),
+        "gem5": why_unsupported(on_gem5),
+    }
     if against is not None:
         if (chosen := against.strip().lower()) not in _REFERENCES:
             raise InputError(unknown("reference", against, _REFERENCES))
-        if chosen == "host" and machine and not _is_x86(machine):
+        if chosen in ("host", "native") and machine and not _is_x86(machine):
             raise InputError(
                 f"{machine} is no x86, so it cannot stand for the host. Give a profile that "
                 "pinfold calibrate wrote here, or leave --machine out"
@@ -76,6 +94,7 @@ def _references(against: str | None, machine: str | None) -> list[str]:
     may_be_host = not machine or (machine not in sources.machines() and _is_x86(machine))
     wanted = {
         "host": may_be_host,
+        "native": may_be_host,
         "hardware": not machine or on_gem5.machine in published.measured_machines(),
         "gem5": True,
     }
@@ -96,8 +115,8 @@ def validate(
         raise InputError("--fresh adds to the comparison with the host. Use --against host")
 
     done = []
-    if "host" in references:
-        done.append(_validate_on_host(machine, results, fresh=fresh))
+    if {"host", "native"} & {*references}:
+        done += _validate_on_host(references, machine, results, fresh=fresh)
     if "hardware" in references:
         done.append(_present(published.validate([machine] if machine else []), results))
     if "gem5" in references:
@@ -137,3 +156,10 @@ def calibrate(output: Path, like: str | None, printed: Path | None, results: Pat
     if not printed:
         command = f"pinfold validate --against host --machine {shlex.quote(str(output))}"
         console.err.print(f"To see its error on other programs: {command}")
+
+
+def calibrate_replay(output: Path, results: Path | None) -> None:
+    text, validation = replay_costs.calibrate()
+    outputs.write_text(output, file_kinds.REPLAY_COSTS, text)
+    _present(validation, results)
+    console.err.print(f"The constants: {output}")

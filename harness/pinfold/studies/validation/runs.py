@@ -26,8 +26,8 @@ def point(command: str, options: Mapping[str, object]) -> Point:
     return Point.parse({"workload": workload, "args": args, "cores": 1, **options})
 
 
-def _passing(guest: Guest) -> Record:
-    record = run_guest(guest)
+def _passing(guest: Guest, trace_file: Path | None = None) -> Record:
+    record = run_guest(guest, trace=trace_file)
     if record.verdict is not Verdict.PASS:
         what = f"{guest.point.workload} on {guest.point.backend}"
         raise SetupError(f"{what}: {record.verdict}: {record.reason}")
@@ -57,6 +57,20 @@ def run_all(points: Sequence[Point], title: str) -> list[Record]:
             update(done, len(guests))
             records.append(job.result())
     return records
+
+
+def run_in_turn(points: Sequence[Point], title: str) -> list[Record]:
+    """For the host, which must have nothing else to do."""
+    records = []
+    with console.progress(title) as update:
+        for done, guest in enumerate(build_guests(points)):
+            update(done, len(points))
+            records.append(_passing(guest))
+    return records
+
+
+def record_trace(traced: Point, file: Path) -> None:
+    _passing(build_guests([traced])[0], file)
 
 
 def shared_provenance(record: Record) -> dict[str, Any]:

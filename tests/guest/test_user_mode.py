@@ -166,3 +166,14 @@ def test_a_sweep_shows_each_mechanism_under_an_honest_name(tmp_path):
     protected = table[(table.policy == "libmpk") & (table.region == "loop")]
     assert list(protected.enforced_by) == ["driver", "pkeys", "mprotect, open to all threads"]
     assert (name("driver"), name("pkeys")) == ("lru (driver)", "libmpk")
+
+
+def test_vdom_keeps_its_name_only_with_further_address_spaces(cli):
+    one, two = (cli("run", "empty", "--policy", "vdom", "--address-spaces", n) for n in (1, 2))
+    assert "last domain first (driver)" in one.stdout
+    assert "mechanism: driver, several address spaces\nverdict" in two.stdout
+
+
+@pytest.mark.parametrize(("policy", "warnings"), [("lazy", 1), ("eager", 0)])
+def test_a_policy_that_opens_at_a_fault_is_warned_of(run, policy, warnings):
+    assert len(run("pools --shreds 5", **PKEYS, policy=policy).warnings) == warnings

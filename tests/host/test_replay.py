@@ -178,3 +178,64 @@ def test_a_constant_changes_the_estimate(cli, trace):
     assert cycles(110) - cycles(10) == 2 * 100 * len(BELADY)
     with pytest.raises(InputError, match="must have the form"):
         pinfold.replay(trace(), constants=["cycles.memory"])
+
+
+def policy_file(tmp_path, answer, more=""):
+    (tmp_path / "p.c").write_text(
+        '#include "policy.h"\n'
+        "static struct pf_choice place(const struct pf_request *r) {\n"
+        f"  return pf_take(r, {answer});\n}}\n"
+        f"const struct pf_policy PF_POLICY = {{.place = place, .sticky = 1, {more}}};\n"
+    )
+    return tmp_path / "p.c"
+
+
+@pytest.mark.parametrize(
+    ("column", "apart", "together"),
+    [
+        ("hint", (0, 1), (2, 2)),
+        ("thread", (7, 8), ("worker one", "worker one")),
+        ("now", (2**40, 2**40 + 1), (2**32, 0)),
+    ],
+)
+def test_a_policy_is_told_what_the_trace_says(trace, tmp_path, column, apart, together):
+    policy = policy_file(tmp_path, f"r->{column} % 2", ".timed = 1" * (column == "now"))
+
+    def misses(values):
+        rows = "".join(f"0,{pool},{values[pool]}\n" for pool in (0, 1, 0, 1))
+        return pinfold.replay(trace(f"core,pool,{column}\n{rows}"), policy, domains=2).misses.item()
+
+    assert (misses(apart), misses(together)) == (2, 4)
+
+
+def test_a_time_is_needed_only_by_a_timed_policy(trace, tmp_path):
+    assert pinfold.replay(trace("core,pool,now\n0,1,noon\n"), "lru").misses.item() == 1
+    with pytest.raises(InputError, match="reads the time, and there is no column called now"):
+        pinfold.replay(trace(), policy_file(tmp_path, "0", ".timed = 1"))
+
+
+def test_further_address_spaces_stand_in_for_evictions(trace):
+    row = pinfold.replay(trace(), "vdom", domains=2, address_spaces=3).loc["vdom"]
+    assert (row.misses, row.evictions, row.page_flushes, row.space_switches) == (5, 0, 0, 7)
+
+
+def test_a_pool_that_is_tagged_ahead_is_a_miss_without_a_flush_of_its_own(trace):
+    cycle = "core,pool\n" + "".join(f"0,{turn % 30}\n" for turn in range(3000))
+    found = pinfold.replay(trace(cycle), ["sequence", "opt"], domains=6)
+    own = found.loc["sequence"]
+
+    assert own.tagged_ahead > 1500
+    assert own.asid_flushes == own.misses - own.tagged_ahead
+    assert own.misses > found.misses["opt"]
+
+
+def test_a_policy_pays_for_its_own_search(trace, tmp_path):
+    def replayed(rows, turns):
+        wasteful = f"({{ for (volatile int i = 0; i < {turns}; i++) continue; r->pool % 2; }})"
+        cycle = "core,pool\n" + "".join(f"0,{turn % 4}\n" for turn in range(rows))
+        return pinfold.replay(trace(cycle), policy_file(tmp_path, wasteful), domains=2).iloc[0]
+
+    quick, slow, long = replayed(1000, 2), replayed(1000, 50), replayed(300_000, 50)
+    assert quick.misses == slow.misses
+    assert 50 * 1000 < slow.policy_blocks == pytest.approx(long.policy_blocks / 300, rel=0.01)
+    assert slow.cycles > quick.cycles + 48 * 1000

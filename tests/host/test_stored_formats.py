@@ -57,6 +57,12 @@ def test_trace_1():
     assert (replayed.kernel.decisions, replayed.kernel.differs_at) == (60, None)
 
 
+def test_trace_2():
+    replayed = run_replay(SAMPLES / "trace-2.csv", ["lru", "opt"], {})
+    assert (replayed.domains, replayed.address_spaces, replayed.events) == (2, 2, 488)
+    assert replayed.policies["lru"].entries == 104
+
+
 def test_records_1():
     paths = list(SAMPLES.glob("results-*/points/*/record.json"))
     assert len(paths) == 2

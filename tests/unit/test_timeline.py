@@ -57,6 +57,13 @@ def tracks(events):
     return {name: sorted(each) for name, each in found.items()}
 
 
+def test_a_pool_that_is_tagged_ahead_owns_its_domain(timeline):
+    text = (Path(__file__).parents[1] / "fixtures/samples/trace-2.csv").read_text()
+    kinds = Counter(event.get("cat") for event in timeline(text))
+    moves = re.findall(r",(?:open|ahead),.*,asid,", text)
+    assert (kinds["ahead"], kinds["owner"]) == (text.count(",ahead,"), len(moves))
+
+
 def test_a_story_on_two_cores(timeline):
     events = timeline(STORY)
 

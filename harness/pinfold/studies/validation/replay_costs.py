@@ -52,7 +52,7 @@ Constants = dict[str, Terms]
 
 
 @dataclass(frozen=True)
-class _Sample:
+class Sample:
     """A policy on one case: what the replay counted, and what a run added to the baseline."""
 
     case: str
@@ -68,7 +68,7 @@ def _own_region(record: Record) -> str:
 
 def _samples(
     machine: str, cases: Sequence[tuple[str, int]], entrants: Sequence[Mapping[str, object]]
-) -> list[_Sample]:
+) -> list[Sample]:
     """As a user would, this replays one trace of each case under every policy."""
     points = [
         runs.point(command, {"machine": machine, "cores": cores, **options})
@@ -92,7 +92,7 @@ def _samples(
                     for name in ("instructions", "busy_cycles")
                 }
                 names = f"{command}, cores {cores}", " ".join(map(str, entrant.values()))
-                found.append(_Sample(*names, Work(tally, point.profile, cores), *added.values()))
+                found.append(Sample(*names, Work(tally, point.profile, cores), *added.values()))
     return found
 
 
@@ -104,7 +104,7 @@ def _least_squares(rows: Sequence[Terms], targets: Sequence[float], scales: Sequ
     return {name: float(f"{value:.3g}") for name, value in zip(rows[0], constants, strict=True)}
 
 
-def fit(samples: Sequence[_Sample]) -> Constants:
+def fit(samples: Sequence[Sample]) -> Constants:
     counted = [each.instructions for each in samples]
     paths = _least_squares([each.work.events() for each in samples], counted, counted)
     delays = [each.work.delays(weighted(each.work.events(), paths)) for each in samples]
@@ -114,7 +114,7 @@ def fit(samples: Sequence[_Sample]) -> Constants:
 
 
 def _rows(
-    machine: str, samples: Sequence[_Sample], constants: Constants, role: Role
+    machine: str, samples: Sequence[Sample], constants: Constants, role: Role
 ) -> list[Comparison]:
     return [
         Comparison(
@@ -124,7 +124,7 @@ def _rows(
     ]
 
 
-def _winners(machine: str, samples: Sequence[_Sample], constants: Constants) -> list[Finding]:
+def _winners(machine: str, samples: Sequence[Sample], constants: Constants) -> list[Finding]:
     found = []
     for case, group in groupby(samples, key=lambda each: each.case):
         policies = list(group)

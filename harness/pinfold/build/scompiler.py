@@ -49,8 +49,10 @@ def _build_parts(architecture: Architecture, into: Path) -> None:
         bitcode("runtime", "-flto")
         gate = arch_folder(architecture) / "shred_gate.S"
         step([*clang, "-E", "-P", f"-I{code}/runtime", gate, "-o", into / "gate.s"])
-        step([*clang, "-fvisibility=hidden", "-c", code / "outside.c"], cwd=into)
-        step([llvm.tool("llvm-ar"), "rcsD", _OUTSIDE, "outside.o"], cwd=into)
+        # A plug-in cannot take hint.c from libshred, which is not position-independent.
+        outside = [code / "outside.c", source("guest-userland/libshred/hint.c")]
+        step([*clang, "-fvisibility=hidden", "-c", *outside], cwd=into)
+        step([llvm.tool("llvm-ar"), "rcsD", _OUTSIDE, "outside.o", "hint.o"], cwd=into)
         libc.result()
 
 

@@ -49,7 +49,8 @@ static void serve(FILE *description) {
   REQUIRE(log_in(ENCODED_WRONG) == 401);
   REQUIRE(log_in("????") == 400);
   REQUIRE(log_in(ENCODED_LOGIN) == 200);
-  kill(server, SIGTERM);
+  // After SIGTERM it would exit with 1 if it had not yet seen the last connection close.
+  kill(server, SIGINT);
   await_success(server);
   fprintf(description, "%ld logins got a page with the checksum %08x, and a wrong one none", logins,
           checksum(strstr(response, "\r\n\r\n") + 4, size));

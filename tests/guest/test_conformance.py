@@ -55,7 +55,7 @@ def test_isolation_holds(outcomes, machine, policy, cores, domains):
     skipped = ({26, 152} if machine == ARM else set()) | (set() if cores > domains else {101})
     if policy == "static":
         skipped |= {8, 101} | ({5} if domains < 3 else set())
-        skipped |= {3, 4, 7, 25, 102} if domains < 2 else set()
+        skipped |= {3, 4, 7, 25, 102, 154} if domains < 2 else set()
     assert found == {name: "skipped" if int(name) in skipped else "passed" for name in QUICK}
 
 

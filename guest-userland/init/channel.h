@@ -24,7 +24,11 @@ enum frame {
   FRAME_OUT_OF_MEMORY = 'k',  // how many processes the kernel killed for want of memory
   FRAME_FEWEST_DOMAINS = 'd',  // the fewest domains that a process got, or 0 if none fell short
   FRAME_WAITER = 'w',          // a line with a deadlocked thread's id, kernel function and name
-  FRAME_ERROR = '!',           // what init could not do
+  FRAME_KEPT_BYTES = 'b',      // the contents of the kept files, one after the other
+  FRAME_KEPT_FILE = 'f',  // after each one's contents: their length, a space, its path and a NUL
+  FRAME_NOT_KEPT = 'u',   // a path, a NUL, the reason, and a NUL
+  FRAME_CULPRIT = 'c',    // in a run with a client, what ended it, in a word
+  FRAME_ERROR = '!',      // what init could not do
 };
 
 // Opens a serial port so that nobody else can, not even root through a new device node.

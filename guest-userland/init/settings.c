@@ -45,5 +45,13 @@ struct settings read_settings(void) {
   settings.modules = take_list(&next);
   settings.arguments = take_list(&next);
   settings.environment = take_list(&next);
+  settings.input = take_string(&next);
+  settings.large_files = take_list(&next);
+  settings.kept = take_list(&next);
+  settings.client_arguments = take_list(&next);
+  settings.client_environment = take_list(&next);
+  settings.client_file = take_string(&next);
+  settings.client_cores = atoi(take_string(&next));
+  settings.port = atoi(take_string(&next));
   return settings;
 }

@@ -52,6 +52,11 @@ static void mount_file_systems(void) {
   }
 }
 
+void mount_large_files(char **pairs) {
+  for (; *pairs; pairs += 2)
+    must(mount(pairs[1], pairs[0], "pinfold-input", MS_RDONLY, ""), *pairs);
+}
+
 static void link_descriptors(void) {
   static const char *const links[][2] = {{"/proc/self/fd", "/dev/fd"},
                                          {"/proc/self/fd/0", "/dev/stdin"},

@@ -7,5 +7,7 @@
 void prepare_system(void);
 
 void seed_random_numbers(const char *seed);
+// Takes settings.large_files. The module inputs.ko has the file system.
+void mount_large_files(char **pairs);
 
 #endif

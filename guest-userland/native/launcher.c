@@ -68,6 +68,8 @@ static _Noreturn void start(char **words, int out, int errors, struct log *log) 
   for (; strncmp(*words, "./", 2); words++) putenv(*words);
   const int said = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3);
 
+  // Without that file, it keeps the empty input that it has.
+  dup2(open("pinfold/stdin", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(out, STDOUT_FILENO);
   dup2(errors, STDERR_FILENO);
   log->began = read_ticks();

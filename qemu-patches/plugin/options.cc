@@ -30,6 +30,7 @@ Options Options::parse(std::span<char*> arguments) {
   options.functions = take_if_given("functions");
   options.explain = take_if_given("explain");
   options.trace = take_if_given("trace");
+  options.borders = take_if_given("borders");
   options.hunts = take_if_given("hunts") == "1";
   options.copies = take_if_given("copies") == "1";
   options.quantum_cycles = std::stoul(take("quantum"));

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "borders.h"
 #include "checking.h"
 #include "copies.h"
 #include "hw/placement.h"
@@ -23,7 +24,7 @@ namespace {
 Core* running;
 unsigned running_index;
 Ticks slice_end;
-bool has_booted;
+bool has_booted, is_between;
 
 Options options;
 const Target* target;
@@ -31,8 +32,9 @@ const QemuTimingHost* host;
 // Never destroyed: the cores go on running while QEMU's main thread exits.
 Machine* machine;
 Report* report;
-// Null unless one was asked for.
+// Null unless they were asked for.
 DriverTrace* trace;
+Borders* borders;
 // Null unless the checker or an explanation needs them.
 LinuxSymbols* symbols;
 CheckerHost* checking;
@@ -196,6 +198,11 @@ void on_kernel_marker(void*) {
   }
 }
 
+void mark_region(const std::string& name, bool begins) {
+  if (trace) trace->mark_region(name, begins);
+  begins ? report->begin(name, running->clock()) : report->end(name, running->clock());
+}
+
 void on_user_marker(void*) {
   running->catch_up();
   const Marker marker = Marker::read(target->marker_registers);
@@ -219,10 +226,26 @@ void on_user_marker(void*) {
     case PINFOLD_MARK_END: {
       const auto name = marker.name();
       if (!name) return report->count_ignored_mark();
-      if (trace) trace->mark_region(*name, marker.operation == PINFOLD_MARK_BEGIN);
-      if (marker.operation == PINFOLD_MARK_END) return report->end(*name, running->clock());
-      return report->begin(*name, running->clock());
+      return mark_region(*name, marker.operation == PINFOLD_MARK_BEGIN);
     }
+  }
+}
+
+// Unlike marks, borders do not nest.
+template <bool kBegins>
+void on_border(void*) {
+  running->catch_up();
+  if (std::exchange(is_between, kBegins) != kBegins) mark_region("between", kBegins);
+}
+
+void watch_for_border(QemuTimingInsn& insn, Virt address) {
+  const std::size_t offset = raw(address) & low_bits(kPageShift);
+  const auto at = borders->has_offset(offset) ? offset_in_ram(address) : std::nullopt;
+  if (!at) return;
+
+  const std::span page(host->ram + *at - offset, std::size_t{1} << kPageShift);
+  if (const auto begins = borders->begins_at(page, offset)) {
+    insn.before = *begins ? on_border<true> : on_border<false>;
   }
 }
 
@@ -260,8 +283,11 @@ void* translate(const QemuTimingBlock* given) {
   for (const auto& [bytes, store, insn] : std::span(given->accesses, given->n_accesses)) {
     steps[insn].accesses.push_back({store ? Access::Store : Access::Load, bytes});
   }
-  for (unsigned i = 0; i < steps.size(); ++i) {
+  const bool has_borders = borders && has_booted && !(given->mode & QEMU_TIMING_CODE_PRIVILEGED);
+  for (std::uint64_t i = 0, address = given->vaddr; i < steps.size(); ++i) {
     QemuTimingInsn& insn = given->insns[i];
+    if (has_borders) watch_for_border(insn, Virt{address});
+    address += insn.length;
     Step& step = steps[i];
     step.sources = operands(insn.sources, insn.n_sources);
     step.results = operands(insn.results, insn.n_results);
@@ -368,6 +394,7 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
     target = &Target::named(info->target_name);
     if (!options.symbols.empty()) symbols = new LinuxSymbols(options.symbols, target->linux_abi);
     if (!options.functions.empty()) functions = new Functions(options.functions);
+    if (!options.borders.empty()) borders = new Borders(options.borders);
   } catch (const std::exception& error) {
     std::cerr << "pinfold plugin: " << error.what() << '\n';
     return 1;

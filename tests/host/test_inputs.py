@@ -4,6 +4,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import os
 import shutil
@@ -15,7 +16,7 @@ import pytest
 
 from pinfold.boot.building import build_programs
 from pinfold.boot.user_sources import users_sources
-from pinfold.guest import cpio, image
+from pinfold.guest import cpio, image, large_files
 from pinfold.guest.cpio import FOLDER, Entry
 from pinfold.guest.filesystem import IMAGE, unpacked
 from pinfold.spec.architecture import ARM
@@ -101,13 +102,16 @@ def test_an_edit_does_not_reach_what_was_built():
         assert files["a"].read_bytes() == dict(unpacked("d/", files["d/"]))["d/b"].data == text
 
 
-def test_inputs_count_towards_the_memory():
-    write("big")
+def test_inputs_that_do_not_fit_the_memory_stay_on_the_host():
+    write("big", "small")
     os.truncate("big", 16 << 20)
+    assert large_files.TABLE not in built(files=["big", "small"])
+    table = built(files=["big", "small"], memory="64M")[large_files.TABLE]
+    assert list(json.loads(table.read_text())) == ["/big"]
     with pytest.raises(InputError, match=r"The largest is big. Raise --memory to 6\dM"):
-        built(files=["big"], memory="64M")
-    os.truncate("big", 513 << 20)
-    with pytest.raises(InputError, match="limit of 512 MiB"):
+        built(files=["big"], memory="64M", backend="gem5")
+    os.truncate("big", 4 << 30)
+    with pytest.raises(InputError, match="limit of 3"):
         built(files=["big"], memory="2G")
 
 
@@ -230,7 +234,7 @@ def test_refused_images(root, change, options, message):
 def test_an_image_that_is_too_large(root, monkeypatch):
     large = root({"big": Entry.file(bytes(16 << 20))}, lambda data: gzip.compress(data, 1))
     with pytest.raises(InputError, match=r"The largest is the root image. Raise --memory"):
-        built(rootfs=large, memory="64M")
+        built(rootfs=large, memory="64M", backend="gem5")
     monkeypatch.setattr(image, "MAX_BYTES", 1 << 20)
     with pytest.raises(InputError, match="unpacks to more than the limit of 1 MiB"):
         built(rootfs=root({"big": Entry.file(bytes(2 << 20))}, gzip.compress))
@@ -253,7 +257,7 @@ def test_an_input_is_not_led_under_a_mount_by_the_images_link(root):
 @pytest.mark.parametrize(
     ("line", "with_image", "message"),
     [
-        ("#!/bin/sh\n", False, "Bring one with --rootfs"),
+        ("#!/bin/bash\n", False, "Bring one with --package or --rootfs"),
         ("#!/bin/bash\n", True, "for /bin/bash, which the root image lacks"),
         ("#!/bin/tool\r\n", True, "Windows line ends"),
     ],

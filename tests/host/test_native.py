@@ -106,7 +106,7 @@ def test_a_library_protects_on_the_host(cli, program, mechanism):
         (["handoff"], "views need a guest's kernel"),
         (["empty", "--machine", "cortex-a7"], "x86"),
         (["empty", "--kernel-config", "debug"], "--kernel-config needs a guest"),
-        (["pigz"], "pigz needs a guest"),
+        (["httpd"], "httpd needs a guest"),
     ],
 )
 def test_what_needs_a_guest_is_unsupported(cli, arguments, reason):

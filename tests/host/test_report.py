@@ -102,7 +102,7 @@ def test_each_figures_command_draws_that_figure(tmp_path):
 def test_a_folder_with_only_a_table(undrawn):
     page = Page(report.page(ROOT / "results/held-out"))
     assert "The cost of isolation by workload" in page.images
-    assert undrawn[0].rows.policy.nunique() == 11
+    assert undrawn[0].rows.policy.nunique() == 12
     assert "2 of the 6 values of workload" in page.text
     assert "linux version" in page.text
     assert "Not drawn" not in page.text

@@ -335,7 +335,7 @@ def test_what_the_assembler_reads_for_a_policy(here):
     write({"p.c": lru + 'asm(".data; .incbin \\"table\\"; .text");\n'})
     for said in ("old", "new"):
         write({"table": f"<<{said}>>"})
-        assert f"<<{said}>>".encode() in policy.for_the_replayer(here / "p.c").read_bytes()
+        assert f"<<{said}>>".encode() in policy.for_the_replayer(here / "p.c")[0].read_bytes()
         text = policy.for_the_driver(here / "p.c", ARM).read_text()
         assert said in Path(re.search(r'incbin \\"(.*?)\\"', text)[1]).read_text()
     assert here / "table" in users_sources([point("empty", policy="p.c")])

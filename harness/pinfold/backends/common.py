@@ -14,10 +14,12 @@ from pinfold.backends.judge import Evidence, judge
 from pinfold.backends.numbers import add_numbers
 from pinfold.boot.guest import Guest
 from pinfold.mechanisms.table import MECHANISMS
+from pinfold.results import kept
 from pinfold.results.channel import Transcript
 from pinfold.results.provenance import HostCosts
 from pinfold.results.record import Record
 from pinfold.spec.point import Point
+from pinfold.support.console import printable
 from pinfold.support.processes import Finished
 
 # Any complaint ends the run at once, and nothing is left to chance.
@@ -79,8 +81,14 @@ def conclude(
 
 
 def keep_logs(
-    logs: Path, kernel_log: bytes, transcript: Transcript, command: list[str], said: Sequence[str]
-) -> str:
+    record: Record,
+    logs: Path,
+    kernel_log: bytes,
+    transcript: Transcript,
+    command: list[str],
+    said: Sequence[str],
+) -> None:
+    """Write the logs and the kept files, and say in the record where they are."""
     logs.mkdir(parents=True, exist_ok=True)
     # The first is what marks a folder as one of our logs.
     contents = {
@@ -93,4 +101,6 @@ def keep_logs(
         # An old log may have a hard link elsewhere, which must keep its contents.
         (logs / name).unlink(missing_ok=True)
         (logs / name).write_bytes(data)
-    return str(logs)
+    record.warnings += map(printable, kept.write(logs, transcript.kept))
+    record.kept = [printable(str(file.relative_to(logs))) for file in kept.ours(logs)]
+    record.logs = str(logs)

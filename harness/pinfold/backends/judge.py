@@ -12,6 +12,7 @@ from pinfold.results.channel import Transcript
 from pinfold.results.leak import Leak
 from pinfold.results.record import PROGRAM_REGION, Record, Region, Verdict
 from pinfold.spec.counters import METRICS, Counters
+from pinfold.support.console import printable
 
 # guest-kernel/src/kernel/incidents.c keeps a program's own words from beginning a line like these.
 _COMPLAINT = re.compile(
@@ -20,6 +21,14 @@ _COMPLAINT = re.compile(
     re.MULTILINE,
 )
 _WRONG_POLICY = re.compile(r"^\[ *\d+\.\d+\] shreds: (the policy .*?)\r?$", re.MULTILINE)
+_CULPRITS = {
+    "": "",
+    "server": "the server: ",
+    "client": "the client: ",
+    "unready": "the server, before it listened: ",
+}
+# So many files that were not kept are named.
+_MAX_NOT_KEPT = 5
 _OWN_KEYS = "the program holds protection keys of its own, which left the driver"
 
 
@@ -76,8 +85,13 @@ def _verdict(evidence: Evidence) -> tuple[Verdict, str]:
             return Verdict.ERROR, "the machine stopped before init ran"
         return Verdict.FAIL, "the machine was switched off before the program ended"
     if said.deadlocked or said.wait_status:
-        illegal = evidence.illegal_instructions
-        return Verdict.FAIL, diagnosis.why_it_failed(said, evidence.kernel_log, illegal)
+        cause = diagnosis.why_it_failed(said, evidence.kernel_log, evidence.illegal_instructions)
+        return Verdict.FAIL, _CULPRITS[said.culprit] + cause
+    if said.culprit:
+        return (
+            Verdict.FAIL,
+            "the server ended, or ran for 60 s of the guest's time, without listening",
+        )
     if evidence.domains and (got := said.fewest_domains):
         shortage = f"{_OWN_KEYS} {got} of the {evidence.domains} domains"
         return Verdict.FAIL, f"{shortage}. Use --domains {got} or fewer"
@@ -142,6 +156,10 @@ def judge(evidence: Evidence) -> Record:
         record.exit_code = code if code >= 0 else 128 - code
     if said.fewest_domains and not evidence.domains:
         record.warnings.append(f"{_OWN_KEYS} only {said.fewest_domains} of its domains")
+    refusals = [printable(f"{path} was not kept: {why}") for path, why in said.not_kept.items()]
+    record.warnings += refusals[:_MAX_NOT_KEPT]
+    if (more := len(refusals) - _MAX_NOT_KEPT) > 0:
+        record.warnings.append(f"at least {more} more files were not kept")
     if verdict is Verdict.PASS and evidence.report:
         _add_regions(record, evidence.report)
     return record

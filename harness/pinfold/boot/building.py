@@ -12,10 +12,10 @@ from pinfold.boot.contents import Contents
 from pinfold.boot.guest import Guest
 from pinfold.boot.simulator import simulator_of, why_unsupported
 from pinfold.build.kernel import Kernel
-from pinfold.guest import policy
+from pinfold.guest import large_files, policy
 from pinfold.guest.arguments import check_arguments
 from pinfold.guest.kernel_image import KernelImage
-from pinfold.guest.module import build_modules, module_sources
+from pinfold.guest.module import build_inputs_module, build_modules, module_sources
 from pinfold.spec.backend import Feature
 from pinfold.spec.options.declaration import Affects
 from pinfold.spec.options.shreds import DRIVER
@@ -56,6 +56,8 @@ def _checked(points: Sequence[Point], contents: Contents) -> list[dict[str, Path
     arguments: dict[str, dict[tuple[str, ...], None]] = {}
     for point in points:
         arguments.setdefault(point.workload, {})[point.args] = None
+        if point.client:
+            arguments.setdefault(point.client, {})[point.client_args] = None
     for workload, lists in arguments.items():
         check_arguments(workload, *lists)
     for kernel in kernels_of(points):
@@ -88,17 +90,22 @@ def build_guests(points: Sequence[Point], *, beneath: tuple[str, ...] = ()) -> l
         _ = kernel.folder
         return build_modules(kernel, Path(users) if users else None, users_policy, driver)
 
-    def modules_of(point: Point, kernel: Kernel, users_policy: Path | None) -> dict[str, Path]:
+    inputs_module = cache(build_inputs_module)
+
+    def modules_of(
+        point: Point, kernel: Kernel, users_policy: Path | None, files: dict[str, Path]
+    ) -> dict[str, Path]:
         if point.offers(Feature.ON_HOST):
             return {}
-        return modules(kernel, point.module, users_policy, point.mechanism == DRIVER)
+        found = modules(kernel, point.module, users_policy, point.mechanism == DRIVER)
+        return found | (inputs_module(kernel) if large_files.TABLE in files else {})
 
     def build_kernels() -> list[dict[str, Path] | None]:
         """Each point's modules, if it can run."""
         return [
-            modules_of(point, kernel, users_policy) if runs else None
-            for point, kernel, users_policy, runs in zip(
-                points, kernels, policies, runnable, strict=True
+            modules_of(point, kernel, users_policy, files) if runs else None
+            for point, kernel, users_policy, files, runs in zip(
+                points, kernels, policies, programs, runnable, strict=True
             )
         ]
 

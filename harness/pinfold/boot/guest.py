@@ -12,6 +12,7 @@ from pinfold.build.kernel import Kernel
 from pinfold.build.steps import tool_version
 from pinfold.guest.apps import application_sources
 from pinfold.guest.module import FOLDER_AS_COMPILED, module_folder
+from pinfold.guest.packages import Packages
 from pinfold.mechanisms.table import MECHANISMS, why_kernel_cannot
 from pinfold.results.provenance import Provenance
 from pinfold.spec.backend import Feature
@@ -96,6 +97,8 @@ class Guest:
             found.estimates = [name for name, each in profile.constants.items() if each.estimate]
             if firmware := profile.architecture.firmware:
                 found.firmware = file_hash(firmware)
+        if point.package:
+            found.packages = Packages(point.package, profile.architecture).origins()
         if point.workload in sources.applications():
-            found.application = application_sources(point.workload)
+            found.application = application_sources(point.workload, profile.architecture)
         return found

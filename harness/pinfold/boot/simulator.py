@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pinfold.mechanisms.table import MECHANISMS
 from pinfold.results.record import Record
 from pinfold.spec.architecture import Architecture
-from pinfold.spec.backend import BACKENDS
+from pinfold.spec.backend import BACKENDS, Feature
 from pinfold.spec.point import Point
 
 if TYPE_CHECKING:
@@ -43,5 +43,7 @@ def simulator_of(point: Point) -> type[Simulator]:
 
 def why_unsupported(point: Point) -> str | None:
     """Return why the point's back end or one of its mechanisms cannot run it, if that is so."""
+    if point.between and not point.offers(Feature.MODELS):
+        return f"--between needs the models, which {point.backend} lacks. Use --backend qemu"
     reasons = (each.why_unsupported(point) for each in (*MECHANISMS, simulator_of(point)))
     return next(filter(None, reasons), None)

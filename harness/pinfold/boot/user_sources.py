@@ -12,9 +12,9 @@ from pinfold.guest import policy
 from pinfold.guest.inputs import changed_meanwhile, input_listing
 from pinfold.guest.module import UsersModule
 from pinfold.guest.program import is_compiled_here
-from pinfold.guest.project import Project
+from pinfold.guest.project import Build, Project
 from pinfold.guest.userland import Userland
-from pinfold.mechanisms.table import userland_of
+from pinfold.mechanisms.table import client_userland_of, userland_of
 from pinfold.spec.options.declaration import Affects
 from pinfold.spec.paths import is_project
 from pinfold.spec.point import PATH_OPTIONS, Point, options_that
@@ -24,9 +24,9 @@ from pinfold.spec.reading import read_text
 _OPTIONS = options_that(Affects.FILES | Affects.KERNEL, *PATH_OPTIONS)
 
 
-def _of_program(workload: str, target: str | None, userland: Userland) -> list[Path]:
-    if is_project(workload):
-        return Project(Path(workload), userland).build(target).sources
+def _of_program(build: Build, userland: Userland) -> list[Path]:
+    if is_project(workload := build.workload):
+        return Project.of(build, userland).build().sources
     return userland.users_files(Path(workload)) if is_compiled_here(workload) else [Path(workload)]
 
 
@@ -42,13 +42,17 @@ def _of_points(points: list[Point]) -> Iterator[Iterable[Path]]:
     )
     for point in points:
         if point.workload.startswith("/"):
-            yield of_program(point.workload, point.target, userland_of(point))
+            yield of_program(
+                Build(point.workload, point.target, point.configure), userland_of(point)
+            )
+        if point.client and point.client.startswith("/"):
+            yield of_program(Build(point.client), client_userland_of(point))
         if point.users_policy:
             yield of_policy(point.users_policy, point.profile.architecture)
         yield from (of_input(Path(path)) for _, path in point.files)
         # A kernel tree is too large to keep with results.
         kernel = (point.kernel_image, point.kernel_config)
-        plain = (point.machine, *kernel, point.rootfs, point.access_profile)
+        plain = (point.machine, *kernel, point.rootfs, point.stdin, point.access_profile)
         yield (Path(each) for each in plain if each and each.startswith("/"))
         if point.machine.startswith("/") and read_text(Path(point.machine)) != point.profile_text:
             raise changed_meanwhile(Path(point.machine))

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: MIT
 """How guest programs are compiled."""
 
+import shutil
 from pathlib import Path
 
 from pinfold.build import cache
 from pinfold.build.steps import step, tool_version
 from pinfold.spec.architecture import Architecture
+from pinfold.support.errors import SetupError
 from pinfold.support.memo import per_command
 from pinfold.support.sources import source
 
@@ -26,6 +28,19 @@ def arch_folder(architecture: Architecture) -> Path:
 
 def cc(architecture: Architecture, *arguments: str | Path) -> list[str | Path]:
     return [architecture.cc, *_FLAGS, *(f"-I{folder}" for folder in includes()), *arguments]
+
+
+def lack_of_cxx(architecture: Architecture, program: Path) -> SetupError:
+    package = f"g++-{architecture.toolchain.rstrip('-').replace('_', '-')}"
+    return SetupError(
+        f"{program} needs a C++ compiler for the guest. Run: sudo apt-get install {package}"
+    )
+
+
+def cxx(architecture: Architecture, program: Path) -> str:
+    if not shutil.which(name := f"{architecture.toolchain}g++"):
+        raise lack_of_cxx(architecture, program)
+    return name
 
 
 @per_command

@@ -5,9 +5,11 @@ apt checks the length and the hash of each file against the signed index.
 """
 
 import json
+import os
 import re
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,11 +49,12 @@ class Archive:
     components: str = "main"
 
     def _apt(self, tool: str, *arguments: str, title: str | None = None) -> str:
+        status = self.state / "status"
         settings = {
             "Dir::Etc::SourceList": self.state / "sources.list",
             "Dir::Etc::SourceParts": "/dev/null",
             "Dir::State::Lists": self.state / "lists",
-            "Dir::State::status": "/dev/null",
+            "Dir::State::status": status if status.exists() else os.devnull,
             "Dir::Cache": self.state / "cache",
             "Acquire::Languages": "none",
             "Acquire::IndexTargets::deb::DEP-11::DefaultEnabled": "false",
@@ -97,6 +100,18 @@ class Archive:
     def dependencies(self, package: str) -> list[str]:
         """Return the packages that it depends on itself."""
         return re.findall(r"Depends: (\w\S*)", self._apt("apt-cache", "depends", package))
+
+    def download_all(self, wanted: Sequence[str], present: Sequence[str], title: str) -> list[Path]:
+        """Return the files of these packages and of all that they need, except those `present`."""
+        # In apt's eyes, one package is installed that provides each of those in a late version.
+        provided = ", ".join(f"{name} (= 99:0)" for name in present)
+        (self.state / "status").write_text(
+            "Package: pinfold\nStatus: install ok installed\nVersion: 1\nArchitecture: all\n"
+            f"Multi-Arch: allowed\nProvides: {provided}\n"
+        )
+        options = ["--download-only", "--no-install-recommends", "-y", "-oDebug::NoLocking=1"]
+        self._apt("apt-get", "install", *options, "--", *wanted, title=title)
+        return sorted(self.state.glob("cache/archives/*.deb"))
 
     def download(self, package: str, version: str, title: str) -> Path:
         """A binary package's file, or a source package's main upstream tarball (gz, xz or bz2)."""

@@ -17,7 +17,8 @@ from pinfold.cli import debugging, show
 from pinfold.cli.command_line import command_line
 from pinfold.cli.options import log_folder, takes_point_options
 from pinfold.cli.run_outputs import check_run, check_tests
-from pinfold.mechanisms.table import MECHANISMS
+from pinfold.guest import toolchain
+from pinfold.mechanisms.table import MECHANISMS, userland_of
 from pinfold.results import file_kinds, outputs
 from pinfold.results.record import Verdict
 from pinfold.spec.backend import Feature
@@ -29,7 +30,7 @@ from pinfold.support.errors import InputError, SetupError
 
 commands = typer.Typer()
 
-Program = Annotated[str, Argument(help="A workload, .c file, Makefile project or executable.")]
+Program = Annotated[str, Argument(help="A workload, source file, project or executable.")]
 Arguments = Annotated[list[str] | None, Argument(help="The program's arguments, after --.")]
 Gdb = Annotated[bool, Option("--gdb", help="Wait at reset, under gdb.")]
 Shell = Annotated[bool, Option("--shell", help="Start a shell in the guest instead.")]
@@ -71,7 +72,7 @@ def run(
     record = run_guest(guest, folder, trace)
     if log_accesses and record.accesses:
         outputs.write_text(log_accesses, file_kinds.ACCESSES, record.accesses.text())
-    if record.verdict in (Verdict.PASS, Verdict.UNSUPPORTED) and not logs:
+    if record.verdict in (Verdict.PASS, Verdict.UNSUPPORTED) and not (logs or record.kept):
         shutil.rmtree(folder)
         record.logs = None
 
@@ -161,4 +162,5 @@ def build(*, options: dict[str, object]) -> None:
         made["kernel"] = guest.kernel.folder / "image"
     for mechanism in MECHANISMS:
         made |= mechanism.products(guest.point, guest.files)
+    made |= toolchain.for_own_build(userland_of(guest.point))
     print(*(f"{name}: {path}" for name, path in made.items() if path), sep="\n")

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pinfold.boot.user_sources import users_sources
-from pinfold.guest.project import Project
+from pinfold.guest.project import Build, Project
 from pinfold.mechanisms.table import userland_of
-from pinfold.results import file_kinds, outputs
+from pinfold.results import file_kinds, kept, outputs
 from pinfold.results.manifest import LOGS, SIMULATOR_LOG
 from pinfold.spec.paths import is_project
 from pinfold.spec.point import Point
@@ -23,7 +23,9 @@ def _is_output(path: Path) -> bool:
 def _inputs(point: Point) -> Iterator[Path]:
     """What an earlier run wrote in a project is no input, unless the build reads it."""
     if is_project(point.workload):
-        made = Project(Path(point.workload), userland_of(point)).build(point.target)
+        made = Project.of(
+            Build(point.workload, point.target, point.configure), userland_of(point)
+        ).build()
         yield from made.read
         yield from (path for path in made.sources if not _is_output(path))
         point = point.model_copy(update={"workload": "empty"})
@@ -34,6 +36,7 @@ def check_run(point: Point, logs: Path | None, trace: Path | None, accesses: Pat
     outputs.check_distinct([trace, accesses], logs)
     if logs:
         outputs.check_logs(logs, _inputs(point))
+        kept.check_replaceable(logs, _inputs(point), will_write=bool(point.keep))
     if trace:
         outputs.check_file(trace, file_kinds.TRACE, _inputs(point))
     if accesses:

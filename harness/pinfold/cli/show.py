@@ -89,6 +89,10 @@ def show_record(record: Record, *, causes: bool = False) -> None:
     out.print(printable(f"verdict: {record.verdict}" + (record.reason and f" ({record.reason})")))
     if record.logs:
         out.print(f"logs: {record.logs}")
+    for name in record.kept[:10]:
+        out.out(f"kept: {record.logs}/{name}")
+    if record.kept[10:]:
+        out.print(f"kept: {len(record.kept) - 10} more files")
 
 
 def show_sweep(axes: list[str], results: Sequence[tuple[Mapping[str, object], Record]]) -> None:

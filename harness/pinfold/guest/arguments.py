@@ -8,8 +8,10 @@ from pathlib import Path
 from pinfold.build import cache, libsalus
 from pinfold.build.compiler import includes
 from pinfold.build.steps import step, tool_version
+from pinfold.guest.apps import header_flags
 from pinfold.guest.compartments import included, upstreams
 from pinfold.guest.userland import APPS_COMMON, COMMON
+from pinfold.spec.architecture import X86
 from pinfold.support import sources
 from pinfold.support.errors import InputError
 from pinfold.support.memo import per_command
@@ -18,9 +20,10 @@ from pinfold.support.sources import source
 
 @per_command
 def _option_checker(workload: Path) -> Path:
+    is_launcher = workload in sources.applications().values()
     folders = [
         source(COMMON),
-        *([source(APPS_COMMON)] if workload in sources.applications().values() else []),
+        *([source(APPS_COMMON)] if is_launcher else []),
         source("guest-userland/option-checker"),
     ]
 
@@ -37,6 +40,7 @@ def _option_checker(workload: Path) -> Path:
             # Nor does it need a compartment's image.
             "-DSALUS_EMBED_(type,name)=extern const type name",
             *(flag for each in upstreams(workload) for flag in libsalus.search_flags(each)),
+            *(header_flags(workload.parent.name, X86) if is_launcher else []),
         ]
         flags += [f"-I{folder}" for folder in (*includes(), *folders)]
         step(["cc", *flags, "-o", into / "check", *files, "-pthread", "-lm"])

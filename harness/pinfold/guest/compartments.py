@@ -105,7 +105,7 @@ def _declarations(texts: Iterable[tuple[Path, str]]) -> Iterator[_Declaration]:
             if not (match := re.fullmatch(r"\s*,\s*".join(parts), inside.strip())):
                 raise InputError(
                     f"{file.name}: write SALUS_{kind}({_FORMS[kind]}), with each string in one "
-                    "piece, and in a Makefile project with no macro"
+                    "piece, and in a project with no macro"
                 )
             each = _Declaration(file, kind, match[1], match.groups()[1:])
             if each.name in names:

@@ -9,6 +9,7 @@ from pathlib import Path
 from pinfold.spec.architecture import Architecture
 from pinfold.support.errors import InputError
 
+_BUILD = "the build"
 _CODE = (".c", ".h", ".cc", ".cpp", ".S", ".s")
 _LINKER = re.compile(r"ld returned \d+ exit|linker command failed|ld terminated|\bld(\.\w+)?: ")
 # Each pattern in the tools' output, with its advice. The first that matches is given.
@@ -22,8 +23,8 @@ _ADVICE = {
         "make it"
     ),
     r"cannot find -l": (
-        "The {guest} guest's toolchain lacks that library. Build it with {cc}, and name its folder "
-        "with -L"
+        "The {guest} guest's toolchain lacks that library. Bring Debian's with --package, or "
+        "build it with {cc} and name its folder with -L"
     ),
     r"undefined reference to `main'": "The program needs a function main()",
     r"undefined reference": (
@@ -33,18 +34,20 @@ _ADVICE = {
 }
 
 
-def _explanation(said: str, architecture: Architecture, files: Iterable[Path]) -> str:
+def _explanation(said: str, architecture: Architecture, files: Iterable[Path], stage: str) -> str:
     text = "".join(each.read_text(errors="replace") for each in files if each.suffix in _CODE)
     advice = next((words for sign, words in _ADVICE.items() if re.search(sign, said)), "")
     advice = architecture.no_keys_hint(said + text) or advice.format(
         guest=architecture.name, cc=architecture.cc
     )
-    what = "the linker" if _LINKER.search(said) else "the build"
+    what = "the linker" if stage == _BUILD and _LINKER.search(said) else stage
     return f"{what} failed:\n{said}\n{advice}".rstrip()
 
 
 @contextmanager
-def explaining(program: Path, architecture: Architecture, files: Iterable[Path]) -> Iterator[None]:
+def explaining(
+    program: Path, architecture: Architecture, files: Iterable[Path], stage: str = _BUILD
+) -> Iterator[None]:
     """Explain a step that fails inside the block. `files` are the program's sources."""
     try:
         yield
@@ -52,4 +55,4 @@ def explaining(program: Path, architecture: Architecture, files: Iterable[Path])
         command, _, said = str(error).partition("\n")
         if not command.startswith("this failed: "):
             raise
-        raise InputError(f"{program}: {_explanation(said, architecture, files)}") from None
+        raise InputError(f"{program}: {_explanation(said, architecture, files, stage)}") from None

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """A guest's root file system, put together on the host."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,6 +40,23 @@ class FileSystem:
     @classmethod
     def of_image(cls, image: Path) -> "FileSystem":
         return cls(dict(unpacked(IMAGE, image)))
+
+    @classmethod
+    def of_files(cls, files: Mapping[str, Path], empty_folders: Iterable[str] = ()) -> "FileSystem":
+        """The root image, if there is one, with the other files over it."""
+        system = cls.of_image(files[IMAGE]) if IMAGE in files else cls()
+        parents = (str(each) for name in files for each in Path(name).parents[:-1])
+        folders = {*empty_folders, *parents}
+        for folder in sorted(folders):
+            if folder.partition("/")[0] != "lib64":  # It may be a link.
+                system.put(folder, FOLDER)
+        if "lib" in folders and IMAGE not in files:
+            # Where an x86-64 executable looks for its loader.
+            system.put("lib64", Entry.link("lib"))
+        for place, path in files.items():
+            for name, entry in unpacked(place, path) if place != IMAGE else ():
+                system.put(name, entry)
+        return system
 
     def resolve(self, path: str) -> str:
         """Where it leads once links are followed, whether or not anything is there."""

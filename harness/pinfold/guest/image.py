@@ -12,13 +12,14 @@ from typing import IO
 from pinfold.build import cache, elf
 from pinfold.guest import cpio
 from pinfold.guest.filesystem import FileSystem
-from pinfold.guest.inputs import MAX_BYTES, changed_meanwhile
+from pinfold.guest.inputs import changed_meanwhile
 from pinfold.spec.architecture import Architecture
 from pinfold.spec.paths import MOUNT_POINTS, OWN_NAMES
 from pinfold.support.errors import InputError
 
 SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 MAX_ENTRIES = 100_000
+MAX_BYTES = 512 << 20
 
 # Raise it when the same image gives another archive.
 _REVISION = 2

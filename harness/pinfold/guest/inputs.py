@@ -10,13 +10,15 @@ from pinfold.build.folders import Listing, listing
 from pinfold.guest import cpio
 from pinfold.guest.cpio import FOLDER, Entry
 from pinfold.guest.filesystem import IMAGE, FileSystem, unpacked
-from pinfold.spec.options.machine import MEMORY_MIB
 from pinfold.spec.paths import check_place
 from pinfold.support.errors import InputError
 
 # The kernel holds the archive and its unpacked files at once.
 MEMORY_SHARE = 4
-MAX_BYTES = (MEMORY_MIB[-1] << 20) // MEMORY_SHARE
+# Of all of a guest's files. The offsets in a store of large files have 32 bits.
+MAX_BYTES = 3 << 30
+STDIN = "pinfold/stdin"
+_READ_BYTES = 16 << 20
 
 
 def changed_meanwhile(path: Path) -> InputError:
@@ -49,6 +51,12 @@ def input_listing(folder: Path) -> Listing:
     return listing(folder, MAX_BYTES)
 
 
+def _contents(file: Path) -> bytes | memoryview:
+    """A large one is mapped, from a copy that nobody shortens."""
+    is_large = file.stat().st_size > _READ_BYTES
+    return cpio.contents(snapshot(file)) if is_large else file.read_bytes()
+
+
 def _archive(place: str, folder: Path) -> Path:
     found = input_listing(folder)
     key = key_of(found)
@@ -56,7 +64,7 @@ def _archive(place: str, folder: Path) -> Path:
     def pack(into: Path) -> None:
         entries = {str(place / name): FOLDER for name in (Path(), *found.folders)}
         for name in found.files:
-            entries[str(place / name)] = Entry.file((folder / name).read_bytes())
+            entries[str(place / name)] = Entry.file(_contents(folder / name))
         if key_of(found) != key:
             raise changed_meanwhile(folder)
         cpio.write(into / "folder.cpio", entries)

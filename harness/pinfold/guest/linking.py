@@ -43,6 +43,8 @@ class Linker:
     image: FileSystem | None = None
     # What a project made besides its program, which goes into the guest only if it is needed.
     made: Mapping[str, Path] = field(default_factory=dict)
+    # The image is of Debian's packages, with which the toolchain's libraries fit.
+    is_debians: bool = False
 
     def parse(self, data: bytes | memoryview) -> Elf:
         """Raises ELFError."""
@@ -95,6 +97,15 @@ class Linker:
             add([_UNWINDER])
         return added
 
+    def loaded(self, program: bytes | memoryview) -> list[bytes | memoryview]:
+        """Return it and its libraries, in the order in which the loader searches them."""
+        files, seen = [program], set[str]()
+        for data in files:
+            needed = [name for name in self.parse(data).needed if name not in seen]
+            seen.update(needed)
+            files += [self._find(name, {}, "the program") for name in needed]
+        return files
+
     def libraries_of_inputs(self) -> dict[str, Path]:
         """Return what the executables among the user's files load, so that a program can start one.
 
@@ -120,11 +131,12 @@ class Linker:
             return data
         if self.image and (found := self._from_image(name)):
             return found
-        may_be_ours = not self.image or needed == _UNWINDER
+        may_be_ours = not self.image or self.is_debians or needed == _UNWINDER
         if may_be_ours and (library := _in_toolchain(self.architecture, needed)):
             added[f"lib/{name}"] = library
             return cpio.contents(library)
         raise InputError(
             f"{shown} needs {needed}, which the {'root image' if self.image else 'guest'} lacks. "
-            f"Link it -static, or bring the library for {self.architecture.name} with --file"
+            f"Link it -static, or bring the library for {self.architecture.name} with --file "
+            "or --package"
         )

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""A folder in which cc, ar and their kin are the guest's, to put first on a Makefile's PATH."""
+"""A folder in which cc, ar and their kin are the guest's, to put first on a build's PATH."""
 
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -10,11 +11,13 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from pinfold.build import libsmv
+from pinfold.build import cache, libsmv
 from pinfold.build.compiler import includes
 from pinfold.build.sandbox import Sandbox
 from pinfold.build.steps import tool_version
+from pinfold.guest import toolchain
 from pinfold.guest.userland import Userland
+from pinfold.support.cache_root import cache_root
 
 # By the variable that make's own rules use.
 COMPILERS = {"CC": ("cc", "gcc", "clang"), "CXX": ("c++", "g++", "clang++")}
@@ -43,10 +46,6 @@ class MakeTools:
     def _cxx(self) -> str:
         return f"{self.userland.architecture.toolchain}g++"
 
-    @property
-    def cxx_package(self) -> str:
-        return f"g++-{self.userland.architecture.toolchain.rstrip('-').replace('_', '-')}"
-
     def _libraries(self) -> dict[str, Sequence[str | Path]]:
         userland = self.userland
         archives = [each for each in self.compartments if isinstance(each, Path)]
@@ -54,7 +53,7 @@ class MakeTools:
         views = [*libsmv.link_arguments(userland.architecture, userland.thread_views), *plain]
         static: list[str | Path] = ["-static", *(views if userland.thread_views else plain)]
         return {
-            "static": plain if userland.variants else static,
+            "static": plain if userland.variants or userland.is_dynamic else static,
             "views": ["-static", *views],
             "dynamic": plain,
         }
@@ -62,7 +61,29 @@ class MakeTools:
     def key_inputs(self) -> list[object]:
         libraries = [word for words in self._libraries().values() for word in words]
         cxx = shutil.which(self._cxx) and tool_version(self._cxx)
-        return [_wrapper(), Path(__file__), cxx, *libraries, *self.compartments]
+        code = [_wrapper(), Path(__file__), Path(toolchain.__file__)]
+        return [*code, cxx, self._package_flags, *libraries, *self.compartments]
+
+    @property
+    def _package_flags(self) -> list[str]:
+        return self.userland.packages.flags() if self.userland.packages else []
+
+    def _object_cache(self) -> Path:
+        """Return a folder for the objects that these tools make with the wrapper's own flags."""
+        architecture = self.userland.architecture
+        tools = [architecture.cc, f"{architecture.toolchain}as", *filter(shutil.which, [self._cxx])]
+        flags = [each for each in self.compartments if isinstance(each, str)]
+        key = cache.digest(*map(tool_version, tools), _wrapper(), Path(__file__), flags)
+        (folder := cache_root() / "work" / f"objects-{key}").mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def _search_paths(self) -> dict[str, str]:
+        """Without packages, pkg-config has only what the host has for the guest's architecture."""
+        if self.userland.packages:
+            return self.userland.packages.environment()
+        triplet = self.userland.architecture.toolchain.rstrip("-")
+        is_hosts = triplet.startswith(platform.machine())
+        return {} if is_hosts else {"PKG_CONFIG_LIBDIR": f"/usr/lib/{triplet}/pkgconfig"}
 
     def write(self, folder: Path, box: Sandbox) -> dict[str, str]:
         """Return the variables for make. The user's own is meant for the host."""
@@ -92,6 +113,7 @@ class MakeTools:
             "compile": [
                 *("-pthread", f"-L{folder}", "-Wl,--build-id=none"),
                 *(each for each in self.compartments if isinstance(each, str)),
+                *self._package_flags,
                 *(f"-idirafter{each}" for each in includes()),
                 *(f"-ffile-prefix-map={path}={name}" for path, name in places.items()),
             ],
@@ -101,7 +123,14 @@ class MakeTools:
             # As gcc reads an @file.
             escaped = (re.sub(r"""([\s'"\\])""", r"\\\1", str(word)) for word in words)
             (folder / name).write_text("\n".join(escaped))
+        (folder / "objects").write_text(f"{self._object_cache()}\n")
+        (folder / "cross.ini").write_text(
+            toolchain.meson_file(toolchain.meson_cross(self.userland, ""))
+        )
+        native = {"binaries": {"c": "host-cc", "cpp": "host-c++"}}
+        (folder / "native.ini").write_text(toolchain.meson_file(native))
         return {
+            **self._search_paths(),
             "PATH": f"{folder}:{hosts_path}",
             **{variable: names[0] for variable, names in COMPILERS.items()},
             **dict.fromkeys(("CFLAGS", "CXXFLAGS"), "-O2"),

@@ -159,6 +159,13 @@ class UsersModule:
         return [*self._files.values(), *([] if self._is_edited_driver else self._built.sources)]
 
 
+def build_inputs_module(kernel: Kernel) -> dict[str, Path]:
+    """Return the module that reads large files from the host."""
+    return _build_driver(
+        kernel, cache.files_under(source("guest-kernel/inputs")), None, kernel.blame
+    )
+
+
 def build_modules(
     kernel: Kernel, users: Path | None = None, users_policy: Path | None = None, driver: bool = True
 ) -> dict[str, Path]:

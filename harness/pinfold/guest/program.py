@@ -2,30 +2,33 @@
 """A point's program, of whichever kind, with all that it loads."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 
-from pinfold.build import cache
-from pinfold.guest import cpio
+from pinfold.build import cache, elf
+from pinfold.build.elf import Elf
+from pinfold.build.static_tools import busybox
+from pinfold.guest import borders, cpio, shell
 from pinfold.guest.filesystem import FileSystem
 from pinfold.guest.inputs import snapshot, snapshot_of
 from pinfold.guest.linking import Linker
-from pinfold.guest.project import Project
+from pinfold.guest.project import Build, Project
 from pinfold.guest.userland import Userland
-from pinfold.spec.paths import IN_IMAGE, is_project
+from pinfold.spec.paths import CXX_SUFFIXES, IN_IMAGE, is_project
 from pinfold.support import sources
 from pinfold.support.errors import InputError
 
+CLIENT = "pinfold/client"
 _INTERPRETER = re.compile(rb"#![ \t]*([^ \t\n]*)")
 
 
 def is_compiled_here(workload: str) -> bool:
-    """Whether it is built in, or a .c file. Those are static, but for the monitor."""
-    is_c = workload.startswith("/") and workload.lower().endswith(".c")
+    """Whether it is built in, or one file of C or C++."""
+    is_c = workload.startswith("/") and workload.lower().endswith((".c", *CXX_SUFFIXES))
     return workload in sources.programs() or (is_c and not is_project(workload))
 
 
@@ -34,37 +37,56 @@ class Programs:
     userland: Userland
     # From image.prepared.
     image: Path | None = None
-    # By workload and target.
-    _made: dict[tuple[str, str | None], tuple[Path, dict[str, Path]]] = field(default_factory=dict)
+    _made: dict[Build, tuple[Path, dict[str, Path]]] = field(default_factory=dict)
 
     @cached_property
     def system(self) -> FileSystem | None:
         return FileSystem.of_image(self.image) if self.image else None
 
-    def _make(self, workload: str, target: str | None) -> tuple[Path, dict[str, Path]]:
+    def linker(self, inputs: Mapping[str, Path], made: Mapping[str, Path] | None = None) -> Linker:
+        is_debians = bool(self.userland.packages)
+        return Linker(self.userland.architecture, inputs, self.system, made or {}, is_debians)
+
+    def _make(self, build: Build) -> tuple[Path, dict[str, Path]]:
         """The executable, and the libraries that come with it."""
+        workload = build.workload
         if is_compiled_here(workload):
             files = self.userland.program_files(workload)
             return files.pop("program"), files
         if workload.startswith(IN_IMAGE):
             return self._from_image(workload.removeprefix(IN_IMAGE)), {}
         if is_project(workload):
-            made = Project(Path(workload), self.userland).build(target)
+            made = Project.of(build, self.userland).build()
             return made.program, made.libraries
         return snapshot(Path(workload)), {}
 
-    def files(
-        self, workload: str, target: str | None, inputs: Mapping[str, Path]
-    ) -> dict[str, Path]:
+    def files(self, build: Build, inputs: Mapping[str, Path]) -> dict[str, Path]:
         """The executable as "program", and what must be added for it, by path in the guest."""
-        if (workload, target) not in self._made:
-            self._made[workload, target] = self._make(workload, target)
-        program, libraries = self._made[workload, target]
+        if build not in self._made:
+            self._made[build] = self._make(build)
+        (program, libraries), workload = self._made[build], build.workload
         if not is_compiled_here(workload):
             libraries = self.loaded_by(program, workload, inputs, libraries)
-        elif self.userland.variants:
-            libraries |= self.loaded_by(program, workload, inputs)
+        elif self.userland.variants or (self.userland.is_dynamic and workload.startswith("/")):
+            libraries = libraries | self.loaded_by(program, workload, inputs)
         return {"program": program, **libraries}
+
+    def preloaded(
+        self, names: Sequence[str] | None, own: Mapping[str, Path], inputs: Mapping[str, Path]
+    ) -> dict[str, Path]:
+        """Return what the libraries in LD_PRELOAD need. The loader would skip a missing one."""
+        if not names:
+            return {}
+        linker, data = self.linker(inputs), cpio.contents(own["program"])
+        if elf.machine(data) and not linker.parse(data).loader:
+            raise InputError("env: the program is static, so LD_PRELOAD would do nothing")
+        program = Elf("", "", is_executable=False, loader=None, needed=list(names))
+        return linker.libraries(program, "LD_PRELOAD")
+
+    def borders(self, names: str, own: Mapping[str, Path], inputs: Mapping[str, Path]) -> Path:
+        libraries = {place: path for place, path in own.items() if ".so" in place}
+        program = self._interpreter(cpio.contents(own["program"]), "the program")
+        return borders.file_for(names, self.linker(inputs, libraries).loaded(program))
 
     def _from_image(self, path: str) -> Path:
         assert self.image
@@ -86,9 +108,12 @@ class Programs:
         path = line[1].decode(errors="replace")
         if path.endswith("\r"):
             raise InputError(f"{shown} has Windows line ends. Save it with LF")
+        if not self.system and path == f"/{shell.PLACE}":
+            return cpio.contents(busybox(self.userland.architecture))
         if not self.system:
             raise InputError(
-                f"{shown} is a script, and the guest has no {path}. Bring one with --rootfs"
+                f"{shown} is a script, and the guest has no {path}. Bring one with --package or "
+                "--rootfs"
             )
         if not (entry := self.system.find(path)):
             raise InputError(f"{shown} is a script for {path}, which the root image lacks")
@@ -102,12 +127,12 @@ class Programs:
         made: Mapping[str, Path] | None = None,
     ) -> dict[str, Path]:
         architecture, shown = self.userland.architecture, workload.removeprefix(IN_IMAGE)
-        linker = Linker(architecture, inputs, self.system, made or {})
+        linker = self.linker(inputs, made)
         try:
             found = linker.parse(self._interpreter(cpio.contents(program), shown))
         except ELFError as error:
             raise InputError(
-                f"{shown} is neither a .c file, a Makefile nor an executable for the "
+                f"{shown} is neither a .c file, a project nor an executable for the "
                 f"{architecture.name} guest ({error}). Build it with {architecture.cc}"
             ) from None
         if not found.needed:

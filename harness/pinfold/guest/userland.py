@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinfold.build import cache, libsmv, native, sysroot
-from pinfold.build.compiler import OWN_FLAGS, arch_folder, c_library, cc, key_for
+from pinfold.build.compiler import OWN_FLAGS, arch_folder, c_library, cc, cxx, key_for
 from pinfold.build.monitor import MonitoredLink
-from pinfold.build.steps import step
-from pinfold.guest import failures
+from pinfold.build.steps import step, tool_version
+from pinfold.guest import apps, failures
 from pinfold.guest.compartments import KEEP_DECLARATIONS, Compartments, headers, included
 from pinfold.guest.inputs import changed_meanwhile
 from pinfold.guest.linking import Linker
-from pinfold.guest.users_c import UsersC
+from pinfold.guest.packages import Packages
+from pinfold.guest.users_c import UsersC, is_cxx
 from pinfold.spec.architecture import X86, Architecture
 from pinfold.support import sources
 from pinfold.support.errors import InputError
@@ -39,6 +40,14 @@ class Userland:
     user_mode: bool = False
     # The program is for a native run.
     on_host: bool = False
+    packages: Packages | None = None
+    # LD_PRELOAD is set, if only to nothing.
+    preloads: bool = False
+
+    @property
+    def is_dynamic(self) -> bool:
+        """Whether the user's own code is linked dynamically, unless it calls the views' library."""
+        return bool(self.packages or self.preloads)
 
     @property
     def usual_libraries(self) -> list[str | Path]:
@@ -57,12 +66,14 @@ class Userland:
         run: Callable[[list[str | Path]], object],
         arguments: list[str | Path],
         *inputs: object,
+        compiler: list[str | Path] | None = None,
     ) -> Path:
         """Has `run` make a program. `inputs` stand for all that the arguments name."""
 
         def build(into: Path) -> None:
             words = ["-o", into / "program", *arguments]
-            run(self.variants.command(*words) if self.variants else self._cc("-static", *words))
+            plain = [*(compiler or self._cc("-static")), *words]
+            run(self.variants.command(*words) if self.variants else plain)
             if self.variants:
                 self.variants.strip(into / "program")
 
@@ -77,9 +88,13 @@ class Userland:
         first = libsmv.link_arguments(self.architecture, self.thread_views) if views else []
         return [*first, *self.usual_libraries]
 
-    def own_program(self, files: Sequence[Path], *, common: bool = False) -> Path:
-        """Build one of the project's. With `common`, it gets the library of the workloads."""
-        extra = [sysroot.folder(self.architecture) / "lib/pinfold/libcommon.a"] if common else []
+    def own_program(self, files: Sequence[Path], *others: str | Path, common: bool = False) -> Path:
+        """Build one of the project's, with `others` as further flags and libraries.
+
+        With `common`, it gets the library of the workloads.
+        """
+        helpers = [sysroot.folder(self.architecture) / "lib/pinfold/libcommon.a"] if common else []
+        extra = [*others, *helpers]
         beside = sorted({header for file in files for header in file.parent.glob("*.h")})
         folders = [arch_folder(self.architecture), *([source(COMMON)] if common else [])]
         flags = (*OWN_FLAGS, *(f"-I{folder}" for folder in folders))
@@ -94,8 +109,12 @@ class Userland:
     def init(self) -> Path:
         return sysroot.folder(self.architecture) / sysroot.HELPERS / "init"
 
+    def _compiler(self, file: Path, *flags: str | Path) -> list[str | Path]:
+        name, *usual = self._cc(*(self.packages.flags() if self.packages else ()), *flags)
+        return [cxx(self.architecture, file) if is_cxx(file) else name, *usual]
+
     def _users_c(self, file: Path, compartments: list[str | Path]) -> UsersC:
-        return UsersC(file, self._cc(*headers(compartments)))
+        return UsersC(file, self._compiler(file, *headers(compartments)))
 
     def users_files(self, file: Path) -> list[Path]:
         """Return a .c file, all that it includes, and the sources of its compartments."""
@@ -117,7 +136,16 @@ class Userland:
             text = own.preprocessed(KEEP_DECLARATIONS)
             identity = own.identity(text)
         libraries = [*compartments, *self.libraries(text)]
-        return self._link(run, [*own.arguments, *libraries], identity, *libraries)
+        is_static = not self.is_dynamic or bool(_USES_VIEWS.search(text))
+        if not is_static:
+            brought = self.packages.libraries() if self.packages else []
+            libraries = [*compartments, *self.usual_libraries, *brought]
+        if self.variants and (self.packages or is_cxx(file)):
+            raise InputError(f"variants: build {file.name} as a project, with a Makefile")
+        compiler = self._compiler(file, *["-static"] * is_static)
+        inputs = [identity, tool_version(str(compiler[0])), is_static, *libraries]
+        origins = self.packages and self.packages.origins()
+        return self._link(run, [*own.arguments, *libraries], *inputs, origins, compiler=compiler)
 
     def shared_libraries(self, *executables: Path) -> dict[str, Path]:
         """What they need from the toolchain, by path in the guest."""
@@ -140,6 +168,9 @@ class Userland:
             return {"program": sysroot.folder(self.architecture) / f"bin/pinfold-{workload}"}
         if launcher := sources.applications().get(workload):
             files = [launcher, *sorted(source(APPS_COMMON).glob("*.c"))]
-            program = Userland(self.architecture).own_program(files, common=True)
-            return {"program": program, **self.preload}
+            if libraries := apps.libraries_of(workload, self.architecture):
+                flags = apps.header_flags(workload, self.architecture)
+                return {"program": self.own_program(files, *flags, *libraries, common=True)}
+            plain = Userland(self.architecture, on_host=self.on_host)
+            return {"program": plain.own_program(files, common=True), **self.preload}
         return {"program": self._users_program(Path(workload))}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""One C file of a user's, and the files that the compiler and the assembler read for it."""
+"""One C or C++ file of a user's, and the files that the compiler and the assembler read for it."""
 
 import os
 import re
@@ -13,6 +13,7 @@ from pinfold.build.sandbox import tracer
 from pinfold.build.sandbox.installed import Installed
 from pinfold.build.sandbox.origin import Origin
 from pinfold.build.steps import step
+from pinfold.spec.paths import CXX_SUFFIXES
 from pinfold.support.errors import InputError
 
 # With one date, __TIME__ never differs.
@@ -20,6 +21,10 @@ _ENVIRONMENT = {"SOURCE_DATE_EPOCH": "0"}
 # What lies between two string literals that the compiler joins, in preprocessed text.
 _JOINT = re.compile(r'"\s*(?:#.*\n\s*)*"')
 _READS_A_FILE = re.compile(r"\.(incbin|include)\b", re.IGNORECASE)
+
+
+def is_cxx(file: Path) -> bool:
+    return file.suffix.lower() in CXX_SUFFIXES
 
 
 def _prerequisites(output: str, target: str) -> list[str]:
@@ -46,7 +51,7 @@ class UsersC:
     @property
     def arguments(self) -> list[str]:
         """Return the words that name the file. They are relative, so __FILE__ never differs."""
-        return ["-xc", f"./{self.file.name}", "-xnone"]
+        return ["-xc++" if is_cxx(self.file) else "-xc", f"./{self.file.name}", "-xnone"]
 
     def run(self, command: Sequence[str | Path]) -> str:
         """Run a command in the file's folder."""

@@ -2,10 +2,13 @@
 """The table of mechanisms, and the questions that are put to all of them."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from pinfold.build.kernel import Kernel
 from pinfold.guest.filesystem import is_archive
+from pinfold.guest.inputs import STDIN
+from pinfold.guest.packages import Packages
 from pinfold.guest.userland import Userland
 from pinfold.mechanisms.compartments import Compartments
 from pinfold.mechanisms.shreds import Shreds
@@ -19,11 +22,18 @@ from pinfold.spec.point import Point
 MECHANISMS = (Shreds(), UserModeShreds(), Views(), Compartments(), Variants())
 
 
+def client_userland_of(point: Point) -> Userland:
+    """A client is built in the same way whatever its server runs under."""
+    architecture = point.profile.architecture
+    packages = Packages(point.package, architecture) if point.package else None
+    return Userland(architecture, on_host=point.offers(Feature.ON_HOST), packages=packages)
+
+
 def userland_of(point: Point) -> Userland:
     """Return the way in which the point's program is built."""
     is_baseline = point.is_baseline_for(point.baseline_for)
-    userland = Userland(
-        point.profile.architecture, baseline=is_baseline, on_host=point.offers(Feature.ON_HOST)
+    userland = replace(
+        client_userland_of(point), baseline=is_baseline, preloads=point.preloaded is not None
     )
     for mechanism in MECHANISMS:
         userland = mechanism.link(point, userland)
@@ -39,7 +49,11 @@ def why_kernel_cannot(point: Point, kernel: Kernel, files: Mapping[str, Path]) -
     is_on_host = point.offers(Feature.ON_HOST)
     if not is_on_host and kernel.has_hooks:
         return None
-    contents = [path.read_bytes() for place, path in files.items() if not is_archive(place)]
+    contents = [
+        path.read_bytes()
+        for place, path in files.items()
+        if not (is_archive(place) or place == STDIN)
+    ]
     needed = [
         each.name
         for each in MECHANISMS

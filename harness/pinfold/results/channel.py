@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """What init sent. guest-userland/init/channel.h defines the frames."""
 
+import os
 import re
 import struct
 from collections import defaultdict
@@ -68,6 +69,11 @@ class Transcript:
     wanted_keys: bool = False
     # The fewest domains that a process got from the driver, or 0 if none fell short.
     fewest_domains: int = 0
+    # By their paths in the guest: the files that came back, and why others did not.
+    kept: dict[str, bytes] = field(default_factory=dict)
+    not_kept: dict[str, str] = field(default_factory=dict)
+    # With a client: "server" or "client" if that one failed, or "unready" if none ever listened.
+    culprit: str = ""
 
     @property
     def is_complete(self) -> bool:
@@ -78,6 +84,15 @@ class Transcript:
 def _private(text: bytes) -> list[str] | None:
     lines = [line.split() for line in text.decode(errors="replace").split("\n")[:-1]]
     return [part for part in PARTS if all(part in line for line in lines)] if lines else None
+
+
+def _kept(index: bytes, contents: bytes) -> dict[str, bytes]:
+    found, at = {}, 0
+    for length, _, path in (each.partition(b" ") for each in index.split(b"\0")[:-1]):
+        found[os.fsdecode(path)], at = contents[at : at + int(length)], at + int(length)
+    # Init gives no name to a file that it could not read to its end.
+    found.pop("", None)
+    return found
 
 
 def parse_channel(data: bytes) -> Transcript:
@@ -108,6 +123,7 @@ def parse_channel(data: bytes) -> Transcript:
         IllegalInstruction(int(m[1]), m[2] == "1", bytes.fromhex(m[3]), int(m[4], 16), m[5])
         for m in lines(b"i", r"illegal (\d+) ([01]) (\w+) (\w+) (.*)")
     ]
+    refusals = text(b"u").split("\0")
     return Transcript(
         cores_online=number(b"s") or None,
         stdout=bytes(frames[b"o"]),
@@ -129,4 +145,7 @@ def parse_channel(data: bytes) -> Transcript:
         out_of_memory_kills=number(b"k"),
         wanted_keys=bool(lines(b"i", "keys")),
         fewest_domains=number(b"d"),
+        kept=_kept(bytes(frames[b"f"]), bytes(frames[b"b"])),
+        not_kept=dict(zip(refusals[::2], refusals[1::2], strict=False)),
+        culprit=text(b"c"),
     )

@@ -18,7 +18,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from pinfold.results import file_kinds
+from pinfold.results import file_kinds, kept
 from pinfold.results.file_kinds import Kind
 from pinfold.results.manifest import (
     LOGS,
@@ -215,7 +215,8 @@ def remove(file: Path, kind: Kind) -> bool:
 
 
 def remove_point(folder: Path) -> None:
-    """Delete a point's record and logs, and its folder unless somebody keeps more in it."""
+    """Delete a point's record, logs and kept files, and its folder if that is then empty."""
+    kept.remove(folder)
     for name in (RECORD, *LOGS):
         (folder / name).unlink(missing_ok=True)
     if not any(folder.iterdir()):

@@ -37,6 +37,8 @@ class Provenance(BaseModel):
     firmware: str | None = None
     # The version and hash of each tarball, by its project's name.
     application: dict[str, dict[str, str]] | None = None
+    # Likewise, of each of Debian's packages in the guest.
+    packages: dict[str, dict[str, str]] | None = None
     # Of each file, by its place in the guest.
     sha256: dict[str, str] = {}
     processor: str | None = None

@@ -69,6 +69,8 @@ class Record(BaseModel):
     warnings: list[str] = []
     # The folder that holds the raw logs, if they were kept.
     logs: str | None = None
+    # The files that came back from the guest, by their paths in that folder.
+    kept: list[str] = []
     provenance: Provenance = Field(default_factory=Provenance)
 
     @property

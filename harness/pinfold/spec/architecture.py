@@ -15,6 +15,8 @@ class Architecture:
     name: str
     toolchain: str
     debian_name: str
+    # As uname -m gives it.
+    processor: str
     elf_machine: str
     free_domains: int
     kernel_image: str
@@ -51,6 +53,7 @@ ARM = Architecture(
     name="arm",
     toolchain="arm-linux-gnueabihf-",
     debian_name="armhf",
+    processor="armv7l",
     elf_machine="EM_ARM",
     free_domains=11,
     kernel_image="arch/arm/boot/zImage",
@@ -68,6 +71,7 @@ X86 = Architecture(
     name="x86",
     toolchain="x86_64-linux-gnu-",
     debian_name="amd64",
+    processor="x86_64",
     elf_machine="EM_X86_64",
     # Of 16 keys, key 0 is everyone's and one locks pools.
     free_domains=14,

@@ -41,7 +41,11 @@ FORMAT = 1
 # "{name}" in an argument. "{{name}}" stands for those characters with single braces.
 _PLACEHOLDER = re.compile(r"\{(\{[A-Za-z_][\w-]*\})\}|\{([A-Za-z_][\w-]*)\}")
 _QUOTED = re.compile(r""" '[^']*' | "(\\.|[^"])*" | \\\\ """, re.VERBOSE)
-_LISTS = ("args", "files", "constants", "metrics")
+_LISTS = ("args", "client_args", "files", "constants", "metrics")
+# Each is a list. An axis, a command and the command line all add to the file's.
+_ADDING = ("env", "keep", "package", "configure")
+# A {name} works in these too.
+_FILLED = ("stdin", "client")
 _OPTIONS = dict.fromkeys(name for name in ("workload", *Point.model_fields) if name not in _LISTS)
 _COLUMNS = {"verdict", *REMARKS, "region", SECONDS, *METRICS}
 
@@ -83,6 +87,16 @@ def _paths(files: object) -> list[str]:
     return list(map(str, scalars("files", files)))
 
 
+def _listed(key: str, given: object) -> list[str]:
+    if key == "env" and isinstance(given, dict):
+        return [f"{name}={_spelt(scalar(f'env: {name}', value))}" for name, value in given.items()]
+    return [] if given in ([], ()) else list(map(str, scalars(key, given)))
+
+
+def _spelt(value: Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def _names_in(words: Iterable[str]) -> set[str]:
     return {
         normal_key(match[2]) for word in words for match in _PLACEHOLDER.finditer(word) if match[2]
@@ -100,6 +114,8 @@ class _Template:
     # The names in braces.
     used: set[str]
     metrics: list[tuple[str, str]]
+    # By option: the experiment's items, and the command line's.
+    lists: dict[str, tuple[list[str], list[str]]]
 
     def point(self, values: Mapping[str, Value], words: list[str]) -> Point:
         options: dict[str, object] = {k: v for k, v in values.items() if k in _OPTIONS}
@@ -107,6 +123,13 @@ class _Template:
         options["metrics"] = self.metrics
         # Other workloads on the same axis have no use for it.
         target = options.pop("target", None)
+        texts = {key: str(options.pop(key)) for key in (*_ADDING, *_FILLED) if key in options}
+        # An empty value on an axis stands for none.
+        lists = {
+            key: [*own, *filter(None, [texts.pop(key, "")]), *given]
+            for key, (own, given) in self.lists.items()
+        }
+        options["package"] = [name for name in lists["package"] if "{" not in name]
 
         known: Mapping[str, object] = values
         if not self.used <= values.keys():
@@ -120,9 +143,12 @@ class _Template:
 
         options["args"] = [filled(word) if "{" in word else word for word in words]
         options["files"] = self._inputs(filled)
+        options |= {key: filled(text) for key, text in texts.items() if text}
+        options |= {key: list(map(filled, each)) for key, each in lists.items()}
+        for_project = {"target": target and str(target), "configure": options.pop("configure")}
         point = Point.parse_with(options, self.finders)
-        if target is not None and is_project(point.workload):
-            return point.model_copy(update={"target": str(target)})
+        if any(for_project.values()) and is_project(point.workload):
+            return Point.parse_with(options | for_project, self.finders)
         return point
 
     def _inputs(self, filled: Callable[[str], str]) -> list[tuple[str, str]]:
@@ -139,7 +165,8 @@ def _label(key: str, typed: Value, point: Point) -> Value:
     """An option's value in its normal spelling; but a file's name as it was typed."""
     if _is_constant(key):
         return dict(point.constants)[key]
-    value: Value = getattr(point, key) if key in _OPTIONS and key != "target" else typed
+    as_typed = key not in _OPTIONS or key in ("target", *_ADDING, *_FILLED)
+    value: Value = typed if as_typed else getattr(point, key)
     return typed if "/" in str(value) else value
 
 
@@ -217,6 +244,20 @@ def _add_seeds(top: Table, axes: Table, own: object, given: object, *, is_fixed:
     axes[SEED] = SEED, one if is_fixed else seeds_of(own if given is None else given)
 
 
+def _texts(
+    lists: Mapping[str, tuple[list[str], list[str]]],
+    top: Table,
+    axes: Table,
+    commands: Mapping[Value, _Command],
+) -> list[str]:
+    """Return the options' values in which there may be a {name}."""
+    texts = [text for own, given in lists.values() for text in (*own, *given)]
+    for key in (*_ADDING, *_FILLED):
+        texts += [str(table[key][1]) for table in (top, axes) if key in table]
+        texts += [str(each.options.get(key, "")) for each in commands.values()]
+    return texts
+
+
 def _expand(path: Path, top: Table, given: Table) -> Experiment:
     axis_table = top.pop("axes", ("", {}))[1]
     if not isinstance(axis_table, dict):
@@ -227,6 +268,10 @@ def _expand(path: Path, top: Table, given: Table) -> Experiment:
         patterns = [parse_metrics(each.pop("metrics", ("", ()))[1]) for each in (top, given)]
     except ValueError as error:
         raise InputError(f"metrics: {error}") from None
+    lists = {
+        key: (_listed(key, top.pop(key, ("", []))[1]), _listed(key, given.pop(key, ("", []))[1]))
+        for key in _ADDING
+    }
     # These are for pinfold plot.
     top.pop("figures", None)
     own_axes, seeds = dict(axes), given.pop("seeds", ("", None))[1]
@@ -238,7 +283,7 @@ def _expand(path: Path, top: Table, given: Table) -> Experiment:
     # As in args = "--files {files}", it may be a name of the user's own.
     is_own_name = "files" in used and not isinstance(top.get("files", ("", []))[1], list)
     files = [] if is_own_name else _paths(top.pop("files", ("", []))[1])
-    used |= _names_in([*files, *given_files])
+    used |= _names_in([*files, *given_files, *_texts(lists, top, axes, commands)])
     own_seeds = None if "seeds" in used else top.pop("seeds", ("", None))[1]
     _add_seeds(top, axes, own_seeds, seeds, is_fixed=SEED in given)
     excluded = [] if "exclude" in used else top.pop("exclude", ("", []))[1]
@@ -250,7 +295,7 @@ def _expand(path: Path, top: Table, given: Table) -> Experiment:
     if commands:
         finders["workload"] = beside
     template = _Template(
-        [(files, beside), (given_files, here)], finders, used, [*itertools.chain(*patterns)]
+        [(files, beside), (given_files, here)], finders, used, [*itertools.chain(*patterns)], lists
     )
     fixed = {key: scalar(name, value) for key, (name, value) in top.items()}
     ranges = ranges_of(axes)
@@ -289,7 +334,9 @@ def _expand(path: Path, top: Table, given: Table) -> Experiment:
     if not points:
         raise InputError("exclude: leaves no point")
     if "target" in {*top, *axes} - used and not any(point.target for _, point in points.values()):
-        raise InputError("target: picks one of a Makefile project's executables, and there is none")
+        raise InputError("target: picks one of a project's executables, and there is no project")
+    if any(lists["configure"]) and not any(point.configure for _, point in points.values()):
+        raise InputError("configure: is for a project, and there is none")
     return Experiment(path, list(names.values()), list(points.values()), skipped)
 
 

@@ -18,13 +18,17 @@ OWN_NAMES = ("init", "program", "pinfold", "shreds.ko", "TRAILER!!!")
 # In the order in which make looks for them.
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
-_MAKEFILE = re.compile(r"(GNUmakefile|[Mm]akefile)(\.(?![cC]$).+)?|.+\.mk")
-_SYSTEM = re.compile(r"/(s?bin|etc|lib|usr/(local/)?(s?bin|lib|libexec))/")
+# What describes a project to each of the other build systems, in the order of preference.
+CONFIGURED = ("CMakeLists.txt", "meson.build", "configure", "configure.ac")
+CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++")
+
+_MAKEFILE = re.compile(r"(GNUmakefile|[Mm]akefile)(\.(?!([cC]|cc|cpp)$).+)?|.+\.mk")
+_SYSTEM = re.compile(r"/(s?bin|etc|lib|usr/(local/)?(s?bin|lib|libexec|games))/")
 
 
 def is_project(workload: str) -> bool:
-    """Whether Point.workload is a folder or a makefile."""
-    named = _MAKEFILE.fullmatch(os.path.basename(workload))
+    """Whether Point.workload is a folder, or a file that describes a project."""
+    named = (name := os.path.basename(workload)) in CONFIGURED or _MAKEFILE.fullmatch(name)
     return workload.startswith("/") and bool(named or os.path.isdir(workload))
 
 
@@ -117,7 +121,7 @@ class Finder:
         """The host has a /bin/sh too, and it is not the one that is meant."""
         if typed.startswith(IN_IMAGE):
             if not has_image:
-                raise ValueError(f"{typed} is in a root image, so it needs --rootfs")
+                raise ValueError(f"{typed} is in a root image, so it needs --rootfs or --package")
             return f"{IN_IMAGE}/{typed.removeprefix(IN_IMAGE).lstrip('/')}"
         if (
             has_image

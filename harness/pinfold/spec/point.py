@@ -14,8 +14,8 @@ from pinfold.spec.backend import Feature
 from pinfold.spec.options.declaration import Affects, Option
 from pinfold.spec.options.kernel import KernelOptions
 from pinfold.spec.options.machine import MachineOptions
-from pinfold.spec.options.program import ProgramOptions
 from pinfold.spec.options.shreds import DRIVER, ShredOptions
+from pinfold.spec.options.surroundings import SurroundingOptions
 from pinfold.spec.options.variants import VariantOptions
 from pinfold.spec.options.views import ViewOptions
 from pinfold.spec.paths import Finder
@@ -26,7 +26,7 @@ from pinfold.support.errors import InputError
 
 # The fields of the last base come first.
 class Point(
-    VariantOptions, ViewOptions, ShredOptions, KernelOptions, MachineOptions, ProgramOptions
+    VariantOptions, ViewOptions, ShredOptions, KernelOptions, MachineOptions, SurroundingOptions
 ):
     """All the options, and the checks that span several subjects."""
 
@@ -108,6 +108,10 @@ class Point(
         return self.mechanism != DRIVER or is_baseline_on_host
 
     @property
+    def client_core_count(self) -> int:
+        return self.client_cores or self.cores // 2
+
+    @property
     def mitigations_in_use(self) -> str:
         return self.mitigations or self.profile.mitigations
 
@@ -134,6 +138,13 @@ class Point(
         return self
 
     @model_validator(mode="after")
+    def _server_and_client_have_cores(self) -> Self:
+        if self.client and not 0 < self.client_core_count < self.cores:
+            needed = (self.client_cores or 1) + 1
+            raise MisfitError(f"client: it and the server need at least {needed} cores")
+        return self
+
+    @model_validator(mode="after")
     def _fits_the_machine(self) -> Self:
         free = self.profile.architecture.free_domains
         if self.domains is not None and not 1 <= self.domains <= free:
@@ -150,7 +161,7 @@ OPTIONS = {
     if isinstance(each, Option)
 }
 # Each holds an absolute path on the host, unless it holds a built-in name.
-PATH_OPTIONS = ("workload", *(name for name, each in OPTIONS.items() if each.is_path))
+PATH_OPTIONS = ("workload", "client", *(name for name, each in OPTIONS.items() if each.is_path))
 _HARMLESS = {name for name, each in OPTIONS.items() if not each.affects}
 _CONDITIONAL = [
     (name, each.applies, Point.model_fields[name].default)

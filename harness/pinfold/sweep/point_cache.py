@@ -16,7 +16,7 @@ from pathlib import Path
 from pinfold.backends.dispatch import run_guest
 from pinfold.boot.guest import Guest
 from pinfold.build import cache
-from pinfold.results import outputs
+from pinfold.results import kept, outputs
 from pinfold.results.manifest import LOGS, RECORD
 from pinfold.results.provenance import Provenance
 from pinfold.results.record import MEASURED, Record, Verdict, read_record
@@ -29,7 +29,7 @@ _HARNESS = (
     *("backends/**/*.py", "mechanisms/*.py", "boot/initramfs.py"),
     *("results/record.py", "results/channel.py", "spec/architecture.py", "spec/processor.py"),
     "tree/models/processors.toml",
-    *("guest/filesystem.py", "guest/cpio.py", "guest/standard_files.py"),
+    *("guest/filesystem.py", "guest/cpio.py", "guest/standard_files.py", "results/kept.py"),
 )
 
 
@@ -61,6 +61,7 @@ def _copy(folder: Path, to: Path) -> None:
     to.mkdir()
     for file in filter(Path.is_file, (folder / name for name in (*LOGS, RECORD))):
         shutil.copyfile(file, to / file.name)
+    kept.copy(folder, to)
 
 
 def _remember(folder: Path, key: str) -> None:
@@ -77,7 +78,7 @@ def retire(folder: Path, record: Record | None) -> None:
     """Removes a point from a sweep's folder, once the cache has it."""
     key = str(record and record.provenance.key)
     usable = record and _would_repeat(record) and len(key) == cache.DIGITS and key.isalnum()
-    if usable and not read_record(_cached(key)):
+    if usable and record and kept.are_whole(folder, record.kept) and not read_record(_cached(key)):
         _remember(folder, key)
     outputs.remove_point(folder)
 
@@ -92,6 +93,9 @@ def _filling(folder: Path) -> Iterator[Path]:
     # Somebody keeps files of their own in it.
     with tempfile.TemporaryDirectory(prefix="pinfold-") as scratch:
         yield (made := Path(scratch, "point"))
+        kept.check_replaceable(folder, (), will_write=bool(kept.ours(made)))
+        kept.remove(folder)
+        kept.copy(made, folder)
         for file in filter(Path.is_file, (made / name for name in (*LOGS, RECORD))):
             with durable.replacing(folder / file.name) as partial:
                 shutil.copyfile(file, partial)

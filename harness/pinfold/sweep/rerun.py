@@ -26,7 +26,7 @@ _INPUTS = (
     *("processor", "native"),
 )
 _NO_COUNTS = {"per_core", "numbers"}
-_TABLES = ("sha256", "profile")
+_TABLES = ("sha256", "profile", "packages")
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,9 @@ from pathlib import Path
 from typing import Self
 
 from pinfold.backends.qemu.snapshot import sharing_boots
+from pinfold.boot.guest import Guest
 from pinfold.build.cache import digest
+from pinfold.guest import large_files
 from pinfold.results.record import read_record
 from pinfold.spec.backend import BACKENDS
 from pinfold.support import console, durable
@@ -71,6 +73,13 @@ def _has_ended(state: str) -> bool:
     )
 
 
+def _memory_mib(guest: Guest) -> int:
+    """QEMU holds the store of large files in the host's memory."""
+    point, store = guest.point, large_files.store_of(guest.files)
+    in_store = store.stat().st_size >> 20 if store else 0
+    return int(point.memory[:-1]) + BACKENDS[point.backend].overhead_mib + in_store
+
+
 @dataclass(frozen=True)
 class Slurm:
     """A sweep's runner."""
@@ -119,7 +128,7 @@ class Slurm:
 
         points = [task.guest.point for batch in batches for task in batch]
         seconds = len(batches[0]) * max(point.timeout for point in points) + _SPARE_SECONDS
-        mib = max(int(point.memory[:-1]) + BACKENDS[point.backend].overhead_mib for point in points)
+        mib = max(_memory_mib(task.guest) for batch in batches for task in batch)
         executor = submitit.SlurmExecutor(logs)
         executor.update_parameters(
             job_name=self._name,

@@ -229,5 +229,5 @@ class Gem5(Simulator):
         )
         if logs:
             said = done.observer.said
-            record.logs = common.keep_logs(logs, done.kernel_log, transcript, done.command, said)
+            common.keep_logs(record, logs, done.kernel_log, transcript, done.command, said)
         return record

@@ -3,6 +3,7 @@
 
 import statistics
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from pinfold.boot.initramfs import boot_plan
 from pinfold.boot.simulator import Simulator
 from pinfold.build import elf, native
 from pinfold.build.locks import locked
+from pinfold.build.recipes import Recipe
 from pinfold.guest.filesystem import FileSystem
 from pinfold.guest.linking import OWN_LIBRARIES
 from pinfold.results.channel import Transcript
@@ -28,9 +30,17 @@ from pinfold.support.cache_root import cache_root
 
 NOTICE = "the program ran on this host with your rights, and its cycles are measured"
 # As much as init passes on from a guest.
-_OUTPUT_BYTES = 1 << 20
+_OUTPUT_BYTES, _KEPT_BYTES = 1 << 20, 16 << 20
 # These describe a guest.
-_OF_A_GUEST = ("rootfs", "module", "kernel_image", "kernel_tree", "kernel_config")
+_OF_A_GUEST = (
+    "rootfs",
+    "module",
+    "kernel_image",
+    "kernel_tree",
+    "kernel_config",
+    "package",
+    "client",
+)
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,16 @@ def _output(path: Path) -> tuple[bytes, bool]:
         return file.read(_OUTPUT_BYTES), bool(file.read(1))
 
 
+def _kept(root: Path, paths: Sequence[str]) -> dict[str, bytes]:
+    """Return the regular files at or under these paths, as far as a guest's limit goes."""
+    found, room = {}, _KEPT_BYTES
+    for top in (root / path.lstrip("/") for path in paths):
+        for file in [top, *sorted(each for each in top.rglob("*") if not each.is_symlink())]:
+            if file.is_file() and (size := file.stat().st_size) <= room:
+                found[f"/{file.relative_to(root)}"], room = file.read_bytes(), room - size
+    return found
+
+
 class Native(Simulator):
     def __init__(self, architecture: Architecture) -> None:
         self._tools = native.tools()
@@ -86,7 +106,8 @@ class Native(Simulator):
         needs = [f"--{name.replace('_', '-')}" for name in _OF_A_GUEST if getattr(point, name)]
         needs += ["--thread-views"] * (point.thread_views == "on")
         needs += ["--variants"] * point.monitored
-        needs += [point.workload] * (point.workload in sources.applications())
+        if point.workload in sources.applications() and not Recipe(point.workload)["native"]:
+            needs.append(point.workload)
         return f"{needs[0]} needs a guest, and native has none" if needs else None
 
     def provenance(self) -> dict[str, Any]:
@@ -111,6 +132,7 @@ class Native(Simulator):
             wait_status=log.wait_status if log else None,
             kernel_complained=False,
             init_error="",
+            kept=_kept(root, point.keep),
         )
         return _Run(command, finished, said, transcript, log)
 
@@ -148,7 +170,7 @@ class Native(Simulator):
         record.timing = MEASURED
         record.warnings.append(NOTICE)
         if logs:
-            record.logs = common.keep_logs(logs, b"", run.transcript, run.command, run.said)
+            common.keep_logs(record, logs, b"", run.transcript, run.command, run.said)
         return record
 
 

@@ -15,7 +15,7 @@ from pinfold.boot.guest import Guest
 from pinfold.boot.initramfs import AS_LINKED, file_system_of, write_initramfs, written
 from pinfold.boot.simulator import Simulator
 from pinfold.build.qemu import build_plugin, build_qemu
-from pinfold.guest import policy
+from pinfold.guest import borders, large_files, policy
 from pinfold.results.channel import parse_channel
 from pinfold.results.record import Record
 from pinfold.results.trace import write_trace
@@ -91,6 +91,8 @@ def _command(guest: Guest, other_plugin: str | None, **for_models: object) -> li
         ("-serial", CONSOLE),
         ("-serial", "file:channel"),
     ]
+    if store := large_files.store_of(guest.files):
+        options.append(("-fw_cfg", f"name={large_files.ITEM},file={_escaped(store)}"))
     if architecture.firmware:
         options.append(("-bios", architecture.firmware))
     # Under icount, stock QEMU does not boot two cores in useful time.
@@ -103,6 +105,8 @@ def _command(guest: Guest, other_plugin: str | None, **for_models: object) -> li
             values |= {"leaks": "leaks.jsonl", "hunts": int(point.checker == "hunt")}
         if point.checker != "off" or "functions" in values:
             values["symbols"] = _escaped(guest.kernel.system_map)
+        if point.between:
+            values["borders"] = _escaped(guest.files[borders.PLACE])
         settings = [f"{name}={value}" for name, value in (values | profile.values()).items()]
         options.append(("-plugin", ",".join([f"file={_escaped(simulator.plugin)}", *settings])))
     if other_plugin:
@@ -184,8 +188,10 @@ def record_of(guest: Guest, ran: Ran, logs: Path | None) -> Record:
     if guest.point.effective().checker == "hunt":
         # They would include the delays.
         record.regions = {}
+    elif (names := guest.point.between) and record.regions and borders.REGION not in record.regions:
+        record.warnings.append(f"the program never went from {names.replace(',', ' to ')}")
     if transcript.fewest_domains and not guest.point.domains:
         record.provenance.point["domains"] = transcript.fewest_domains
     if logs:
-        record.logs = common.keep_logs(logs, kernel_log, transcript, ran.command, ran.said)
+        common.keep_logs(record, logs, kernel_log, transcript, ran.command, ran.said)
     return record

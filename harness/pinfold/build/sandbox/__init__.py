@@ -27,7 +27,7 @@ from pinfold.build import cache
 from pinfold.build.elf import Elf
 from pinfold.build.sandbox import tracer
 from pinfold.build.sandbox.mirror import Mirror
-from pinfold.build.sandbox.observations import Observations
+from pinfold.build.sandbox.observations import FILE, Observations, kind_of
 from pinfold.build.sandbox.origin import Origin
 from pinfold.build.sandbox.tracer import Use
 from pinfold.support import processes
@@ -75,6 +75,18 @@ class Sandbox:
     def made(self, path: Path) -> bool:
         """Return whether the build wrote this file of the copy."""
         return str(path) in self._mirror.written or str(path) not in self._mirror.brought
+
+    def is_stand_in(self, path: Path) -> bool:
+        """Return whether it is an empty file that only shows one of the user's in a listing."""
+        return not path.is_symlink() and path.is_file() and not self._mirror.is_settled(str(path))
+
+    def reads_its_own_text(self) -> bool:
+        """Return whether the build read a file that it also wrote, other than a compiled one."""
+        return any(kind_of(Path(each)) == FILE for each in self._mirror.read & self._mirror.written)
+
+    def forget_unread(self) -> None:
+        """For a step that only asks whether the sources are there. An edit then leaves it valid."""
+        self._mirror.forget_unread()
 
     def without_own_paths(self, data: bytes) -> bytes:
         """Turn a compiled-in path of the built folder into the guest's /, at the same length."""

@@ -13,6 +13,7 @@ from pinfold.build.sandbox.observations import (
     FILE,
     FOLDER,
     LINK,
+    PRESENT,
     Observations,
     is_environment,
 )
@@ -92,6 +93,20 @@ class Mirror:
         os.utime(place, ns=(time, time))
         # The hash is the copy's, in case the original is being edited.
         self._seen.states[name] = FILE + file_hash(Path(place))
+
+    def is_settled(self, place: str) -> bool:
+        return place in self._settled or place.rpartition("/")[0] not in self._listed
+
+    def forget_unread(self) -> None:
+        """Of a file that the build only looked at, note no more than that it is there."""
+        for place in self.brought - self.read - self.written:
+            folder, _, last = place.rpartition("/")
+            name = (
+                self._seen.name(self._originals[folder] / last) if folder in self._originals else ""
+            )
+            if self._seen.states.get(name, "").startswith(FILE):
+                self._seen.states[name] = PRESENT
+                del self._seen.times[name]
 
     def _link_to_installed(self, original: Path, place: str) -> None:
         self._installed.add(original)

@@ -16,6 +16,8 @@ from pinfold.support.hashes import file_hash
 
 # What can be at a path. FILE is followed by a hash, and LINK by a relative path.
 ABSENT, FOLDER, COMPILED, FILE, LINK = "absent", "folder", "compiled", "file ", "link "
+# A file whose contents did not matter.
+PRESENT = "present"
 
 # How objects, libraries, executables and LLVM's bitcode begin.
 _COMPILED = (elf.MAGIC, b"!<arch>\n", b"!<thin>\n", b"BC\xc0\xde")
@@ -114,7 +116,8 @@ class Observations:
         if place not in (None, str(self.folder)):
             return False
         for name, state in states.items():
-            if self.state(self.folder / name, prebuilt=state != COMPILED) != state:
+            now = self.state(self.folder / name, prebuilt=state != COMPILED)
+            if now != state and not (state == PRESENT and now.startswith(FILE)):
                 return False
         if any(self.listing(self.folder / name) != names for name, names in listings.items()):
             return False

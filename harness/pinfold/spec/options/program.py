@@ -11,6 +11,8 @@ from pinfold.spec.paths import IN_IMAGE, check_overlaps, guest_place, is_project
 from pinfold.support import sources
 
 MAX_ARGUMENT_BYTES = 100_000
+# As Debian's policy has them. The second part is a version.
+_PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]+(=[0-9][\w.+:~-]*)?", re.ASCII)
 
 
 def parse_metrics(given: object) -> list[tuple[str, str]]:
@@ -31,8 +33,23 @@ def parse_metrics(given: object) -> list[tuple[str, str]]:
     return list(found.items())
 
 
+def checked_words(given: tuple[str, ...]) -> tuple[str, ...]:
+    """For the guest's command line or environment."""
+    if any("\0" in word for word in given):
+        raise ValueError("an argument cannot hold a NUL character")
+    if sum(len(word.encode(errors="surrogateescape")) + 5 for word in given) > MAX_ARGUMENT_BYTES:
+        raise ValueError(f"are longer than the limit of {MAX_ARGUMENT_BYTES} bytes in all")
+    return given
+
+
+def program_named(given: str, info: ValidationInfo) -> str:
+    # A bad image or package is missing from the data, and has its own message.
+    has_image = info.data.get("rootfs", "") is not None or info.data.get("package") != ()
+    return finder(info).program(given, sources.programs(), has_image=has_image)
+
+
 class ProgramOptions(Options):
-    # Before the workload, which may be in it.
+    # These two come before the workload, which may be one of their files.
     rootfs: Annotated[
         str | None,
         Option(
@@ -43,6 +60,16 @@ class ProgramOptions(Options):
             page="guide/programs.md#root-images",
         ),
     ] = None
+    package: Annotated[
+        tuple[str, ...],
+        Option(
+            "NAME",
+            "A Debian package to put in the guest, with all that it needs.",
+            Affects.FILES,
+            repeated_as="--package",
+            page="guide/packages.md",
+        ),
+    ] = ()
     # These two are a command's arguments, and not its options.
     workload: str
     args: tuple[str, ...] = ()
@@ -50,11 +77,21 @@ class ProgramOptions(Options):
         str | None,
         Option(
             "NAME",
-            "Which executable to run, if a Makefile project makes several.",
+            "Which executable to run, if a project makes several.",
             Affects.FILES,
-            page="guide/programs.md#makefile-projects",
+            page="guide/projects.md",
         ),
     ] = None
+    configure: Annotated[
+        tuple[str, ...],
+        Option(
+            "ARG",
+            "An argument for a project's cmake, meson setup, configure or make.",
+            Affects.FILES,
+            repeated_as="--configure",
+            page="guide/projects.md",
+        ),
+    ] = ()
     # Each input's place in the guest, with its path on the host.
     files: Annotated[
         tuple[tuple[str, str], ...],
@@ -85,9 +122,21 @@ class ProgramOptions(Options):
     @field_validator("workload")
     @classmethod
     def _workload(cls, given: str, info: ValidationInfo) -> str:
-        # A bad image is missing from the data, and has its own message.
-        has_image = info.data.get("rootfs", "") is not None
-        return finder(info).program(given, sources.programs(), has_image=has_image)
+        return program_named(given, info)
+
+    @field_validator("package", mode="before")
+    @classmethod
+    def _package(cls, given: object) -> list[str]:
+        typed = " ".join(map(str, items(given, "sqlite3"))).replace(",", " ").split()
+        names = {name.lower() + "".join(rest) for name, *rest in (w.partition("=") for w in typed)}
+        if wrong := [each for each in names if not _PACKAGE.fullmatch(each)]:
+            raise ValueError(f"{wrong[0]!r} is no name of a Debian package, or NAME=VERSION")
+        return sorted(names)
+
+    @field_validator("configure", mode="before")
+    @classmethod
+    def _configure(cls, given: object) -> tuple[str, ...]:
+        return checked_words(tuple(map(str, items(given, "-DWITH_TLS=OFF"))))
 
     @field_validator("files", mode="before")
     @classmethod
@@ -112,19 +161,21 @@ class ProgramOptions(Options):
     @field_validator("args")
     @classmethod
     def _args(cls, given: tuple[str, ...]) -> tuple[str, ...]:
-        if any("\0" in word for word in given):
-            raise ValueError("an argument cannot hold a NUL character")
-        if sum(len(word.encode(errors="surrogateescape")) + 5 for word in given) > (
-            MAX_ARGUMENT_BYTES
-        ):
-            raise ValueError(f"are longer than the limit of {MAX_ARGUMENT_BYTES} bytes in all")
-        return given
+        return checked_words(given)
 
     @model_validator(mode="after")
-    def _only_a_project_has_a_target(self) -> Self:
+    def _only_a_project_is_configured(self) -> Self:
         if self.target is not None and not is_project(self.workload):
             raise ValueError(
-                f"target: picks one of a Makefile project's executables, and {self.workload} is "
+                f"target: picks one of a project's executables, and {self.workload} is "
                 "not a project"
             )
+        if self.configure and not is_project(self.workload):
+            raise ValueError(f"configure: is for a project, and {self.workload} is not one")
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_system(self) -> Self:
+        if self.rootfs and self.package:
+            raise ValueError("package: Debian's libraries would replace the root image's. Give one")
         return self

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Rewrites results/: the experiments' tables, figures and provenance; and the notebooks.
 
-Arguments name the parts to rewrite, such as micro, shreds/cortex-a7 or shreds.ipynb. The manual's
+Arguments name the parts to rewrite, such as micro, shreds/cortex-a7 or shreds.ipynb. After a colon
+comes one part of a paper, as in salus/cortex-a7:others. The manual's
 tables of a paper's results follow: see write_tables.py.
 """
 
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import nbclient
 import nbformat
+import pandas as pd
 import write_tables
 
 from pinfold import load, plot
@@ -93,11 +95,22 @@ def _experiment(name: str) -> None:
     write_tables.write(under=str(folder))
 
 
+def _keep_other_claims(old: Path, new: Path) -> None:
+    """Add to `new` the rows of the parts that did not run, in their old order."""
+    if old.exists():
+        before, now = (pd.read_csv(each, dtype=str, keep_default_na=False) for each in (old, new))
+        parts = dict.fromkeys([*before.part, *now.part])
+        tables = {name: now if name in set(now.part) else before for name in parts}
+        rows = [table[table.part == name] for name, table in tables.items()]
+        pd.concat(rows).to_csv(new, index=False)
+
+
 def _paper(name: str, reproduce: Callable[[str, Path, int], int], machine: str, seeds: int) -> None:
     folder = Path("results", name)
     with tempfile.TemporaryDirectory() as scratch:
         if reproduce(machine, Path(scratch), seeds):
             raise SystemExit(f"{name}: a point did not pass")
+        _keep_other_claims(folder / CLAIMS_FILE, Path(scratch, CLAIMS_FILE))
         for pattern in ("*.png", CLAIMS_FILE, "*/*.csv"):
             for file in Path(scratch).glob(pattern):
                 kept = folder / file.relative_to(scratch)
@@ -132,6 +145,18 @@ def _notebook(path: Path) -> None:
 
 def main(wanted: list[str]) -> None:
     """The notebooks come last, since they read the rest."""
+    papers = [
+        *((f"smv/{machine}", smv.PAPER, machine, SMV_SEEDS) for machine in MACHINES),
+        *((f"salus/{machine}", salus.PAPER, machine, SALUS_SEEDS) for machine in MACHINES),
+        ("mvee", mvee.PAPER, "cascadelake", MVEE_SEEDS),
+    ]
+    single = {
+        f"{name}:{part.name}": partial(
+            _paper, name, partial(paper.reproduce, only=[part.name]), machine, seeds
+        )
+        for name, paper, machine, seeds in papers
+        for part in paper.parts
+    }
     parts: dict[str, Callable[[], None]] = {
         **{name: partial(_experiment, name) for name in [*FIGURES, *TABLES, *SELF_DRAWN]},
         **{
@@ -143,16 +168,10 @@ def main(wanted: list[str]) -> None:
             for machine in MACHINES
         },
         **{
-            f"{name}/{machine}": partial(
-                _paper, f"{name}/{machine}", paper.reproduce, machine, seeds
-            )
-            for name, paper, seeds in (
-                ("smv", smv.PAPER, SMV_SEEDS),
-                ("salus", salus.PAPER, SALUS_SEEDS),
-            )
-            for machine in MACHINES
+            name: partial(_paper, name, paper.reproduce, machine, seeds)
+            for name, paper, machine, seeds in papers
         },
-        "mvee": partial(_paper, "mvee", mvee.PAPER.reproduce, "cascadelake", MVEE_SEEDS),
+        **{name: write for name, write in single.items() if name in wanted},
         "replay-costs": _replay_costs,
         "tenants-trace": _trace,
         **{

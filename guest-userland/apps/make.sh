@@ -10,8 +10,14 @@
 #   programs  the files that the stage `build` makes, by their paths in the tree
 #   peers     the same for the stage `build_peers`, whose programs are neither patched nor measured
 #   peer      the application whose build without a patch is at the other end of the connection
-#   packages  binary packages to take from Debian in place of a build. `suites` and `architecture`
-#             say which, and `files` names the programs and libraries that the guest gets of them
+#   packages  binary packages to take from Debian, which a build finds unpacked in $PACKAGES
+#   files     the programs and shared libraries that the guest gets of those
+#   architecture  the only one for which it works, if there is such
+#   pooled    static libraries, from the packages or among `programs`, to link into the launcher.
+#             Their heap is the pool of the current shred: see workloads/common/pool_heap.h
+#   linked    the same for libraries that keep the C library's heap, and the linker's options
+#   headers   the folders in the packages' /usr/include that the launcher needs
+#   native    "yes" if the launcher names no absolute path, and so can run on the host
 #
 # It then defines the stages that it needs: configure, refresh (which follows a change to the tree's
 # files), build and build_peers. The last line of the output has the CPU time that a stage took.

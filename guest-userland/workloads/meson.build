@@ -7,10 +7,12 @@ workload_includes = [includes, include_directories('common')]
 # The harness also links it into the applications' launchers.
 libcommon = static_library(
   'common',
+  'common/cache_load.c',
   'common/http.c',
   'common/lz.c',
   'common/mac.c',
   'common/options.c',
+  'common/pool_heap.c',
   'common/queue.c',
   'common/serve.c',
   'common/shreds.c',

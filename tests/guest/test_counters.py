@@ -83,9 +83,12 @@ def test_on_x86_pcids_keep_entries_across_process_switches(run, program):
     assert region.tlb_misses < 100
 
 
-def test_lazy_wins_with_one_pool_and_not_with_two(run):
-    assert loop(run, ONE_POOL, "lazy").cycles < loop(run, ONE_POOL, "eager").cycles
-    assert loop(run, TWO_IN_TURN, "lazy").cycles >= loop(run, TWO_IN_TURN, "eager").cycles
+def test_lazy_saves_most_with_one_pool(run):
+    one, two = (
+        loop(run, each, "lazy").cycles / loop(run, each, "eager").cycles
+        for each in (ONE_POOL, TWO_IN_TURN)
+    )
+    assert one < 0.6 < 0.8 < two < 1
 
 
 def test_lru_falls_off_a_cliff_when_pools_outnumber_domains(run):
@@ -263,7 +266,7 @@ def test_every_cycle_has_one_cause(run, machine):
 
 
 def test_a_lone_thread_leaves_the_other_cores_idle(cli):
-    done = cli("run", "pools", "--causes", "--", *ONE_POOL.split()[1:])
+    done = cli("run", "pools", "--causes", "--", "--threads", 1, "--pools", 1, "--shreds", 5000)
     idle = next(row for row in map(str.split, done.stdout.splitlines()) if row[:1] == ["idle"])
     assert float(idle[1].rstrip("%")) == pytest.approx(75, abs=2)
 
@@ -283,7 +286,7 @@ def test_sensitivity_finds_the_constant_that_a_ranking_rests_on(cli, tmp_path):
     (tmp_path / "sure.toml").write_text(text)
     (tmp_path / "e.toml").write_text(
         f'workload = "pools"\nargs = "{ONE_POOL.removeprefix("pools")}"\nmachine = "sure.toml"\n'
-        'cores = 1\ncycles.exception = 900\n[axes]\npolicy = ["eager", "lazy"]'
+        'cores = 1\ncycles.exception = 2000\n[axes]\npolicy = ["eager", "lazy"]'
     )
     done = cli("sensitivity", "e.toml")
     assert re.search(r"lazy < eager +1 of 2", done.stdout), done.stdout

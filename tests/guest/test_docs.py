@@ -108,7 +108,9 @@ def test_the_manuals_compartment(run, tmp_path, program):
 def test_the_walk_through_a_first_policy(cli, tmp_path, machine):
     (tmp_path / "lfu.c").write_text(blocks("docs/mechanisms/policies.md", "c")[0])
     (tmp_path / "mine.toml").write_text(blocks("docs/mechanisms/policies.md", "toml")[0])
-    lines = blocks("docs/mechanisms/policies.md", "sh")[0].splitlines()
+    lines = next(
+        b for b in blocks("docs/mechanisms/policies.md", "sh") if "lfu.c" in b
+    ).splitlines()
     commands = [shlex.split(line, comments=True)[1:] for line in lines]
     commands[0].insert(1, f"--machine={machine}")
     run, replay, tournament = (cli(*command) for command in commands)

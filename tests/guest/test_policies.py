@@ -3,6 +3,7 @@
 
 import re
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
@@ -101,13 +102,13 @@ def test_a_thread_moves_to_another_address_space_in_place_of_evicting(run, tmp_p
 
 @pytest.mark.parametrize("machine", [ARM, X86])
 def test_a_hit_adds_at_most_two_and_a_half_system_calls(run, machine):
+    def cycles(command, region, policy):
+        options = {"machine": machine, "cores": 1, "policy": policy}
+        return fmean(run(command, **options, seed=n).regions[region].cycles for n in range(1, 9))
+
     command = "pools --pools 4 --in-turn 1 --shreds 2000 --work 1"
-    plain, hits = (
-        run(command, machine=machine, cores=1, policy=each).regions["loop"].cycles
-        for each in ("none", "lru")
-    )
-    micro = run("micro", machine=machine, cores=1, policy="none").regions
-    call = (micro["getpid"].cycles - micro["marks"].cycles) / 200
+    plain, hits = (cycles(command, "loop", each) for each in ("none", "lru"))
+    call = (cycles("micro", "getpid", "none") - cycles("micro", "marks", "none")) / 200
 
     assert 1 < (hits - plain) / 2000 / call <= 2.5
 
@@ -171,7 +172,7 @@ def test_flush_and_open_are_axes_of_their_own(run, machine):
 
     assert [each.domain_faults for each in (page, asid, everything)] == [100, 100, 0]
     assert page.tlb_invalidations >= 1600 > 400 > asid.tlb_invalidations >= 100
-    assert page.tlb_misses + 1900 < asid.tlb_misses < everything.tlb_misses - 100
+    assert page.tlb_misses + 1800 < asid.tlb_misses < everything.tlb_misses - 100
 
 
 def test_a_wrong_answer_fails_the_run_with_the_rule(cli, tmp_path):

@@ -46,7 +46,7 @@ def figure3(factors):
 def without_compartments(factor):
     return [
         row(
-            1e6 * (factor if (name, kernel) == ("game", "usual") else 1),
+            1e6 * (factor if (name, kernel) == ("sjeng-steps", "usual") else 1),
             workload=name,
             kernel=kernel,
         )

@@ -103,7 +103,7 @@ def test_placeholders(load):
         ('["--pools", "{pools}"]', "'\u201ca b\u201d {pools}'", "straight quotes"),
         ("[8]", '[8]\nfiles = ["kv.c"]', r"files belongs above \[axes\]"),
         ("[axes]", 'files = "in{pools}"\n[axes]', "files: there is no folder or file .*in8"),
-        ("[axes]", 'target = "a"\n[axes]', "Makefile project"),
+        ("[axes]", 'target = "a"\n[axes]', "no project"),
         ("workload", "format = 9\nworkload", "has format 9"),
     ],
     ids=lambda text: text[:20],

@@ -10,6 +10,7 @@ import pytest
 from pinfold.backends.common import keep_logs
 from pinfold.results import file_kinds, outputs
 from pinfold.results.channel import parse_channel
+from pinfold.results.record import Record
 from pinfold.spec.accesses import Accesses
 from pinfold.studies.conformance.junit import write_junit
 from pinfold.studies.conformance.results import Result
@@ -135,7 +136,7 @@ def test_an_output_replaces_an_empty_file_and_then_itself(home, invoke, command)
 def test_what_a_run_wrote_may_be_replaced_even_inside_its_project(home, invoke):
     (home / "project/t.csv").write_text(TRACE)
     command = ["qemu", "-serial", "file:channel", "-icount"]
-    keep_logs(home / "project/logs", b"", parse_channel(b""), command, [])
+    keep_logs(Record(verdict="pass"), home / "project/logs", b"", parse_channel(b""), command, [])
     assert invoke("run", "project", "--trace", "project/t.csv", "--logs", "project/logs") is None
 
     write_junit([Result("p", "1", "t")], home / "j.xml")

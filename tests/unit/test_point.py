@@ -146,4 +146,4 @@ def test_only_an_option_that_applies_changes_the_identity(option, value, idle, a
 
 
 def test_every_field_but_the_command_is_a_declared_option():
-    assert Point.model_fields.keys() - OPTIONS.keys() == {"workload", "args"}
+    assert Point.model_fields.keys() - OPTIONS.keys() == {"workload", "args", "client_args"}

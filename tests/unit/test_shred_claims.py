@@ -82,7 +82,7 @@ def test_the_claims_on_lazy_adjustment(eager_adds, lazy_adds, holds):
     rows = [
         row((1000 + added) * 10**index, workload=name, policy=policy)
         for policy, adds in {"none": [0] * 5, "eager": eager_adds, "lazy": lazy_adds}.items()
-        for index, (name, added) in enumerate(zip(lazy.STAND_INS, adds, strict=True))
+        for index, (name, added) in enumerate(zip(lazy.IN_SPEC, adds, strict=True))
     ]
     assert holding(lazy, rows) == holds
 

@@ -2,6 +2,7 @@
 # pigz, the parallel gzip, with zlib linked in.
 sources="pigz zlib"
 programs="pigz"
+native="yes"
 
 zlib=${PWD%/*/*}/zlib/source
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pinfold.build import cache, upstream, worktree
+from pinfold.build import cache, debian, upstream, worktree
 from pinfold.build.steps import step
 from pinfold.spec.architecture import Architecture
 from pinfold.support import processes
@@ -14,6 +14,8 @@ from pinfold.support.sources import source
 # The shell's own times, and then its children's: user and system, each as 1m2.5s.
 _TIME = re.compile(r"(\d+)m([\d.]+)s")
 _RUNNER = "guest-userland/apps/make.sh"
+# These are the oldest that pinfold runs on, so any toolchain's glibc is new enough.
+_SUITES = ("bookworm", "bookworm-security")
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,13 @@ class Recipe:
     def sources(self) -> list[upstream.Upstream]:
         return [upstream.LOCKED[name] for name in self["sources"]]
 
+    def packages(self, architecture: Architecture) -> debian.Packages:
+        return debian.Packages(tuple(self["packages"]), _SUITES, architecture.debian_name)
+
     def key(self, *inputs: object) -> str:
         hashes = [upstream.fetch(each).sha256 for each in self.sources]
         code = self.path("recipe.sh"), source(_RUNNER), Path(__file__)
-        return cache.digest(hashes, *code, *inputs)
+        return cache.digest(hashes, *code, *sorted(self.path("").glob("*.patch")), *inputs)
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,8 @@ class CrossBuild:
             "CONFIG_SITE": "/dev/null",
             "SOURCE_DATE_EPOCH": "0",
         }
+        if self.recipe["packages"]:
+            variables["PACKAGES"] = str(self.recipe.packages(self.architecture).unpacked())
         words = [self.recipe.name, stage, prefix.rstrip("-"), str(processes.cpu_count())]
         said = step(["sh", source(_RUNNER), *words], cwd=self.tree, env=variables)
         return sum(60 * int(minutes) + float(rest) for minutes, rest in _TIME.findall(said)[-2:])

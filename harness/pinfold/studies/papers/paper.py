@@ -12,7 +12,7 @@ from pinfold.spec.axes import SEED
 from pinfold.spec.experiment import Experiment
 from pinfold.studies.papers import drawing
 from pinfold.studies.papers.claims import Finding, judge, show_findings
-from pinfold.studies.papers.part import Part
+from pinfold.studies.papers.part import Part, Program
 from pinfold.studies.papers.runs import run_all
 from pinfold.support import console
 from pinfold.support.errors import InputError, unknown
@@ -30,7 +30,8 @@ def _setting(experiment: Experiment) -> str:
 
 def _show(part: Part, rows: pd.DataFrame, setting: str) -> None:
     summary = part.table(rows)
-    console.out.print(f"\n{part.title}\n{console.printable(setting)} {part.note}\n")
+    nature = f" Each row is of {part.program}." if isinstance(part.program, Program) else ""
+    console.out.print(f"\n{part.title}\n{console.printable(setting)} {part.note}{nature}\n")
     console.print_table(list(summary.columns), summary.to_dict("split")["data"])
     if "±" in summary.to_csv():
         console.out.print("After ± is the 95% interval. One that holds the baseline is a tie.")

@@ -2,8 +2,9 @@
 """What it takes to reproduce one of the paper's figures."""
 
 import itertools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 
@@ -17,8 +18,16 @@ from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.intervals import with_intervals
 from pinfold.studies.papers.runs import own_regions
 
-# Operations in each region of a micro-benchmark, and shreds in each compute kernel.
+# Operations in each region of a micro-benchmark.
 REPEATS = 200
+
+
+class Program(StrEnum):
+    """What we run, beside what the paper ran. Another version of its program counts as that."""
+
+    PAPERS = "the paper's program"
+    REAL = "another real program"
+    STAND_IN = "a stand-in"
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,8 @@ class Part:
     shared_sweep: str | None = None
     # From the sweep's folder.
     read: Callable[[Path], pd.DataFrame] = own_regions
+    # Of all of the summary's rows, or of each that names a workload.
+    program: Program | Mapping[str, Program] = field(kw_only=True)
 
     @property
     def sweep(self) -> str:
@@ -48,7 +59,10 @@ class Part:
 
     def table(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Return the summary as it is shown, with the interval of each ratio."""
-        return with_intervals(self.summary, rows).reset_index()
+        shown = with_intervals(self.summary, rows).reset_index()
+        if not isinstance(self.program, Program):
+            shown.insert(1, "it is", [str(self.program.get(n, "")) for n in shown.iloc[:, 0]])
+        return shown
 
 
 def product(
@@ -64,20 +78,22 @@ def product(
 
 
 def grid(
-    workloads: Sequence[str], option: str, policies: Sequence[str]
+    workloads: Sequence[str], option: str, policies: Sequence[str], repeats: int = REPEATS
 ) -> Callable[[str, int], Experiment]:
-    """Each workload under each policy, with REPEATS as the value of `option`."""
+    """Each workload under each policy, with `repeats` as the value of `option`."""
 
     def options(**axes: Value) -> dict[str, object]:
-        return {**axes, "args": [option, str(REPEATS)]}
+        return {**axes, "args": [option, str(repeats)]}
 
     return partial(product, options=options, workload=workloads, policy=policies)
 
 
-def per_repeat(rows: pd.DataFrame, policy: str, by: str = "region") -> pd.DataFrame:
+def per_repeat(
+    rows: pd.DataFrame, policy: str, by: str = "region", repeats: int = REPEATS
+) -> pd.DataFrame:
     """The counters of one operation or shred, as the mean of the seeds."""
     counters = [name for name in METRICS if name in rows]
-    return rows[rows.policy == policy].groupby(by)[counters].mean() / REPEATS
+    return rows[rows.policy == policy].groupby(by)[counters].mean() / repeats
 
 
 def added_by_cause(baseline: pd.DataFrame, rows: pd.DataFrame) -> str:

@@ -12,7 +12,7 @@ from pinfold.studies.papers.claims import Claim
 from pinfold.studies.papers.intervals import margins, shown_as
 from pinfold.studies.papers.mvee import modes
 from pinfold.studies.papers.mvee.modes import FAULT, GUARDED, NATIVE, WRAPPED
-from pinfold.studies.papers.part import Part, product
+from pinfold.studies.papers.part import Part, Program, product
 
 # The guest's processor reports no fast strings, so its glibc never copies with rep movsb.
 MOVES = "32-byte traps"
@@ -136,4 +136,5 @@ PART = Part(
     _summary,
     claims,
     _draw,
+    program=Program.STAND_IN,
 )

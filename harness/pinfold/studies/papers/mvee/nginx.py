@@ -11,7 +11,7 @@ from pinfold.studies.papers.drawing import bars
 from pinfold.studies.papers.intervals import shown_as
 from pinfold.studies.papers.mvee import modes
 from pinfold.studies.papers.mvee.modes import FAULT, GUARDED, NATIVE, WRAPPED
-from pinfold.studies.papers.part import Part, product
+from pinfold.studies.papers.part import Part, Program, product
 
 # Wrapped, without rate limiting. Only the server's statistics are then in shared memory.
 CALLS = "no rate limit"
@@ -98,4 +98,5 @@ PART = Part(
     _summary,
     claims,
     _draw,
+    program=Program.PAPERS,
 )

@@ -15,7 +15,7 @@ from pinfold.studies.papers.drawing import bars
 from pinfold.studies.papers.intervals import shown_as
 from pinfold.studies.papers.mvee import modes
 from pinfold.studies.papers.mvee.modes import FAULT, GUARDED, NATIVE, WRAPPED
-from pinfold.studies.papers.part import Part, product
+from pinfold.studies.papers.part import Part, Program, product
 from pinfold.support.errors import SetupError
 
 PLAIN, SUBTITLED = PICTURES = ["no subtitles", "subtitles"]
@@ -136,4 +136,5 @@ PART = Part(
     _summary,
     claims,
     _draw,
+    program=Program.STAND_IN,
 )

@@ -8,7 +8,7 @@ from pinfold.spec.experiment import Experiment
 from pinfold.studies.papers.claims import Claim
 from pinfold.studies.papers.drawing import bars
 from pinfold.studies.papers.intervals import shown_as
-from pinfold.studies.papers.part import REPEATS, Part, per_repeat, product
+from pinfold.studies.papers.part import REPEATS, Part, Program, per_repeat, product
 
 # By region.
 CALLS = {
@@ -88,4 +88,5 @@ PART = Part(
     _summary,
     claims,
     _draw,
+    program=Program.STAND_IN,
 )

@@ -8,7 +8,7 @@ from pinfold.spec.experiment import Experiment
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import bars
 from pinfold.studies.papers.intervals import overhead
-from pinfold.studies.papers.part import Part, added_by_cause, product
+from pinfold.studies.papers.part import Part, Program, added_by_cause, product
 
 SIZES_KIB = [16 * 4**power for power in range(7)]
 SMALLEST, LARGEST = SIZES_KIB[0], SIZES_KIB[-1]
@@ -119,4 +119,5 @@ PART = Part(
     _summary,
     claims,
     _draw,
+    program=Program.REAL,
 )

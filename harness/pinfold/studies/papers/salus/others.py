@@ -12,9 +12,10 @@ from pinfold.results.record import PROGRAM_REGION
 from pinfold.studies.papers import kernels
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import ratio_bars
-from pinfold.studies.papers.part import Part
+from pinfold.studies.papers.part import Part, Program
+from pinfold.studies.papers.spec_programs import IN_SPEC, STEPS
 
-WORKLOADS = dict.fromkeys(["compress", "align", "paths", "game", "motion"], "")
+WORKLOADS = dict.fromkeys(IN_SPEC, f"--steps {STEPS}")
 # This is mostly page faults, which is where the kernel looks for an entry point.
 WORKLOADS["frames"] = "--threads 1"
 AT_MOST = 0.004
@@ -48,10 +49,11 @@ PART = Part(
     "others",
     "Section 5.2: programs without compartments",
     "These run with the usual kernel and with one that has neither compartments nor "
-    "the views beneath them. They are stand-ins for the paper's SPECint.",
+    "the views beneath them. The paper ran all of SPECint 2006.",
     kernels.experiment(WORKLOADS),
     partial(kernels.summary, kernels.ratios),
     claims,
     _draw,
     read=_whole_programs,
+    program={**IN_SPEC, "frames": Program.STAND_IN},
 )

@@ -10,7 +10,7 @@ from pinfold.spec.experiment import Experiment
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import bars
 from pinfold.studies.papers.intervals import overhead
-from pinfold.studies.papers.part import Part, added_by_cause, product
+from pinfold.studies.papers.part import Part, Program, added_by_cause, product
 
 # The change in requests a second, in percent, by clients.
 PAPER = {1: -11.52, 2: -7.21, 4: -10.60, 8: -12.32, 16: -12.48, 32: -12.65, 64: -12.72, 128: -12.36}
@@ -101,4 +101,5 @@ PART = Part(
     _summary,
     claims,
     _draw,
+    program=Program.STAND_IN,
 )

@@ -16,7 +16,7 @@ from pinfold.results.table import load
 from pinfold.spec.experiment import Experiment, Value
 from pinfold.spec.point import Point
 from pinfold.studies.papers.claims import Claim
-from pinfold.studies.papers.part import Part
+from pinfold.studies.papers.part import Part, Program
 
 SWEEP = "applications"
 # In the order of the paper's Table II.
@@ -80,7 +80,9 @@ def part(
     claims: Callable[[pd.DataFrame], list[Claim]],
     draw: Callable[[Axes, pd.DataFrame], None],
 ) -> Part:
-    return Part(name, title, note, experiment, summary, claims, draw, SWEEP, rows_of)
+    return Part(
+        name, title, note, experiment, summary, claims, draw, SWEEP, rows_of, program=Program.PAPERS
+    )
 
 
 def by_build(rows: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from pinfold.studies.papers.claims import Claim
 from pinfold.studies.papers.drawing import bars
-from pinfold.studies.papers.part import Part, grid, per_repeat
+from pinfold.studies.papers.part import Part, Program, grid, per_repeat
 
 POLICIES = ["lazy", "eager"]
 # The regions that make up each. The last two are not in the paper.
@@ -71,4 +71,5 @@ PART = Part(
     _summary,
     claims,
     _draw,
+    program=Program.STAND_IN,
 )

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import bars
 from pinfold.studies.papers.intervals import margins, overhead
-from pinfold.studies.papers.part import Part, grid, per_repeat
+from pinfold.studies.papers.part import Part, Program, grid, per_repeat
+from pinfold.studies.papers.spec_programs import IN_SPEC, STEPS
 
-STAND_INS = ["compress", "align", "paths", "game", "motion"]
 POLICIES = {"none": "no shred", "eager": "not lazy (eager)", "lazy": "lazy"}
 # The overheads in section V-B: lazy's bound in all programs but one, and the mean without it.
 LAZY_BOUND, EAGER_MEAN = 0.01, 0.025
@@ -17,8 +17,8 @@ LAZY_BOUND, EAGER_MEAN = 0.01, 0.025
 
 def _cycles(rows: pd.DataFrame) -> pd.DataFrame:
     """For one shred, workload by policy."""
-    cycles = {policy: per_repeat(rows, policy, "workload").cycles for policy in POLICIES}
-    return pd.DataFrame(cycles).loc[STAND_INS].rename_axis("stand-in")
+    cycles = {policy: per_repeat(rows, policy, "workload", STEPS).cycles for policy in POLICIES}
+    return pd.DataFrame(cycles).loc[[*IN_SPEC]].rename_axis("workload")
 
 
 def _ratios(rows: pd.DataFrame) -> pd.DataFrame:
@@ -77,7 +77,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
 
 def _draw(axes: Axes, rows: pd.DataFrame) -> None:
     def label(ratio: float) -> str:
-        return "" if ratio == 1 else f"{100 * (ratio - 1):+.1f}"
+        return "" if ratio == 1 else f"{100 * (ratio - 1):+.2f}"
 
     bars(axes, rows, lambda some: _ratios(some).rename(columns=POLICIES), label)
     for level, dash, name in (
@@ -89,16 +89,17 @@ def _draw(axes: Axes, rows: pd.DataFrame) -> None:
     least, most = (_ratios(rows) - margins(_ratios, rows)).to_numpy().min(), axes.dataLim.y1
     margin = max(0.01, (most - least) / 10)
     axes.set_ylim(least - margin, most + margin / 2)
-    axes.set(ylabel="time over no shred's, and % added", xlabel="stand-ins for the SPEC programs")
+    axes.set(ylabel="time over no shred's, and % added", xlabel="")
 
 
 PART = Part(
     "figure8",
     "Figure 8: lazy domain adjustment",
-    "Our programs are stand-ins, and not the paper's five from SPEC, so a figure near the paper's "
-    "is no reproduction of it. Its bars' values are not given.",
-    grid(STAND_INS, "--steps", list(POLICIES)),
+    "The paper does not say which five C programs of SPEC it ran, nor how long their shreds were. "
+    "That length decides the overhead, so a figure near the paper's is no reproduction of it.",
+    grid([*IN_SPEC], "--steps", list(POLICIES), STEPS),
     _summary,
     claims,
     _draw,
+    program=dict.fromkeys(IN_SPEC, Program.REAL),
 )

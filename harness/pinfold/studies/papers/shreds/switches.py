@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from pinfold.studies.papers.claims import Claim
 from pinfold.studies.papers.drawing import bars
-from pinfold.studies.papers.part import Part, grid, per_repeat
+from pinfold.studies.papers.part import Part, Program, grid, per_repeat
 
 KINDS = ["shred", "thread", "process"]
 POLICIES = ["lazy", "eager"]
@@ -92,4 +92,5 @@ PART = Part(
     _summary,
     claims,
     _draw,
+    program=Program.STAND_IN,
 )

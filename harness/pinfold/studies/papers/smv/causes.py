@@ -13,7 +13,7 @@ from pinfold.studies.papers.drawing import bars
 from pinfold.studies.papers.part import Part
 from pinfold.studies.papers.smv import overhead
 from pinfold.studies.papers.smv.overhead import BASELINE, FLUSH, TAGGED
-from pinfold.studies.papers.smv.workloads import WORKLOADS
+from pinfold.studies.papers.smv.workloads import PROGRAMS, WORKLOADS
 
 _COUNTS = ["view_switches", "view_faults", "tlb_misses"]
 
@@ -71,4 +71,5 @@ PART = Part(
     claims,
     _draw,
     shared_sweep=overhead.PART.name,
+    program=PROGRAMS,
 )

@@ -9,7 +9,7 @@ from pinfold.spec.experiment import Experiment, load_experiment
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import ratio_bars
 from pinfold.studies.papers.intervals import overhead
-from pinfold.studies.papers.part import Part, added_by_cause, product
+from pinfold.studies.papers.part import Part, Program, added_by_cause, product
 from pinfold.studies.papers.smv.workloads import WORKLOADS
 from pinfold.support import sources
 
@@ -75,4 +75,5 @@ PART = Part(
     _summary,
     claims,
     _draw,
+    program=Program.STAND_IN,
 )

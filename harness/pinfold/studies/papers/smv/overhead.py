@@ -13,7 +13,7 @@ from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import ratio_bars
 from pinfold.studies.papers.intervals import overhead
 from pinfold.studies.papers.part import Part, added_by_cause, product
-from pinfold.studies.papers.smv.workloads import WORKLOADS
+from pinfold.studies.papers.smv.workloads import COMPUTING, PROGRAMS, WORKLOADS
 
 # In percent. The first is the geometric mean of Figure 6's twelve percentages; that of its time
 # ratios, which is what we compute, is the second.
@@ -57,7 +57,6 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     papers = {name: each.paper for name, each in WORKLOADS.items() if each.paper}
     means = found[[TAGGED, FLUSH]].apply(geometric_mean).to_frame("geometric mean").T
     columns = {
-        "what it is": pd.Series({name: each.nature for name, each in WORKLOADS.items()}),
         "kept private": rows[rows["mode"] == TAGGED].groupby("workload")[PRIVACY].first(),
         "paper": pd.Series(papers | {means.index[0]: PARSEC_MEAN_OF_RATIOS}).map("+{}%".format),
         **{str(mode): each.map(overhead) for mode, each in pd.concat([found, means]).items()},
@@ -68,8 +67,8 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
 def claims(rows: pd.DataFrame) -> list[Claim]:
     found = ratios(rows)
     servers = found[FLUSH][[name for name, each in WORKLOADS.items() if each.server]]
-    parsec = found[FLUSH][[name for name, each in WORKLOADS.items() if "PARSEC" in each.nature]]
-    tagged, serving, computing = map(geometric_mean, (found[TAGGED], servers, parsec))
+    groups = (found[TAGGED], servers, found[FLUSH][COMPUTING])
+    tagged, serving, computing = map(geometric_mean, groups)
     return [
         Claim(
             f"tagged views add at most {PARSEC_MEAN}%",
@@ -80,14 +79,7 @@ def claims(rows: pd.DataFrame) -> list[Claim]:
             excesses=[tagged - 1 - PARSEC_MEAN / 100],
         ),
         Claim(
-            "dedup pays most of PARSEC",
-            "dedup",
-            str(parsec.idxmax()),
-            parsec.idxmax() == "dedup",
-            f"{parsec.idxmax()} pays more. {added(rows[rows.workload == parsec.idxmax()], FLUSH)}",
-        ),
-        Claim(
-            "servers pay less than PARSEC",
+            "servers pay less than programs that compute",
             "+0.81% < +3.04%",
             f"{percent(serving)} against {percent(computing)}",
             serving < computing,
@@ -112,4 +104,5 @@ PART = Part(
     _summary,
     claims,
     _draw,
+    program=PROGRAMS,
 )

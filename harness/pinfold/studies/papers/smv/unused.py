@@ -11,11 +11,10 @@ from matplotlib.axes import Axes
 from pinfold.studies.papers import kernels
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import ratio_bars
-from pinfold.studies.papers.part import Part
+from pinfold.studies.papers.part import Part, Program
 from pinfold.studies.papers.runs import own_regions
-from pinfold.studies.papers.smv.workloads import WORKLOADS
+from pinfold.studies.papers.smv.workloads import COMPUTING, PROGRAMS, WORKLOADS
 
-ORDINARY = [name for name, each in WORKLOADS.items() if not (each.server or each.calls_library)]
 # A region of micro that does nothing but switch threads, and so is the hooks' worst case.
 SWITCHES = "switch_thread"
 # Our own bound.
@@ -24,7 +23,7 @@ AT_MOST = 0.004
 
 def _read(folder: Path) -> pd.DataFrame:
     rows = own_regions(folder)
-    return rows[rows.workload.isin(ORDINARY) | (rows.region == SWITCHES)]
+    return rows[rows.workload.isin(COMPUTING) | (rows.region == SWITCHES)]
 
 
 def _ratios(rows: pd.DataFrame, counter: str = "cycles") -> "pd.Series[float]":
@@ -56,9 +55,10 @@ PART = Part(
     "Programs without views",
     "These run with the usual kernel and with one that has no views. Of micro, only the switches "
     "between two threads are counted.",
-    kernels.experiment({name: WORKLOADS[name].args for name in ORDINARY} | {"micro": ""}),
+    kernels.experiment({name: WORKLOADS[name].args for name in COMPUTING} | {"micro": ""}),
     partial(kernels.summary, _ratios),
     claims,
     _draw,
     read=_read,
+    program={**PROGRAMS, "micro": Program.STAND_IN},
 )

@@ -3,41 +3,44 @@
 
 from dataclasses import dataclass
 
+from pinfold.studies.papers.part import Program
+
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    nature: str
-    # The paper's overhead for what it stands in for, in percent.
+    program: Program
+    # The paper's overhead for it, or for what it stands in for, in percent.
     paper: float | None = None
-    share: str = "main"
+    share: str = "main,heaps"
     args: str = ""
     # Otherwise it is an ordinary pthread program, which gets its views from --thread-views.
     calls_library: bool = False
     server: bool = False
 
 
-# With two, a thread may wait for mmap_lock behind one that waits for its core. That lasts until
-# the next tick, which is half of a run.
-_ONE_THREAD_A_CORE = "--threads 4"
-
 WORKLOADS = {
     each.name: each
     for each in (
-        Workload("dedup", "stand-in for PARSEC's dedup", 8.24, share="main,heaps"),
-        Workload("montecarlo", "stand-in for PARSEC: allocation", args=_ONE_THREAD_A_CORE),
-        Workload("frames", "stand-in for PARSEC: page faults", args=_ONE_THREAD_A_CORE),
-        Workload("stencil", "stand-in for PARSEC: barriers", args=_ONE_THREAD_A_CORE),
-        Workload("handoff", "the paper's Figure 2", calls_library=True),
-        Workload("pigz", "real; not in the paper", share="main,heaps"),
+        Workload("pigz", Program.REAL),
+        Workload("debian-xz", Program.REAL),
+        Workload("debian-zstd", Program.REAL),
+        Workload("debian-pbzip2", Program.REAL),
+        Workload("debian-x264", Program.REAL),
+        Workload("handoff", Program.STAND_IN, share="main", calls_library=True),
         Workload(
             "server",
-            "stand-in for Cherokee",
+            Program.STAND_IN,
             0.69,
+            share="main",
             args="--isolation views",
             calls_library=True,
             server=True,
         ),
-        Workload("httpd", "real Apache httpd", 0.93, share="main,heaps", server=True),
+        Workload("httpd", Program.PAPERS, 0.93, server=True),
+        Workload("debian-memcached", Program.REAL, server=True),
     )
 }
+PROGRAMS = {name: each.program for name, each in WORKLOADS.items()}
+# These take the place of the paper's PARSEC.
+COMPUTING = [name for name, each in WORKLOADS.items() if not (each.server or each.calls_library)]

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: MIT
+// Debian's xz compresses a file of text, with threads.
+#include "../common/command.h"
+#include "workload.h"
+
+int main(int argc, char **argv) {
+  long size = 1 << 20, threads = 4;
+  char count[24];
+
+  parse_options(argv, (struct option_row[]){
+                          {"size", &size, 1, 32 << 20, "bytes of text"},
+                          {"threads", &threads, 1, 256, "compressing threads, for blocks of 128K"},
+                          {0}});
+  snprintf(count, sizeof count, "-T%ld", threads);
+  compress_text(size, (char *[]){"xz", "-c1", "--block-size=128K", count, TEXT, NULL},
+                (char *[]){"xz", "-cd", count, PACKED, NULL});
+  return 0;
+}

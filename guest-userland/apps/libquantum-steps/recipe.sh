@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: MIT
+# Debian's own build of libquantum.
+packages="libquantum-dev"
+pooled="libquantum.a"
+linked="-lgomp"
+headers="."
+native="yes"

@@ -36,6 +36,7 @@ executable(
   'monitor/calls.c',
   'monitor/children.c',
   'monitor/cores.c',
+  'monitor/filter.c',
   'monitor/instruction.c',
   'monitor/layout.c',
   'monitor/main.c',
@@ -43,13 +44,18 @@ executable(
   'monitor/native.S',
   'monitor/patch.c',
   'monitor/profile.c',
+  'monitor/relaxed.c',
   'monitor/rendezvous.c',
   'monitor/shared.c',
   'monitor/signals.c',
+  'monitor/spinning.c',
   'monitor/stop.c',
   'monitor/strings.c',
   'monitor/table.c',
+  'monitor/temporary_names.c',
+  'monitor/threads.c',
   'monitor/tracing.c',
+  'monitor/waiting.c',
   call_names,
   c_args: ['-mcx16', '-flto'],
   include_directories: [includes, zydis_includes],
@@ -63,6 +69,7 @@ executable(
 shared_module(
   'mvee',
   'agent/agent.c',
+  'agent/calls.c',
   'agent/patched-entries.S',
   'agent/patched.c',
   'agent/wrappers.c',
@@ -70,6 +77,8 @@ shared_module(
     ['-mcx16', '-fvisibility=hidden', '-fno-semantic-interposition', '-U_FORTIFY_SOURCE'],
     # A patched site calls it between any two instructions, so it leaves the vector registers alone.
     '-mgeneral-regs-only',
+    # It calls the gate from inline assembly.
+    '-mno-red-zone',
     # Its loops must not become calls of its own wrappers.
     ['-fno-builtin', '-fno-tree-loop-distribute-patterns'],
   ],

@@ -38,9 +38,10 @@ def test_ordinary_behaviour_is_replicated(run, handling, variants, cores):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("monitoring", ["lockstep", "relaxed"])
 @pytest.mark.parametrize("handling", ["fault", "wrapped"])
-def test_the_papers_listings(run, handling):
-    record = run(PROGRAMS / "listings.c", **TWO, handling=handling)
+def test_the_papers_listings(run, handling, monitoring):
+    record = run(PROGRAMS / "listings.c", **TWO, handling=handling, monitoring=monitoring)
     assert record.stdout == (PROGRAMS / "listings.txt").read_text()
 
 
@@ -74,6 +75,31 @@ def test_no_false_divergence_in_100_runs(run):
     assert record.stdout == "1 passed\n" * 100
 
 
+@pytest.mark.full
+def test_threads_synchronise_in_one_order(run):
+    record = run(PROGRAMS / "threads.c", **TWO, handling="wrapped", timeout=1200)
+    assert record.stdout == "9 passed\n"
+
+
+@pytest.mark.parametrize("handling", ["guarded", full("fault")])
+def test_harmless_calls_are_relayed(run, handling):
+    record = run(f"{PROGRAMS}/relayed.c events", **TWO, handling=handling, monitoring="relaxed")
+    assert (record.stdout, record.accesses.totals["calls"] < 100) == ("1 passed\n", True)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("monitoring", ["lockstep", "relaxed"])
+def test_everyday_commands_give_their_plain_output(run, monitoring):
+    options = {
+        "package": ("xz-utils", "git", "sqlite3", "python3"),
+        "memory": "1G",
+        "timeout": 1800,
+    }
+    record = run(PROGRAMS / "everyday.sh", **TWO, **options, monitoring=monitoring)
+    assert record.stdout == (PROGRAMS / "everyday.txt").read_text()
+    assert [each for each in record.warnings if "python3" in each and "not disjoint" in each]
+
+
 def test_a_divergence_fails_and_says_what_differed(cli):
     done = cli("run", PROGRAMS / "behaviour.c", *FLAGS, "--json", "--", "other_call")
     assert (done.returncode, done.record["verdict"], done.record["regions"]) == (1, "fail", {})
@@ -84,9 +110,9 @@ def test_a_divergence_fails_and_says_what_differed(cli):
 
 @pytest.mark.full
 def test_what_cannot_be_replicated_is_unsupported():
-    record = outcome(PROGRAMS / "behaviour.c", "thread")
+    record = outcome(PROGRAMS / "behaviour.c", "strange_call")
     assert record.verdict == "unsupported"
-    assert "CLONE_THREAD" in record.reason
+    assert "sysfs" in record.reason
 
 
 @pytest.mark.full

@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import select
+import shutil
 import signal
 import subprocess
 from functools import cache
@@ -24,6 +25,7 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an
 
 PROGRAMS = Path(__file__).parents[1] / "fixtures/programs/mvee"
 DIVERGED, REFUSED = 121, 122
+EVERYDAY = ["xz", "git", "sqlite3", "/usr/bin/python3"]
 NEEDS_KEYS = pytest.mark.skipif(
     "ospke" not in Path("/proc/cpuinfo").read_text(), reason="the host has no protection keys"
 )
@@ -69,10 +71,86 @@ def recompiled(name, *arguments):
     return built(name, accesses.lines)
 
 
-@pytest.mark.parametrize("variants", [2, 3, 4])
+@pytest.mark.parametrize(
+    ("variants", "monitoring"), [(2, "lockstep"), (3, "relaxed"), (4, "lockstep")]
+)
 @pytest.mark.parametrize("handling", HANDLINGS)
-def test_ordinary_behaviour_is_replicated(handling, variants):
-    assert passes(built("behaviour"), handling=handling, variants=variants).stdout == "10 passed\n"
+def test_ordinary_behaviour_is_replicated(handling, variants, monitoring):
+    done = passes(built("behaviour"), handling=handling, variants=variants, monitoring=monitoring)
+    assert done.stdout == "10 passed\n"
+
+
+SETTINGS = [{}, {"variants": 3, "handling": "wrapped", "monitoring": "relaxed"}]
+EACH_SETTING = pytest.mark.parametrize("options", SETTINGS, ids=["lockstep", "relaxed"])
+
+
+@EACH_SETTING
+@pytest.mark.parametrize("runs", [2, pytest.param(100, marks=pytest.mark.full)])
+def test_threads_synchronise_in_one_order(options, runs):
+    assert step([built("threads")]).strip() == "9 passed"
+    assert {passes(built("threads"), **options).stdout for _ in range(runs)} == {"9 passed\n"}
+
+
+def test_a_thread_that_diverges_is_stopped():
+    done = run(built("threads"), "leak_in_a_thread")
+    assert (done.returncode, "write: argument 2's byte" in done.stderr) == (DIVERGED, True)
+
+
+@EACH_SETTING
+def test_everyday_commands_give_their_plain_output(tmp_path, monkeypatch, options):
+    if missing := [each for each in EVERYDAY if not shutil.which(each)]:
+        pytest.skip(f"this host has no {missing[0]}")
+    monkeypatch.chdir(tmp_path)
+    done = passes("/bin/sh", PROGRAMS / "everyday.sh", **options)
+    assert done.stdout == (PROGRAMS / "everyday.txt").read_text()
+
+
+def test_temporary_names_are_alike_in_all_variants_and_differ_between_runs(tmp_path):
+    names = passes("/bin/sh", "-c", 'for i in $(seq 60); do mktemp -p "$0"; done', tmp_path).stdout
+    assert len(set(names.split())) == len(list(tmp_path.iterdir())) == 60
+
+
+@pytest.mark.parametrize("flags", [["-no-pie"], ["-static"]])
+def test_a_program_that_cannot_be_moved_runs_and_is_named(tmp_path, flags):
+    step([X86.cc, "-O2", "-pthread", *flags, "-o", tmp_path / "fixed", PROGRAMS / "threads.c"])
+    done = passes(tmp_path / "fixed")
+    assert (done.stdout, f"mvee: fixed {tmp_path}/fixed\n" in done.stderr) == ("9 passed\n", True)
+
+
+@pytest.mark.parametrize("variants", [2, 4])
+def test_harmless_calls_make_no_trip_to_the_monitor(variants):
+    assert passes(built("relayed"), variants=variants, monitoring="relaxed").stdout == "4 passed\n"
+    for case in ("transfers", "events"):
+        strict, relaxed = (
+            passes(built("relayed"), case, monitoring=each).accesses.totals["calls"]
+            for each in ("lockstep", "relaxed")
+        )
+        assert relaxed < 100 < 800 < strict
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        ("leak", "write: argument 2's byte"),
+        ("other_argument", "lseek has other arguments in variant 1"),
+        ("gate_to_unlink", "the leader calls unlinkat"),
+        ("gate_to_open", "the leader calls openat, but variant 1 has not proposed that"),
+        ("gate_to_truncate", "openat"),
+        ("gate_to_part_of_name", "openat"),
+        ("gate_to_reuse_proposal", "has not proposed that"),
+        ("gate_to_change_name", "the leader calls mprotect"),
+    ],
+)
+def test_a_relaxed_monitor_stops_a_leak_and_any_sensitive_call(tmp_path, case, message):
+    (victim := tmp_path / "victim").write_text("whole")
+    done = run(built("relayed"), case, victim, monitoring="relaxed")
+    assert (done.returncode, done.stdout, victim.read_text()) == (DIVERGED, "", "whole")
+    assert message in done.stderr
+
+
+def test_a_leader_that_finds_the_gate_can_make_a_harmless_call():
+    done = run(built("relayed"), "gate_to_write", monitoring="relaxed")
+    assert done.stdout.startswith("passed\n")
 
 
 @pytest.mark.parametrize("handling", ["fault", "wrapped"])
@@ -108,7 +186,7 @@ def test_it_ends_as_the_program_does(case, status):
         ("other_read", {}, DIVERGED, "shared memory at 0x1001.*shared memory at 0x1000"),
         ("stuck", {"handling": "wrapped"}, DIVERGED, "waits in its agent.*calls getpid"),
         ("never_arrive", {"patience": 1}, DIVERGED, "but variant 1 runs on"),
-        ("thread", {}, REFUSED, "clone with CLONE_THREAD"),
+        ("strange_thread", {}, REFUSED, "a thread with the flags 0x10100"),
         ("strange_call", {}, REFUSED, "the system call sysfs"),
         ("strange_request", {}, REFUSED, "ioctl with the request 0x7777"),
         ("strange_instruction", {}, REFUSED, "the instruction fxsave"),
@@ -133,6 +211,7 @@ def test_it_stops_and_says_why(case, options, status, message):
 def test_a_corner_is_as_without_the_monitor(case):
     subprocess.run([built("edges"), case], check=True, timeout=60, process_group=0)
     passes(built("edges"), case, variants=3)
+    passes(built("edges"), case, monitoring="relaxed")
 
 
 @pytest.mark.parametrize(
@@ -232,10 +311,13 @@ def test_a_count_with_an_outside_process_loses_nothing(mode):
     passes(program, 500, handling="fault" if mode == "fault" else "wrapped")
 
 
+@pytest.mark.parametrize("monitoring", ["lockstep", "relaxed"])
 @pytest.mark.parametrize("mode", ["fault", "wrapped", "compiled"])
-def test_the_papers_listings(mode):
+def test_the_papers_listings(mode, monitoring):
     program = recompiled("listings") if mode == "compiled" else built("listings")
-    done = passes(program, handling="fault" if mode == "fault" else "wrapped")
+    done = passes(
+        program, handling="fault" if mode == "fault" else "wrapped", monitoring=monitoring
+    )
     assert done.stdout == (PROGRAMS / "listings.txt").read_text()
 
 

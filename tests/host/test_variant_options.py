@@ -30,7 +30,7 @@ def test_variants_as_typed(typed, meant):
         ({"machine": "cortex-a7"}, "such as cascadelake"),
         ({"handling": "wraped"}, "wrapped"),
         ({"read_ahead": 64}, "from 0 to 63"),
-        ({"thread_views": "on"}, "no threads"),
+        ({"thread_views": "on"}, "no views"),
     ],
 )
 def test_a_bad_point(options, message):
@@ -55,7 +55,7 @@ def test_a_bad_command(cli, words, message):
 @pytest.mark.parametrize(
     ("flag", "handling", "message"),
     [
-        ("-static", "fault", "Link it with -pie"),
+        ("-static", "fault", None),
         ("-static-pie", "wrapped", "the agent cannot be loaded"),
         ("-static-pie", "fault", None),
     ],

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pinfold.mechanisms.table import userland_of
-from pinfold.studies.papers.mvee import PAPER, copies, nginx, video
+from pinfold.studies.papers.mvee import PAPER, copies, servers, video
 
 RESULTS = Path(__file__).parents[2] / "results/mvee"
 
@@ -22,11 +22,18 @@ def test_the_stored_claims_follow_from_the_stored_runs(part):
 def test_each_native_series_differs_in_the_monitor_alone(monkeypatch):
     profile = str(Path(__file__).parents[1] / "fixtures/samples/accesses-1.txt")
     monkeypatch.setattr(video, "_profile", lambda machine: profile)
-    for module, axis in ((copies, "series"), (video, "mode"), (nginx, "mode")):
-        points = module.PART.experiment("cascadelake", 1).points
+    baselines = (
+        copies.BASELINES,
+        video.BASELINES,
+        servers.NGINX.baselines,
+        servers.APACHE.baselines,
+    )
+    for part, natives in zip(PAPER.parts, baselines, strict=True):
+        points = part.experiment("cascadelake", 1).points
+        axis = "series" if part is copies.PART else "mode"
         for labels, point in points:
             if point.monitored:
-                wanted = labels | {axis: module.BASELINES[labels[axis]]}
+                wanted = labels | {axis: natives[labels[axis]]}
                 (native,) = (each for others, each in points if others == wanted)
                 assert native.is_baseline_for("variants")
                 assert (native.args, native.cores) == (point.args, point.cores)
@@ -41,7 +48,7 @@ def test_each_native_series_differs_in_the_monitor_alone(monkeypatch):
         (copies.PART, "series == 'guarded'", 2),
         (video.PART, "mode == 'fault-based'", 0),
         (video.PART, "mode == 'native, Clang'", 1),
-        (nginx.PART, "mode == 'wrapped'", 0),
+        *((part, "mode == 'wrapped'", 0) for part in servers.PARTS),
     ],
 )
 def test_a_claim_turns_with_its_runs(part, which, index):
@@ -53,13 +60,15 @@ def test_a_claim_turns_with_its_runs(part, which, index):
     assert outcomes == {True, False}
 
 
-def test_the_papers_own_throughputs_would_hold():
+@pytest.mark.parametrize("server", [servers.NGINX, servers.APACHE], ids=lambda each: each.workload)
+def test_the_papers_own_throughputs_would_hold(server):
+    shares = {"fault-based": (0.1, 0.1), **server.published}
     rows = [
-        {"mode": mode, "workers": workers, "cycles": 1e6 / nginx.PAPER[workers].get(mode, 1)}
-        for mode in nginx.MODES
-        for workers in nginx.WORKERS
+        {"mode": mode, "workers": workers, "cycles": 1e6 / shares.get(mode, (1, 1))[workers - 1]}
+        for mode in server.modes
+        for workers in servers.WORKERS
     ]
-    assert all(claim.holds for claim in nginx.claims(pd.DataFrame(rows)))
+    assert all(claim.holds for claim in server.claims(pd.DataFrame(rows)))
 
 
 def test_another_architecture_is_refused(cli):

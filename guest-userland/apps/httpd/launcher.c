@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 // The real Apache httpd, with the worker MPM, serves one page to four clients.
+// With --variants, only the server runs under the monitor.
 #include <fcntl.h>
+#include <mvee.h>
 #include <pthread.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,7 @@
 #define CONFIGURATION "/tmp/httpd.conf"
 #define PAGE "/page"
 
-static long size = 8 << 10, threads = 8, requests = 1000;
+static long size = 8 << 10, workers = 1, threads = 8, requests = 1000;
 
 // Neither is reaped before the end, so a signal cannot reach another process with the same id.
 static pid_t server, clients;
@@ -41,10 +42,10 @@ static void write_configuration(void) {
 
   REQUIRE(file);
   fprintf(file, "Listen 127.0.0.1:%d\n", PORT);
-  fprintf(file, "ThreadLimit %1$ld\nThreadsPerChild %1$ld\nMaxRequestWorkers %1$ld\n", threads);
+  fprintf(file, "ThreadLimit %1$ld\nThreadsPerChild %1$ld\n", threads);
+  fprintf(file, "ServerLimit %1$ld\nStartServers %1$ld\n", workers);
+  fprintf(file, "MaxRequestWorkers %1$ld\nMaxSpareThreads %1$ld\n", workers * threads);
   fputs(
-      "ServerLimit 1\n"
-      "StartServers 1\n"
       "MinSpareThreads 1\n"
       "ThreadStackSize 262144\n"
       "ServerName localhost\n"
@@ -61,20 +62,17 @@ static void write_configuration(void) {
 
 // Returns its error log. The server leads a process group of its own.
 static FILE *start_server(void) {
-  char *arguments[] = {"httpd", "-DFOREGROUND", "-d", "/tmp", "-f", CONFIGURATION, NULL};
-  posix_spawn_file_actions_t actions;
-  posix_spawnattr_t attributes;
+  char *arguments[] = {"/bin/httpd", "-DFOREGROUND", "-d", "/tmp", "-f", CONFIGURATION, NULL};
   int log[2];
 
   // The child's first thread starts the workers, so it stays in the master's view.
   REQUIRE(setenv("SMV_MASTERS", "1", true) == 0);
   REQUIRE(pipe2(log, O_CLOEXEC) == 0);
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, log[1], STDERR_FILENO);
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  REQUIRE(posix_spawn(&server, "/bin/httpd", &actions, &attributes, arguments, environ) == 0);
-  posix_spawn_file_actions_destroy(&actions);
+  REQUIRE((server = fork()) >= 0);
+  if (!server) {
+    REQUIRE(dup2(log[1], STDERR_FILENO) >= 0 && !setpgid(0, 0));
+    REQUIRE(!mvee_exec(arguments));
+  }
   close(log[1]);
   return fdopen(log[0], "r");
 }
@@ -86,7 +84,7 @@ static void start_clients(const char *page) {
 
   http_await(PORT);
   // The port opens before the child has its threads.
-  http_load(PORT, PAGE, CLIENTS, CLIENTS + 2 * threads, page, size);
+  http_load(PORT, PAGE, CLIENTS, CLIENTS + 2 * workers * threads, page, size);
   pinfold_region_begin("requests");
   http_load(PORT, PAGE, CLIENTS, requests, page, size);
   pinfold_region_end("requests");
@@ -140,7 +138,8 @@ int main(int argc, char **argv) {
   pthread_t stopper;
 
   parse_options(argv, (struct option_row[]){{"size", &size, 1, 16 << 20, "bytes in the page"},
-                                            {"threads", &threads, 1, 1024, "worker threads"},
+                                            {"workers", &workers, 1, 16, "worker processes"},
+                                            {"threads", &threads, 1, 1024, "threads in each"},
                                             {"requests", &requests, 1, 1 << 30, "requests in all"},
                                             {0}});
   // The child reads the page as nobody.
@@ -159,6 +158,8 @@ int main(int argc, char **argv) {
   REQUIRE(waitpid(clients, &clients_status, 0) == clients);
   if (WIFSIGNALED(server_status))
     fprintf(stderr, "httpd: %s\n", strsignal(WTERMSIG(server_status)));
+  // The monitor has statuses of its own.
+  if (WEXITSTATUS(server_status)) return WEXITSTATUS(server_status);
   REQUIRE(child_healthy);
   REQUIRE(server_status == 0);
   REQUIRE(clients_status == 0);

@@ -2,18 +2,15 @@
 // The leader posts what it read, and goes on. A follower posts what it would write, and goes on.
 // The leader writes once every follower has posted the same, so nothing unchecked is ever stored.
 //
-// A variant has one thread, and takes signals only at system calls, so nothing here is re-entered.
+// A variant takes signals, and changes its thread, only outside the agent. So nothing is
+// re-entered.
 #include "agent.h"
 
 #include "../common/memory.h"
+#include "messages.h"
 
 struct setup mvee_setup;
-static struct setup *const me = &mvee_setup;
-
-// A forked child goes on counting, in a copy of the buffer.
-static uint64_t posted, accesses;
-// A lower bound on what every reader has taken. It spares a look at their cache lines.
-static uint64_t surely_taken;
+uint64_t posted, accesses, surely_taken;
 
 long ask_monitor(enum request request, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e) {
   register uint64_t r10 __asm__("r10") = c, r8 __asm__("r8") = d, r9 __asm__("r9") = e;
@@ -35,13 +32,7 @@ void copy_bytes(void *to, const void *from, size_t bytes) {
 }
 
 bool same_bytes(const void *a, const void *b, size_t bytes) {
-  uint64_t differ = 0;
-  size_t at = 0;
-
-  if (bytes > MAX_OPERAND) return !libc.memcmp(a, b, bytes);
-  for (; at + 8 <= bytes; at += 8) differ |= *(const word_t *)(a + at) ^ *(const word_t *)(b + at);
-  for (; at < bytes; at++) differ |= ((const uint8_t *)a)[at] ^ ((const uint8_t *)b)[at];
-  return !differ;
+  return bytes > MAX_OPERAND ? !libc.memcmp(a, b, bytes) : same_without_vectors(a, b, bytes);
 }
 
 // A trip to the monitor lets the holder run, if it needs this core.
@@ -51,75 +42,6 @@ void lock_is_busy(const struct memory *memory) {
     __builtin_ia32_pause();
   }
   ask_monitor(AGENT_WAKE, 0, 0, 0, 0, 0);
-}
-
-static inline void set_guard(bool closed) {
-  uint32_t rights;
-
-  if (!me->guard) return;
-  __asm__ volatile("rdpkru" : "=a"(rights) : "c"(0) : "rdx");
-  rights = closed ? rights | me->guard : rights & ~me->guard;
-  __asm__ volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
-}
-
-static inline uint64_t await(const uint64_t *counter, uint64_t least) {
-  uint64_t seen;
-
-  for (uint32_t spins = 0; (seen = __atomic_load_n(counter, __ATOMIC_ACQUIRE)) < least;) {
-    if (spins++ < me->spins) {
-      __builtin_ia32_pause();
-    } else {
-      ask_monitor(AGENT_WAIT, (const char *)counter - (const char *)me->buffer, least, 0, 0, 0);
-    }
-  }
-  return seen;
-}
-
-// Needs no fence: the monitor looks at a sleeper's counter again at every later stop.
-static inline void advance(uint64_t *counter, uint64_t value) {
-  __atomic_store_n(counter, value, __ATOMIC_RELEASE);
-  if (__atomic_load_n(&me->buffer->sleepers, __ATOMIC_RELAXED))
-    ask_monitor(AGENT_WAKE, 0, 0, 0, 0, 0);
-}
-
-static inline struct outbox *own(void) { return &me->buffer->from[me->index]; }
-
-static inline struct slot *next_slot(void) { return &own()->slots[posted % SLOTS]; }
-
-// Returns once few enough messages are unread, which also frees the next slot.
-static inline void post(uint64_t offset, uint32_t how) {
-  const uint64_t ahead = me->index ? SLOTS - 1 : me->ahead;
-  struct slot *slot = next_slot();
-
-  slot->access = accesses, slot->offset = offset, slot->how = how;
-  advance(&slot->posted, ++posted);
-  if (posted <= surely_taken + ahead) return;
-  surely_taken = posted;
-  for (uint32_t i = !me->index; i < (me->index ? 1 : me->variants); i++) {
-    const uint64_t taken = await(&me->buffer->from[i].taken[me->index], posted - ahead);
-
-    if (taken < surely_taken) surely_taken = taken;
-  }
-}
-
-static _Noreturn void diverged(uint32_t other, uint64_t offset, uint32_t how, const void *data) {
-  for (;;)
-    ask_monitor(AGENT_DIVERGED, other, own()->taken[other] % SLOTS, offset, how, (uint64_t)data);
-}
-
-static inline const struct slot *expect(uint32_t other, uint64_t offset, uint32_t how) {
-  const uint64_t taken = own()->taken[other];
-  const struct slot *slot = &me->buffer->from[other].slots[taken % SLOTS];
-
-  await(&slot->posted, taken + 1);
-  if (slot->access != accesses || slot->offset != offset || slot->how != how) {
-    diverged(other, offset, how, NULL);
-  }
-  return slot;
-}
-
-static inline void done_with(uint32_t other) {
-  advance(&own()->taken[other], own()->taken[other] + 1);
 }
 
 static inline uint64_t enter(const void *shared) {
@@ -212,7 +134,7 @@ static void update(const void *from, size_t bytes) {
 
 void *mvee_open(void *shared, uint32_t how) {
   current.shared = shared, current.how = how;
-  if (!me->buffer) return shared;
+  if (!me->takes_accesses) return shared;
   if (HOW_ACTION(how) == READ) agent_read(me->cell->bytes, shared, HOW_BYTES(how));
   if (HOW_ACTION(how) == UPDATE) {
     // Its read may be all of it that happens, and must not pass an earlier store.
@@ -226,7 +148,7 @@ void *mvee_open(void *shared, uint32_t how) {
 bool mvee_close(void) {
   const size_t bytes = HOW_BYTES(current.how);
 
-  if (!me->buffer || HOW_ACTION(current.how) == READ) return true;
+  if (!me->takes_accesses || HOW_ACTION(current.how) == READ) return true;
   if (HOW_ACTION(current.how) == WRITE) {
     agent_write(current.shared, me->cell->bytes, bytes);
     return true;

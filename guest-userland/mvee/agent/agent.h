@@ -34,6 +34,14 @@ EXPORTED bool mvee_close(void);
 
 // The same for a patched instruction, with the cell for arguments. They keep every register.
 void patched_open(void), patched_close(void);
+// For a patched system call. It sets %rcx to 0 if it has made the call, and %rax to the result.
+void patched_call(void);
+
+// As patched-entries.S lays it out.
+struct frame {
+  uint64_t r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rbx, rdx, rcx, rax;
+  uint64_t flags, return_address;
+};
 
 long ask_monitor(enum request request, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e);
 

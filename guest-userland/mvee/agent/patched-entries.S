@@ -28,5 +28,6 @@
 	.text
 	entry patched_open, open_with_frame
 	entry patched_close, close_with_frame
+	entry patched_call, call_with_frame
 
 	.section .note.GNU-stack, "", @progbits

@@ -2,11 +2,6 @@
 // What a patched instruction's trampoline calls, before and after it runs on the cell.
 #include "agent.h"
 
-// As patched-entries.S lays it out: the registers, the flags and the return address.
-struct frame {
-  uint64_t words[17];
-};
-
 static struct frame before_update;
 
 void open_with_frame(struct frame *frame) {

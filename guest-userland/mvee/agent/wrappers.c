@@ -20,11 +20,11 @@ static __attribute__((noinline, cold)) void find_libc(void) {
 static __attribute__((constructor)) void greet_monitor(void) {
   find_libc();
   ask_monitor(AGENT_HELLO, (uint64_t)&mvee_setup, (uint64_t)patched_open, (uint64_t)patched_close,
-              0, 0);
+              (uint64_t)patched_call, 0);
 }
 
 static inline bool ours(const void *pointer) {
-  return __builtin_expect(is_shared((uint64_t)pointer), 0) && mvee_setup.buffer;
+  return __builtin_expect(is_shared((uint64_t)pointer), 0) && mvee_setup.takes_accesses;
 }
 
 static inline size_t piece(const void *pointer, size_t bytes) {

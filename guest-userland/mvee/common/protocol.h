@@ -14,6 +14,17 @@
 #define SHARED_TAG 3
 #define WINDOW_BYTES (1ul << 40)
 
+// Offsets from a variant's base: the end of its private memory, and the start of its window.
+#define ZONE_BYTES (1ul << 41)
+#define WINDOW_AT (2ul << TAG_SHIFT)
+
+// Equal for equivalent pointers, and never for a pointer that only one variant can use.
+static inline uint64_t neutral_from(uint64_t base, uint64_t pointer) {
+  const uint64_t offset = pointer - base;
+
+  return offset < ZONE_BYTES || offset - WINDOW_AT < WINDOW_BYTES ? offset | 1ul << 62 : pointer;
+}
+
 static inline bool is_shared(uint64_t address) { return address >> TAG_SHIFT == SHARED_TAG; }
 
 // The widest operand of one instruction.
@@ -27,7 +38,7 @@ static inline uint64_t piece_at(uint64_t address, uint64_t bytes) {
   return bytes < room ? bytes : room;
 }
 
-enum action { READ = 1, WRITE = 2, UPDATE = READ | WRITE, OUTCOME = 4 };
+enum action { READ = 1, WRITE = 2, UPDATE = READ | WRITE, OUTCOME = 4, PROPOSAL = 5, RESULT = 6 };
 
 // What an update does to the old value, if that is known without running it.
 enum effect { ANY_EFFECT, ADDS, REPLACES };
@@ -83,11 +94,11 @@ struct memory {
   uint32_t owner;
 };
 
-// Where a patched instruction finds its operand, and the agent's two entries for it.
+// Where a patched instruction finds its operand, and the agent's entries for patched code.
 struct cell {
   uint8_t bytes[MAX_OPERAND];
   uint64_t address, how;
-  uint64_t open, close;
+  uint64_t open, close, relay;
 };
 
 // The monitor fills this in, at the agent's greeting and again after a fork.
@@ -102,12 +113,14 @@ struct setup {
   uint32_t ahead, spins;
   // The bits of PKRU that close the buffer and the real memory, or 0.
   uint32_t guard;
+  // Whether it takes accesses to shared memory. If not, it is there for system calls alone.
+  bool takes_accesses;
 };
 
 // Requests to the monitor are system calls with this number, and one of these first.
 #define SYS_MVEE 0x6d7665
 enum request {
-  AGENT_HELLO,     // struct setup *, and the cell's two entries
+  AGENT_HELLO,     // struct setup *, and the cell's three entries
   AGENT_WAIT,      // until the word at this offset in the buffer is at least this value
   AGENT_WAKE,      //
   AGENT_DIVERGED,  // the other variant, its message's slot, and our offset, HOW and data

@@ -39,7 +39,7 @@ void note_access(struct variant *v) {
   struct access *a = &pending[v->index];
   int64_t bias;
 
-  a->site = v->regs.rip - v->base;
+  a->site = site_of(v);
   a->offset = offset_of(v, (uint64_t)v->signal.si_addr);
   // A jump into shared memory is the program's own fault.
   if (!decode(v, v->regs.rip, &a->in)) {

@@ -11,6 +11,7 @@
 #include "mappings.h"
 #include "patch.h"
 #include "profile.h"
+#include "relaxed.h"
 #include "tracing.h"
 
 #define BUFFERS (5ul << TAG_SHIFT)
@@ -18,6 +19,8 @@
 #define BUFFER_BYTES round_to_page(sizeof(struct buffer))
 // A trip through the monitor takes about as long as this many polls, at 140 cycles for a PAUSE.
 #define SPINS 200
+// A follower also waits for the whole of each call that the leader makes.
+#define RELAXED_SPINS 2000
 
 static struct buffer *buffer;
 static uint64_t places[MAX_VARIANTS];
@@ -29,6 +32,7 @@ static uint64_t accesses, taken[MAX_VARIANTS][MAX_VARIANTS];
 bool has_agent(void) { return buffer; }
 
 void forget_agent(void) {
+  stop_relaying();
   if (buffer) munmap(buffer, BUFFER_BYTES);
   buffer = NULL;
   accesses = 0;
@@ -47,8 +51,11 @@ static void set_up(void) {
         .variants = options.variants,
         .ahead = options.ahead,
         // On a shared core, the variant that an agent waits for cannot run until it sleeps.
-        .spins = variants_have_own_cores() ? SPINS : 0,
+        .spins = !variants_have_own_cores() ? 0
+                 : options.relaxed          ? RELAXED_SPINS
+                                            : SPINS,
         .guard = guard_key() ? 3u << 2 * guard_key() : 0,
+        .takes_accesses = options.handling != BY_FAULT,
     };
 
     buffer->distance[v->index] = v->base - leader->base;
@@ -56,15 +63,16 @@ static void set_up(void) {
     memcpy(buffer->from[v->index].taken, taken[v->index], sizeof *taken);
     poke(v, counterpart(v, setup_at), &setup, sizeof setup);
   }
+  start_relaying();
 }
 
 void on_hello(void) {
-  const bool welcome = options.handling != BY_FAULT && !buffer;
+  const bool welcome = wants_agent() && !buffer;
 
   FOR_VARIANTS(v) {
-    const uint64_t entries[] = {v->regs.rdx, v->regs.r10};
+    const uint64_t entries[] = {v->regs.rdx, v->regs.r10, v->regs.r8};
 
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 5; i++) {
       if (!equivalent(v, *argument(&v->regs, i), given(i))) disagree(v);
     }
     if (!welcome) continue;
@@ -98,6 +106,7 @@ void inherit_agent(void) {
 static const char *describe(uint64_t offset, uint32_t how) {
   static const char *const verbs[] = {"?", "reads", "writes", "updates", "has updated"};
 
+  if (HOW_ACTION(how) >= PROPOSAL) return text("calls %s", call_name(offset));
   return text("%s %u bytes of shared memory at %#lx", verbs[HOW_ACTION(how) % COUNT(verbs)],
               HOW_BYTES(how), offset);
 }
@@ -109,6 +118,9 @@ static _Noreturn void agent_diverged(struct variant *v) {
   const uint64_t offset = v->regs.r10, how = v->regs.r8;
   uint8_t proposed[PIECE];
 
+  if (how == HOW(RESULT, 0) && HOW_ACTION(slot->how) == RESULT && slot->offset == offset) {
+    diverge("%s has other arguments in variant %d than in the leader", call_name(offset), v->index);
+  }
   if (v == leader && slot->offset == offset && slot->how == how && HOW_BYTES(how) <= PIECE &&
       peek(v, v->regs.r9, proposed, HOW_BYTES(how)) == HOW_BYTES(how)) {
     diverge("the agents would write %s",
@@ -150,6 +162,8 @@ bool wake_agents(void) {
 }
 
 const char *describe_wait(const struct variant *v) {
+  if (options.relaxed)
+    return "waits in its agent, at another call or at an access to shared memory";
   return text("waits in its agent, at access %lu to shared memory",
               buffer->from[v->index].accesses);
 }

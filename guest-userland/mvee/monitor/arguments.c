@@ -219,7 +219,7 @@ static void compare_mask_pair(uint64_t address) {
 // The kernel stops at the end of its table, so programs get away with a count beyond their sets.
 static size_t set_bytes(void) {
   const int asked = given(0);
-  const int room = asked > FD_SETSIZE ? leaders_status("FDSize: %lu") : FD_SETSIZE;
+  const int room = asked > FD_SETSIZE ? status_of(leader->pid, "FDSize: %lu") : FD_SETSIZE;
 
   return asked < 0 ? 0 : ((asked < room ? asked : room) + 63ul) / 64 * 8;
 }

@@ -8,11 +8,12 @@
 
 #include "mappings.h"
 #include "profile.h"
+#include "relaxed.h"
 #include "signals.h"
 #include "tracing.h"
 
-static struct call current;
-static bool repeated;
+static PER_THREAD struct call current;
+static PER_THREAD bool repeated;
 
 uint64_t given(int index) { return *argument(&leader->regs, index); }
 
@@ -21,6 +22,8 @@ void on_call(void) {
   if (leader->regs.orig_rax != SYS_restart_syscall || !current.name) {
     current = describe_call(leader->regs.orig_rax);
   }
+  if (current.flags & (HARMLESS | VOUCHED) && hand_site_to_agent()) return;
+  note_call_in_lockstep();
   repeated = take_repeat();
   totals.calls++;
   compare_arguments(&current);
@@ -28,10 +31,12 @@ void on_call(void) {
 }
 
 // The ranges that the kernel may reach through the leader's own view, for one call.
-static uint64_t opened[UIO_MAXIOV];
-static int opened_count;
+static PER_THREAD uint64_t opened[UIO_MAXIOV];
+static PER_THREAD int opened_count;
+// The threads that have any. To close a range sooner could make another's call fail.
+static int openers;
 // Whether the leader made the call from the gadget, and so no longer has its own registers.
-static bool moved;
+static PER_THREAD bool moved;
 
 static uint64_t reachable(uint64_t pointer) {
   if (!is_shared(pointer) || opened_count == UIO_MAXIOV) return pointer;
@@ -54,7 +59,7 @@ static uint64_t reachable_vector(uint64_t vector, uint32_t count) {
 
 // Or else a steady stream of ignored signals would keep the call from ever timing out.
 static int milliseconds_left(int timeout) {
-  static int64_t began;
+  static PER_THREAD int64_t began;
   struct timespec t;
 
   clock_gettime(CLOCK_MONOTONIC, &t);
@@ -78,14 +83,16 @@ long leader_calls(void) {
                                                     : reachable(given(i));
   }
   moved = opened_count;
+  openers += moved;
   if (current.flags & TIMED && (int)given(3) > 0) {
     call[4] = milliseconds_left(given(3));
     moved |= repeated;
   }
   if (moved) begin_call(leader, call);
   raise_put_off();
-  const long result = finish_call(leader);
+  const long result = finish_leaders_call();
 
+  if (opened_count && --openers) opened_count = 0;
   while (opened_count) close_to_kernel(opened[--opened_count]);
   replicate_outputs(&current, result);
   return result;
@@ -143,7 +150,7 @@ void in_each(void) {
 
 // These files would tell every variant the leader's layout as its own.
 static bool shows_layout(const char *path) {
-  const char *own = text("/proc/%d/", leader->pid);
+  const char *own = text("/proc/%d/", leader->process);
 
   if (!strncmp(path, "/proc/self/", 11)) own = "/proc/self/";
   if (strncmp(path, own, strlen(own))) return false;
@@ -151,22 +158,40 @@ static bool shows_layout(const char *path) {
   return !strcmp(path, "maps") || !strcmp(path, "smaps") || !strcmp(path, "mem");
 }
 
-void on_open(void) {
+bool opens_layout(void) {
   char path[32] = {0};
 
   peek(leader, given(leader->regs.orig_rax == SYS_openat), path, sizeof path - 1);
-  shows_layout(path) ? finish(-EACCES) : once();
+  return shows_layout(path);
 }
 
+void on_open(void) { opens_layout() ? finish(-EACCES) : once(); }
+
 void on_kill(void) {
-  if ((int)given(0) <= 0) common->group_sender = leader->pid;
+  if ((int)given(0) <= 0) common->group_sender = leader->process;
   once();
+}
+
+// A timer's signal carries a pointer.
+void on_signal_wait(void) {
+  const long result = leader_calls();
+  siginfo_t taken;
+
+  if (result > 0 && given(1) && peek(leader, given(1), &taken, sizeof taken) &&
+      taken.si_code == SI_TIMER) {
+    FOR_FOLLOWERS(v) {
+      const uint64_t own = counterpart(v, (uint64_t)taken.si_ptr);
+
+      poke(v, v->regs.rsi + offsetof(siginfo_t, si_ptr), &own, sizeof own);
+    }
+  }
+  finish(result);
 }
 
 // The C library does without these.
 void missing(void) { finish(-ENOSYS); }
 
-void on_exit_call(void) {
+void on_exit_group(void) {
   make_own_call(leader);
   broken("the leader outlived %s", current.name);
 }
@@ -178,6 +203,3 @@ void on_sigreturn(void) {
   }
   return_to_all();
 }
-
-// The address matters only to other threads, and there are none.
-void on_set_tid_address(void) { finish(leader->pid); }

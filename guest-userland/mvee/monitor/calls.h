@@ -3,44 +3,8 @@
 #ifndef MVEE_CALLS_H
 #define MVEE_CALLS_H
 
+#include "../common/arguments.h"
 #include "monitor.h"
-
-enum kind {
-  UNUSED,
-  INT,
-  LONG,       //
-  WORD,       // a pointer of which only the place is compared
-  POINTER,    // the same, but the kernel follows it, so it may be to shared memory
-  STRING,     //
-  STRINGS,    // as argv
-  IN,         // these four are `unit` bytes, times the argument `count` if there is one
-  OUT,        //
-  IN_OUT,     //
-  WORDS,      // an input in which each word may be a pointer
-  FILLED,     // an output of `unit` bytes times the result
-  GATHER,     // an iovec
-  SCATTER,    //
-  SENT,       // a msghdr
-  RECEIVED,   //
-  ADDRESS,    // of a socket, with its length next
-  SIZED,      // an output, with a pointer to its length next
-  POLLED,     // an array of pollfd
-  SELECTED,   // an fd_set
-  LOCK,       // a struct flock, which is an output too if there is a `unit`
-  EVENT,      // an epoll_event
-  EVENTS,     // as many of them as the result says
-  NOTICE,     // a sigevent
-  STAMPS,     // a file's two times
-  STACK,      // a stack_t
-  MASK_PAIR,  // a pointer to a signal mask, and its size
-};
-
-struct argument {
-  enum kind kind;
-  unsigned short unit;
-  // From 1, or 0 for none.
-  unsigned char count;
-};
 
 enum {
   // A signal that was pending may be due afterwards.
@@ -49,6 +13,13 @@ enum {
   OUTPUT_IF_INTERRUPTED = 2,
   // Its fourth argument is a timeout in milliseconds, which the kernel does not count down.
   TIMED = 4,
+  // Under relaxed monitoring, the agents compare it and the leader makes it with no stop.
+  HARMLESS = 8,
+  // The same, but the leader alone stops, and the monitor compares it too.
+  VOUCHED = 16,
+  // With HARMLESS: it sends no data out, so the others may compare it after the leader has made it.
+  // They then cannot decline, so no byte of its inputs may be padding.
+  LEADS = 32,
 };
 
 struct call {
@@ -63,6 +34,8 @@ struct call {
 
 // With the request decided, where the arguments depend on one. Refuses a call that has no row.
 struct call describe_call(uint64_t number);
+// The same for the agent, which knows no requests. A call without a row has no flags.
+struct call describe_for_agent(uint64_t number);
 const char *call_name(uint64_t number);
 
 // All variants are at the entry of a call.
@@ -75,7 +48,9 @@ void finish(long result);
 
 // The leader makes it, and the others get its results. Each makes it for itself. Nobody does.
 void once(void), in_each(void), missing(void);
-void on_exit_call(void), on_sigreturn(void), on_set_tid_address(void), on_open(void), on_kill(void);
+void on_exit_group(void), on_sigreturn(void), on_open(void), on_kill(void), on_signal_wait(void);
+// Whether the leader is at an open() that no variant may make.
+bool opens_layout(void);
 
 // arguments.c
 // For a pointer that the kernel would follow, and that cannot be given the leader's view.

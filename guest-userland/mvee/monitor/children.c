@@ -14,7 +14,9 @@
 #include "calls.h"
 #include "mappings.h"
 #include "profile.h"
+#include "relaxed.h"
 #include "signals.h"
+#include "threads.h"
 #include "tracing.h"
 
 #define FORK_FLAGS (CSIGNAL | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | CLONE_PARENT_SETTID)
@@ -34,6 +36,7 @@ static _Noreturn void become_variant(int index, char **command, const sigset_t *
   if (index) close_range(0, ~0u, 0);
   sigprocmask(SIG_SETMASK, mask, NULL);
   prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
+  if (!index && options.relaxed) install_filter();
   execvp(command[0], command);
   dprintf(STDERR_FILENO, "mvee: cannot run %s: %m\n", command[0]);
   _exit(errno == ENOENT ? 127 : 126);
@@ -54,6 +57,7 @@ void start_program(char **command, const sigset_t *mask) {
 
     must(pipe2(gate, O_CLOEXEC), "pipe");
     if (!(v->pid = must(fork(), "fork"))) become_variant(v->index, command, mask, gate[0]);
+    v->process = v->pid;
     if (v == leader) common->first_leader = v->pid;
     seize(v);
     must(write(gate[1], "", 1), "write");
@@ -99,8 +103,7 @@ static void release(struct variant *child) {
   trace(child, PTRACE_DETACH, 0, 0);
 }
 
-static _Noreturn void adopt(const struct variant *children, uint64_t mask, const int gate[2]) {
-  memcpy(variants, children, sizeof variants);
+static _Noreturn void adopt(uint64_t mask, const int gate[2]) {
   die_with_supervisor();
   handle_own_signals();
   forget_counts();
@@ -135,7 +138,7 @@ static void fork_variants(uint64_t flags, uint64_t stack, uint64_t parent_tid, u
                              counterpart(v, child_tid));
 
     if (v == leader && is_error(pid)) return finish(pid);
-    child->pid = succeeded(pid, SYS_clone);
+    child->pid = child->process = succeeded(pid, SYS_clone);
     child->entered = false;
     child->regs.rax = 0;
     if (stack) child->regs.rsp = counterpart(v, stack);
@@ -149,7 +152,9 @@ static void fork_variants(uint64_t flags, uint64_t stack, uint64_t parent_tid, u
   save_agent();
   must(pipe(gate), "pipe");
   if (!must(syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0), "fork")) {
-    adopt(children, mask, gate);
+    memcpy(variants, children, sizeof variants);
+    forget_threads(flags & CLONE_CHILD_CLEARTID ? child_tid : 0);
+    adopt(mask, gate);
   }
   // Until the child is traced again, its parent must neither end nor kill it.
   close(gate[1]);
@@ -163,12 +168,8 @@ void on_fork(void) { fork_variants(SIGCHLD, 0, 0, 0); }
 void on_clone(void) {
   const uint64_t flags = given(0), strange = flags & ~(FORK_FLAGS | VFORK_FLAGS);
 
-  if (flags & CLONE_THREAD) {
-    refuse(
-        "clone with CLONE_THREAD: the order in which threads run cannot be replicated. Use "
-        "processes");
-  }
-  if ((flags & VFORK_FLAGS) == CLONE_VM) refuse("clone with CLONE_VM: the child would be a thread");
+  if (flags & CLONE_THREAD) return on_new_thread();
+  if ((flags & VFORK_FLAGS) == CLONE_VM) refuse("clone with CLONE_VM, but without CLONE_THREAD");
   if (strange) refuse("clone with the flags %#lx", strange);
   // A register that the flags do not call for holds anything.
   static struct call places = {.name = "clone"};
@@ -189,5 +190,6 @@ void on_execve(void) {
   FOR_FOLLOWERS(v) {
     must_in(v, SYS_execve, lend(v, text("/proc/%d/exe", leader->pid)), v->regs.rsi);
   }
+  forget_threads(0);
   lay_out();
 }

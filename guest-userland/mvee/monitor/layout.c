@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Disjoint layouts. Before its first instruction, each variant is moved to a zone of its own, and
-// the monitor places all that it maps later. So no address is valid in two variants.
+// the monitor places all that it maps later. So no address is valid in two variants, except in a
+// program that is not position-independent, which has to stay where it is.
 #include <elf.h>
 #include <mvee.h>
 #include <stdio.h>
@@ -16,13 +17,24 @@
 
 #define FIRST_ZONE (1ul << TAG_SHIFT)
 #define ZONE_SPACING (1ul << 42)
-// Equivalent pointers agree below this bit, so that code which looks at alignment acts alike.
-#define BASE_ALIGNMENT (2ul << 20)
+// Equivalent pointers agree below this bit, so that code which looks at alignment acts alike. glibc
+// aligns each thread's heap to it.
+#define COMMON_BITS 26
+// Python's allocator has a table for each 16 GiB. With these bits clear, no variant needs one more.
+#define CLEAR_BITS (3ul << 32)
+#define HUGE_PAGE (2ul << 20)
 #define MAX_STACK_BYTES (1ul << 30)
 #define ANONYMOUS_HERE (MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE)
 
 // syscall; mov $SYS_pause, %eax; jmp back to the start. A child waits there for its monitor.
 static const uint8_t GADGET[] = {0x0f, 0x05, 0xb8, SYS_pause, 0, 0, 0, 0xeb, 0xf7};
+
+// Where a program lies that is not position-independent. Both are 0 for any other.
+static uint64_t fixed_start, fixed_end;
+
+bool is_in_fixed_program(uint64_t address, uint64_t bytes) {
+  return address >= fixed_start && address < fixed_end && bytes <= fixed_end - address;
+}
 
 static bool shares_a_byte(const struct variant *v) {
   for (const struct variant *other = variants; other < v; other++) {
@@ -34,10 +46,13 @@ static bool shares_a_byte(const struct variant *v) {
 }
 
 void choose_bases(void) {
+  const uint64_t low = random_word() % (1ul << COMMON_BITS) & -HUGE_PAGE;
+
   FOR_VARIANTS(v) {
+    const uint64_t high = random_word() % (1ul << 40) & -(1ul << COMMON_BITS) & ~CLEAR_BITS;
+
     v->index = v - variants;
-    v->base =
-        FIRST_ZONE + v->index * ZONE_SPACING + (random_word() % (1ul << 40) & -BASE_ALIGNMENT);
+    v->base = FIRST_ZONE + v->index * ZONE_SPACING + high + low;
     do v->key = random_word();
     while (shares_a_byte(v));
   }
@@ -47,14 +62,15 @@ static void add_own_pages(struct variant *v) {
   const uint64_t own = v->base + OWN_AT, entry = v->regs.rip;
   uint8_t first[SYSCALL_BYTES];
 
+  v->has_gadget = false;
   peek(v, entry, first, sizeof first);
   poke_code(v, entry, GADGET, sizeof first);
   must_in(v, SYS_mmap, own, CELL_AT - OWN_AT, PROT_READ | PROT_EXEC, ANONYMOUS_HERE, -1);
   poke_code(v, entry, first, sizeof first);
   poke_code(v, v->base + GADGET_AT, GADGET, sizeof GADGET);
-  v->regs.rip = v->base + GADGET_AT;
-  must_in(v, SYS_mmap, v->base + CELL_AT, OWN_END - CELL_AT, PROT_READ | PROT_WRITE, ANONYMOUS_HERE,
-          -1);
+  v->has_gadget = true;
+  must_in(v, SYS_mmap, v->base + CELL_AT, SCRATCH_END - CELL_AT, PROT_READ | PROT_WRITE,
+          ANONYMOUS_HERE, -1);
 }
 
 // The top of the stack that the kernel made: argc, argv, envp, the auxiliary vector and strings.
@@ -114,14 +130,15 @@ static struct slides move_images(struct variant *v, const struct area *areas,
 
       file = a->path;
       peek(v, a->start, &header, sizeof header);
-      if (header.e_type != ET_DYN || header.e_machine != EM_X86_64) {
-        refuse(
-            "%s is not position-independent x86-64 code, so its variants cannot have disjoint "
-            "layouts. Link it with -pie or -static-pie",
-            file);
-      }
+      if (header.e_machine != EM_X86_64) refuse("%s is not x86-64 code", file);
       slide = v->base + (is_loader ? LOADER_AT : PROGRAM_AT) - a->start;
+      if (header.e_type != ET_DYN) slide = 0, fixed_start = a->start;
+      if (!slide && v == leader) note_fixed_program(file);
       *(is_loader ? &slides.loader : &slides.program) = slide;
+    }
+    if (!slide) {
+      fixed_end = a->end;
+      continue;
     }
     must_in(v, SYS_mremap, a->start, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, a->start + slide);
   }
@@ -132,7 +149,7 @@ static struct slides move_images(struct variant *v, const struct area *areas,
 static char *preload(const struct stack *s) {
   const char *theirs = "";
 
-  if (options.handling == BY_FAULT || !auxiliary(s, AT_BASE)) return NULL;
+  if (!wants_agent() || !auxiliary(s, AT_BASE)) return NULL;
   for (const uint64_t *each = s->environment; *each; each++) {
     if (!strncmp(on_stack(s, *each), "LD_PRELOAD=", 11)) theirs = on_stack(s, *each) + 11;
   }
@@ -168,7 +185,7 @@ static void build_stack(struct variant *v, const struct stack *s, struct slides 
     uint64_t value = entry->a_un.a_val;
 
     if (type == AT_SYSINFO_EHDR) continue;
-    if (type == AT_PHDR || type == AT_ENTRY) value += slides.program + v->base - leader->base;
+    if (type == AT_PHDR || type == AT_ENTRY) value = counterpart(v, value + slides.program);
     if (type == AT_BASE && value) value = v->base + LOADER_AT;
     if (type == AT_RANDOM || type == AT_EXECFN || type == AT_PLATFORM) value += slide;
     *next++ = type, *next++ = value;
@@ -195,6 +212,7 @@ void lay_out(void) {
   struct slides leaders_slides = {0};
 
   write_profile();
+  fixed_start = fixed_end = 0;
   FOR_VARIANTS(v) {
     trace(v, PTRACE_GETREGS, 0, &v->regs);
     const struct area *areas = areas_of(v);
@@ -213,5 +231,8 @@ void lay_out(void) {
   forget_code(0, ZONE_BYTES);
   forget_agent();
   forget_mappings();
+  for (const struct area *a = areas_of(leader); a->start; a++) {
+    if (*a->path == '/' && a->rights[2] == 'x') mend_temporary_names(a->start, a->end - a->start);
+  }
   FOR_VARIANTS(v) resume(v, 0);
 }

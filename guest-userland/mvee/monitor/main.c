@@ -20,11 +20,12 @@
 struct options options = {
     .variants = 2, .shadow = true, .patch = true, .ahead = 32, .patience_seconds = 10, .log = -1};
 struct common *common;
-struct variant variants[MAX_VARIANTS];
+PER_THREAD struct variant variants[MAX_VARIANTS];
 
 static const char USAGE[] =
     "usage: mvee [OPTION]... PROGRAM [ARGUMENT]...\n"
     "  --variants N           from 2 to 4 (2)\n"
+    "  --monitoring MODE      lockstep, or relaxed: leave harmless calls to the agent (lockstep)\n"
     "  --handling MODE        of shared memory: fault, wrapped or guarded (fault)\n"
     "  --shadow on|off        let the variants keep pointers in shared memory (on)\n"
     "  --read-ahead N         reads by which the leader may be ahead, from 0 to 63 (32)\n"
@@ -74,22 +75,18 @@ static int open_log(void) {
 static char **parse(int argc, char **argv) {
   static const char *const off_on[] = {"off", "on", NULL};
   static const char *const modes[] = {"fault", "wrapped", "guarded", NULL};
-  static const struct option table[] = {{"variants", 1, 0, 'v'},
-                                        {"handling", 1, 0, 'm'},
-                                        {"shadow", 1, 0, 's'},
-                                        {"read-ahead", 1, 0, 'a'},
-                                        {"patience", 1, 0, 't'},
-                                        {"log", 1, 0, 'l'},
-                                        {"access-profile", 1, 0, 'i'},
-                                        {"patching", 1, 0, 'p'},
-                                        {"agent", 1, 0, 'g'},
-                                        {"help", 0, 0, 'h'},
-                                        {0, 0, 0, 0}};
+  static const char *const strictness[] = {"lockstep", "relaxed", NULL};
+  static const struct option table[] = {
+      {"variants", 1, 0, 'v'}, {"monitoring", 1, 0, 'r'},     {"handling", 1, 0, 'm'},
+      {"shadow", 1, 0, 's'},   {"read-ahead", 1, 0, 'a'},     {"patience", 1, 0, 't'},
+      {"log", 1, 0, 'l'},      {"access-profile", 1, 0, 'i'}, {"patching", 1, 0, 'p'},
+      {"agent", 1, 0, 'g'},    {"help", 0, 0, 'h'},           {0, 0, 0, 0}};
 
   for (int found, word = 1; (found = getopt_long(argc, argv, "+:h", table, NULL)) != -1;
        word = optind) {
     switch (found) {
       case 'v': options.variants = number("variants", 2, MAX_VARIANTS); break;
+      case 'r': options.relaxed = choice("monitoring", strictness); break;
       case 'm': options.handling = choice("handling", modes); break;
       case 's': options.shadow = choice("shadow", off_on); break;
       case 'a': options.ahead = number("read-ahead", 0, SLOTS - 1); break;
@@ -104,12 +101,13 @@ static char **parse(int argc, char **argv) {
     }
   }
   if (optind == argc) bad_usage("name a program");
-  if (options.handling == BY_FAULT) {
-    if (options.sites) bad_usage("--access-profile needs --handling wrapped or guarded");
-  } else if (!options.agent) {
+  if (options.handling == BY_FAULT && options.sites) {
+    bad_usage("--access-profile needs --handling wrapped or guarded");
+  }
+  if (wants_agent() && !options.agent) {
     options.agent = existing(text("%s/libmvee.so", dirname((char *)existing("/proc/self/exe"))));
   }
-  if (options.handling != BY_FAULT && strpbrk(options.agent, " :")) {
+  if (wants_agent() && strpbrk(options.agent, " :")) {
     bad_usage(
         text("%s cannot be preloaded: move it to a path without spaces or colons", options.agent));
   }

@@ -12,6 +12,8 @@
 
 // Between two mappings. It leaves patch.c room for jumps, and keeps large ones aligned alike.
 #define GAP (16 * PAGE)
+// After a library. The bytes that follow a system call in glibc make a jump of 4 MiB or 20 MiB.
+#define LIBRARY_GAP (32ul << 20)
 #define HEAP_BYTES (1ul << 33)
 
 // Offsets in the zone. `next` only moves on, so that a freed address is not soon valid again.
@@ -26,6 +28,7 @@ void forget_mappings(void) {
 static uint64_t offset_of(uint64_t pointer, uint64_t bytes) {
   const uint64_t offset = pointer - leader->base;
 
+  if (is_in_fixed_program(pointer, bytes)) return offset;
   if (offset < OWN_END || offset > ZONE_BYTES || bytes > ZONE_BYTES - offset) {
     refuse("%s at the fixed address %#lx, which would be the same in every variant",
            call_name(leader->regs.orig_rax), pointer);
@@ -67,6 +70,8 @@ static long map_somewhere(uint64_t bytes, int protection, int flags, int file, u
 
     if (is_error(result) && result != -EEXIST) return result;
     next += round_to_page(bytes) + (result == -EEXIST ? 256 * GAP : GAP);
+    // The loader gives this flag, which means nothing to the kernel.
+    if (flags & MAP_DENYWRITE) next += LIBRARY_GAP;
     if (result != -EEXIST) return result;
   }
   return -ENOMEM;
@@ -99,6 +104,9 @@ void on_mmap(void) {
     must_in(v, SYS_mmap, counterpart(v, result), bytes, protection, flags | MAP_FIXED, own,
             position);
     if (own >= 0) call_in(v, SYS_close, own);
+  }
+  if (!is_error(result) && protection & PROT_EXEC && !(flags & MAP_ANONYMOUS)) {
+    mend_temporary_names(result, bytes);
   }
   finish(result);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // A monitor is a process that traces one process of the program, in all its variants. When the
-// program forks, so does the monitor: its globals are the state of one such set.
+// program forks, so does the monitor: its globals are the state of one such set. Those that are
+// PER_THREAD are of the one thread whose turn it is: see threads.h.
 #ifndef MVEE_MONITOR_H
 #define MVEE_MONITOR_H
 
@@ -19,16 +20,16 @@
 #define LOADER_AT (4ul << 34)
 #define MAPPINGS_AT (5ul << 34)
 #define MAPPINGS_END (1ul << 40)
-#define ZONE_BYTES (1ul << 41)
-#define WINDOW_AT (2ul << TAG_SHIFT)
 
 // The monitor's own pages in a variant: a system call instruction, the trampolines of patched
-// sites, their cell, and room for the arguments of the calls that the monitor makes there.
+// sites, their cell, room for the arguments of the calls that the monitor makes there, and the
+// names in relay.h.
 #define GADGET_AT OWN_AT
 #define TRAMPOLINES_AT (OWN_AT + PAGE)
 #define CELL_AT (OWN_AT + (1ul << 20))
 #define SCRATCH_AT (CELL_AT + PAGE)
-#define OWN_END (SCRATCH_AT + 8 * PAGE)
+#define SCRATCH_END (SCRATCH_AT + 8 * PAGE)
+#define OWN_END (1ul << 22)
 
 // Exit statuses of our own. A shell has 126 and up.
 enum { EXIT_DIVERGED = 121, EXIT_REFUSED = 122, EXIT_BROKEN = 123 };
@@ -38,7 +39,7 @@ enum handling { BY_FAULT, WRAPPED, GUARDED };
 extern struct options {
   int variants;
   enum handling handling;
-  bool shadow, patch;
+  bool relaxed, shadow, patch;
   unsigned ahead, patience_seconds;
   const char *agent, *sites;
   // Where the profile goes, or -1.
@@ -65,10 +66,12 @@ enum state {
   AT_CLOCK,   // rdtsc or rdtscp
   AT_FAULT,   // any other synchronous signal
   IN_AGENT,   // which waits for another variant's
+  PROBED,     // by catch_spinning()
 };
 
 struct variant {
-  pid_t pid;
+  // Its thread, and that thread's process.
+  pid_t pid, process;
   int index;
   uint64_t base, key;
   enum state state;
@@ -77,7 +80,11 @@ struct variant {
   siginfo_t signal;
   // Stopped at the entry of a system call, so the next such stop is the exit.
   bool entered;
+  // False from execve until it has the monitor's own pages.
+  bool has_gadget;
 };
+
+#define PER_THREAD __attribute__((section("per_thread")))
 
 extern struct variant variants[MAX_VARIANTS];
 #define leader (&variants[0])
@@ -85,11 +92,8 @@ extern struct variant variants[MAX_VARIANTS];
 #define FOR_FOLLOWERS(v) \
   for (struct variant *v = variants + 1; v < variants + options.variants; v++)
 
-// Equal for equivalent pointers, and never for a pointer that only one variant can use.
 static inline uint64_t neutral(const struct variant *v, uint64_t pointer) {
-  const uint64_t offset = pointer - v->base;
-
-  return offset < ZONE_BYTES || offset - WINDOW_AT < WINDOW_BYTES ? offset | 1ul << 62 : pointer;
+  return neutral_from(v->base, pointer);
 }
 
 static inline bool equivalent(const struct variant *v, uint64_t its, uint64_t leaders) {
@@ -100,6 +104,14 @@ static inline bool equivalent(const struct variant *v, uint64_t its, uint64_t le
 static inline uint64_t counterpart(const struct variant *v, uint64_t leaders) {
   return neutral(leader, leaders) == leaders ? leaders : leaders - leader->base + v->base;
 }
+
+// Where it stands, as an offset from the leader's base. Code that cannot be moved is outside the
+// zone.
+static inline uint64_t site_of(const struct variant *v) {
+  return v->regs.rip - (v->regs.rip - v->base < ZONE_BYTES ? v : leader)->base;
+}
+
+static inline bool wants_agent(void) { return options.handling != BY_FAULT || options.relaxed; }
 
 static inline uint64_t round_to_page(uint64_t bytes) { return (bytes + PAGE - 1) & -PAGE; }
 
@@ -131,5 +143,10 @@ bool variants_have_own_cores(void);
 void choose_bases(void);
 // All variants have just come out of execve.
 void lay_out(void);
+// Whether all of this is in a program that is not position-independent, and so was not moved.
+bool is_in_fixed_program(uint64_t address, uint64_t bytes);
+
+// temporary_names.c. The range is the leader's, and has just been mapped from a file as code.
+void mend_temporary_names(uint64_t address, uint64_t bytes);
 
 #endif

@@ -26,6 +26,7 @@ static struct patch {
   uint64_t site, trampoline, pad;
   size_t length;
   uint8_t original[ZYDIS_MAX_INSTRUCTION_LENGTH];
+  bool is_call, is_withdrawn;
 } patches[(CELL_AT - TRAMPOLINES_AT) / MAX_TRAMPOLINE];
 static size_t patch_count;
 
@@ -35,7 +36,9 @@ static size_t pad_page_count;
 
 #define FOR_PATCHES(p) for (struct patch *p = patches; p < patches + patch_count; p++)
 
-bool wants_patch(uint64_t site) { return options.patch && has_agent() && traps_at(site) == HOT; }
+bool wants_patch(uint64_t site) {
+  return options.patch && options.handling != BY_FAULT && has_agent() && traps_at(site) == HOT;
+}
 
 bool is_patched(uint64_t site) {
   FOR_PATCHES(p) {
@@ -179,7 +182,7 @@ static void connect(struct patch *p) {
   totals.patched -= !!p->pad && totals.patched;
   p->pad = 0;
   memcpy(site, p->original, sizeof site);
-  if (choose_pad(p, &distance)) {
+  if (!p->is_withdrawn && choose_pad(p, &distance)) {
     site[0] = 0xe9;
     memcpy(site + 1, &distance, 4);
     totals.patched++;
@@ -196,18 +199,55 @@ static void connect(struct patch *p) {
   }
 }
 
-void patch(uint64_t site) {
+// No jump reaches the trampolines from a program that was not moved.
+bool is_patchable(uint64_t site) {
+  return patch_count < COUNT(patches) && site >= OWN_END && site < ZONE_BYTES && !is_patched(site);
+}
+
+static struct patch *prepare(uint64_t site, const void *code, size_t length) {
   struct patch *p = &patches[patch_count];
+
+  *p = (struct patch){
+      .site = site, .trampoline = TRAMPOLINES_AT + patch_count * MAX_TRAMPOLINE, .length = length};
+  memcpy(p->original, code, length);
+  return p;
+}
+
+void patch(uint64_t site) {
   struct instruction in;
 
-  if (patch_count == COUNT(patches) || site < OWN_END || is_patched(site)) return;
+  if (!is_patchable(site)) return;
   if (!decode(leader, leader->base + site, &in) || !classify(&in) || in.form != PLAIN) return;
-  *p = (struct patch){
-      site, TRAMPOLINES_AT + patch_count * MAX_TRAMPOLINE, 0, in.decoded.length, {0}};
-  memcpy(p->original, in.code, sizeof p->original);
+  struct patch *p = prepare(site, in.code, in.decoded.length);
+
   FOR_VARIANTS(v) {
     if (!write_trampoline(v, p, &in)) return;
   }
   patch_count++;
   connect(p);
+}
+
+void patch_call(uint64_t site) {
+  struct patch *p = prepare(site, "\x0f\x05", SYSCALL_BYTES);
+
+  p->is_call = true;
+  FOR_VARIANTS(v) {
+    struct code code = {.address = v->base + p->trampoline}, *c = &code;
+
+    EMIT(c, BELOW_RED_ZONE);
+    emit_call(c, v->base + CELL_AT + offsetof(struct cell, relay));
+    EMIT(c, ABOVE_RED_ZONE "\xe3\x02\x0f\x05");  // jrcxz 1f; syscall; 1:
+    c->length += jump_to(c->bytes + c->length, v->base + site + SYSCALL_BYTES);
+    poke_code(v, c->address, c->bytes, c->length);
+  }
+  patch_count++;
+  connect(p);
+}
+
+void unpatch_calls(void) {
+  FOR_PATCHES(p) {
+    if (!p->is_call || !p->pad) continue;
+    p->is_withdrawn = true;
+    connect(p);
+  }
 }

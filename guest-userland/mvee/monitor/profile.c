@@ -36,7 +36,7 @@ static const struct area *first_of_file(const struct area *areas, const struct a
 
 const char *site_name(const struct variant *v, uint64_t site) {
   const struct area *areas = areas_of(v);
-  const uint64_t address = v->base + site;
+  const uint64_t address = counterpart(v, leader->base + site);
 
   for (const struct area *a = areas; a->start; a++) {
     if (address < a->start || address >= a->end || *a->path != '/') continue;
@@ -84,6 +84,10 @@ static void write_entry(const struct entry *e) {
 
 void begin_profile(void) {
   if (options.log >= 0) dprintf(options.log, "mvee: profile %d\n", FORMAT);
+}
+
+void note_fixed_program(const char *path) {
+  if (options.log >= 0) dprintf(options.log, "mvee: fixed %s\n", path);
 }
 
 void write_profile(void) {

@@ -32,4 +32,7 @@ const char *read_sites(void);
 // Patches those of them that are in a file which the program has loaded.
 void patch_known_sites(void);
 
+// Says in the log that this program's code has the same addresses in all variants.
+void note_fixed_program(const char *path);
+
 #endif

@@ -12,8 +12,11 @@
 #include "agents.h"
 #include "calls.h"
 #include "profile.h"
+#include "relaxed.h"
 #include "signals.h"
+#include "threads.h"
 #include "tracing.h"
+#include "waiting.h"
 
 static const char *whereabouts(const struct variant *v) {
   switch (v->state) {
@@ -23,7 +26,7 @@ static const char *whereabouts(const struct variant *v) {
     case IN_AGENT: return describe_wait(v);
     case AT_FAULT:
       return text("takes SIG%s at %s, for the address %p", sigabbrev_np(v->signal.si_signo),
-                  site_name(v, v->regs.rip - v->base), v->signal.si_addr);
+                  site_name(v, site_of(v)), v->signal.si_addr);
     default: return "runs on";
   }
 }
@@ -70,6 +73,7 @@ static void on_signal(struct variant *v) {
   trace(v, PTRACE_GETSIGINFO, 0, &v->signal);
   if (!is_fault(&v->signal)) return signal_arrived(v);
   trace(v, PTRACE_GETREGS, 0, &v->regs);
+  if (recover_in_gate(v)) return;
   v->state = AT_FAULT;
   if (v->signal.si_signo != SIGSEGV) return;
   if ((uint64_t)v->signal.si_addr - v->base - WINDOW_AT < WINDOW_BYTES) {
@@ -92,20 +96,27 @@ static void refuse_32_bit_call(void) {
   if (call.arch != AUDIT_ARCH_X86_64) refuse("the 32-bit system call %lld", leader->regs.orig_rax);
 }
 
+static void on_entry(struct variant *v) {
+  v->entered = true;
+  trace(v, PTRACE_GETREGS, 0, &v->regs);
+  v->state = AT_CALL;
+  if (v == leader) refuse_32_bit_call();
+  if (v->regs.orig_rax == SYS_MVEE) return on_request(v);
+  if (v == leader && options.relaxed) vouch_if_relayed();
+}
+
 static void on_stop(struct variant *v, int status) {
-  if (!WIFSTOPPED(status)) ended(v, status);
+  if (status >> 16 == PTRACE_EVENT_SECCOMP) return on_entry(v);
   if (status >> 16) {
     // Job control stops the leader, and the others wait for it at the next rendezvous.
     if (v == leader && WSTOPSIG(status) != SIGTRAP) return trace(v, PTRACE_LISTEN, 0, 0);
     return carry_on(v, 0);
   }
   if (WSTOPSIG(status) != CALL_STOP) return on_signal(v);
+  if (!v->entered) return on_entry(v);
   // The exit of a call that was skipped.
-  if (!(v->entered = !v->entered)) return carry_on(v, 0);
-  trace(v, PTRACE_GETREGS, 0, &v->regs);
-  v->state = AT_CALL;
-  if (v == leader) refuse_32_bit_call();
-  if (v->regs.orig_rax == SYS_MVEE) on_request(v);
+  v->entered = false;
+  carry_on(v, 0);
 }
 
 // None is running, and none can go on alone. That includes variants that wait at different kinds of
@@ -118,6 +129,7 @@ static void meet(void) {
   }
   if (leader->state == IN_AGENT) disagree(&variants[1]);
   compare_agents();
+  if (leader->state == AT_CALL) end_turn_if_long();
   switch (leader->state) {
     case AT_CALL: return leader->regs.orig_rax == SYS_MVEE ? on_hello() : on_call();
     case AT_ACCESS: return access_in_lockstep();
@@ -145,7 +157,7 @@ static long cpu_seconds(const struct variant *v) {
   struct timespec used = {0};
   clockid_t clock;
 
-  if (!clock_getcpuclockid(v->pid, &clock)) clock_gettime(clock, &used);
+  if (!clock_getcpuclockid(v->process, &clock)) clock_gettime(clock, &used);
   return used.tv_sec;
 }
 
@@ -161,16 +173,26 @@ static void check_patience(void) {
   }
 }
 
-void watch(void) {
-  for (;;) {
-    int status;
-    const pid_t stopped = waitpid(-1, &status, __WALL);
+// Returns whether there was one.
+static bool take_stop(void) {
+  FOR_VARIANTS(v) {
+    if (look_at_report(v->pid)) return on_stop(v, await_stop(v)), true;
+  }
+  return false;
+}
 
-    if (stopped < 0 && errno != EINTR) broken("waitpid: %m");
-    FOR_VARIANTS(v) {
-      if (v->pid == stopped) on_stop(v, status);
+void watch(void) {
+  for (bool has_stopped = true;;) {
+    if (take_stop()) {
+      has_stopped = true;
+    } else {
+      collect_report();
     }
     while (progress()) continue;
-    if (ticked) ticked = false, check_patience();
+    if (!ticked) continue;
+    ticked = false;
+    check_patience();
+    end_turn_if_spinning(has_stopped);
+    has_stopped = false;
   }
 }

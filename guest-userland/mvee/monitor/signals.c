@@ -5,16 +5,22 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "relaxed.h"
+#include "threads.h"
 #include "tracing.h"
 
 #define MAX_PUT_OFF 1024
 
 // In order of arrival. The first `raised` are pending in the leader again, as sent by us.
-static siginfo_t put_off[MAX_PUT_OFF];
+static struct put_off {
+  siginfo_t signal;
+  // In the leader, or 0 if any thread may take it.
+  pid_t thread;
+} put_off[MAX_PUT_OFF];
 static int put_off_count, raised;
-static bool just_raised;
+static PER_THREAD bool just_raised;
 // From the return of a call to the entry of the next.
-static bool repeats;
+static PER_THREAD bool repeats;
 
 bool is_fault(const siginfo_t *s) {
   const int n = s->si_signo;
@@ -23,34 +29,54 @@ bool is_fault(const siginfo_t *s) {
          (n == SIGSEGV || n == SIGBUS || n == SIGFPE || n == SIGILL || n == SIGTRAP);
 }
 
+static bool is_same(const struct put_off *each, int signal) {
+  return each->signal.si_signo == signal && (!each->thread || each->thread == leader->pid);
+}
+
 // Gives a signal that we raised again its first sender back.
 static void recall_sender(siginfo_t *signal) {
-  if (signal->si_code != SI_TKILL || signal->si_pid != getpid()) return;
+  if ((signal->si_code != SI_TKILL && signal->si_code != SI_USER) || signal->si_pid != getpid()) {
+    return;
+  }
   for (int i = 0; i < raised; i++) {
-    if (put_off[i].si_signo != signal->si_signo) continue;
-    *signal = put_off[i];
+    if (!is_same(&put_off[i], signal->si_signo)) continue;
+    *signal = put_off[i].signal;
     for (raised--, put_off_count--; i < put_off_count; i++) put_off[i] = put_off[i + 1];
     return;
   }
 }
 
+// Linux gives a process's signal to the first thread if it can. Here that thread is mostly stopped.
+static pid_t thread_for(const siginfo_t *s) {
+  const int n = s->si_signo;
+  const bool is_own = s->si_code == SI_TKILL || s->si_code == SI_TIMER || n == SIGPIPE ||
+                      n == SIGXFSZ || n == SIGPROF || n == SIGVTALRM;
+
+  if (!has_threads() || is_own) return leader->pid;
+  return first_thread_takes(n) ? leader->process : 0;
+}
+
 void put_off_signal(struct variant *v) {
   if (v != leader) return;
   recall_sender(&v->signal);
+  note_signal_due();
   // As in the kernel, only real-time signals queue up.
   for (int i = 0; v->signal.si_signo < __SIGRTMIN && i < put_off_count; i++) {
-    if (put_off[i].si_signo != v->signal.si_signo) continue;
+    if (!is_same(&put_off[i], v->signal.si_signo)) continue;
     if (i >= raised) return;
     for (raised--, put_off_count--; i < put_off_count; i++) put_off[i] = put_off[i + 1];
   }
   if (put_off_count == MAX_PUT_OFF) refuse("over %d signals between two system calls", MAX_PUT_OFF);
-  put_off[put_off_count++] = v->signal;
+  put_off[put_off_count++] = (struct put_off){v->signal, thread_for(&v->signal)};
 }
 
-static bool is_caught(int signal) { return leaders_status("SigCgt: %lx") >> (signal - 1) & 1; }
+static bool is_caught(int signal) {
+  return status_of(leader->pid, "SigCgt: %lx") >> (signal - 1) & 1;
+}
 
 // Without a handler no code of the program's runs, so it does not matter where the others are.
 void signal_arrived(struct variant *v) {
+  if (v == leader) turn_back_at_gate();
   if (v == leader && !is_caught(v->signal.si_signo)) {
     recall_sender(&v->signal);
     return carry_on(v, v->signal.si_signo);
@@ -62,7 +88,10 @@ void signal_arrived(struct variant *v) {
 // The call then ends early if it would block, and no wake-up is lost.
 void raise_put_off(void) {
   for (; raised < put_off_count; raised++) {
-    tgkill(leader->pid, leader->pid, put_off[raised].si_signo);
+    const struct put_off *each = &put_off[raised];
+
+    each->thread ? tgkill(leader->process, each->thread, each->signal.si_signo)
+                 : kill(leader->process, each->signal.si_signo);
     just_raised = true;
   }
 }
@@ -73,7 +102,7 @@ void forget_signals(void) { put_off_count = raised = 0; }
 static void stop_at_signal(struct variant *v, int signal, uint64_t mask) {
   // The handler must run under the call's mask, and its return restore the usual one.
   if (mask) begin_call(v, (const uint64_t[7]){SYS_rt_sigsuspend, counterpart(v, mask), 8});
-  tgkill(v->pid, v->pid, signal);
+  tgkill(v->process, v->pid, signal);
   if (mask) finish_call(v);
   for (int taken; (taken = next_signal(v)) != signal;) {
     if (!taken) diverge("variant %d blocks signal %d, and the leader does not", v->index, signal);
@@ -99,15 +128,26 @@ bool take_repeat(void) {
   return repeated;
 }
 
+// Hands those for the first thread on to it.
+static int next_own_signal(void) {
+  for (int signal; (signal = next_signal(leader)); raise_put_off()) {
+    recall_sender(&leader->signal);
+    const pid_t thread = thread_for(&leader->signal);
+
+    if (!thread || thread == leader->pid || !is_caught(signal)) return signal;
+    put_off_signal(leader);
+  }
+  return 0;
+}
+
 void return_from_call(bool may_unblock, uint64_t mask) {
   raise_put_off();
   const long result = leader->regs.rax;
   const bool interrupted = is_interrupted(result);
-  const int signal = signal_may_be_due(result, may_unblock) ? next_signal(leader) : 0;
+  const int signal = signal_may_be_due(result, may_unblock) ? next_own_signal() : 0;
   const bool caught = signal && is_caught(signal);
 
   just_raised = false;
-  if (signal) recall_sender(&leader->signal);
   FOR_VARIANTS(v) {
     if (caught) {
       // The kernel decides from these registers whether to restart the call.
@@ -115,8 +155,10 @@ void return_from_call(bool may_unblock, uint64_t mask) {
       deliver(v, leader->signal);
       continue;
     }
-    // Only under a tracer does a signal without a handler interrupt a call.
-    if ((is_restart(result) || (interrupted && signal)) && (long)v->regs.orig_rax >= 0) {
+    // Only under a tracer does a signal without a handler interrupt a call. Another thread may have
+    // taken it by now.
+    if ((is_restart(result) || (interrupted && (signal || has_threads()))) &&
+        (long)v->regs.orig_rax >= 0) {
       v->regs.rax = result == -ERESTART_RESTARTBLOCK ? SYS_restart_syscall : v->regs.orig_rax;
       v->regs.rip -= SYSCALL_BYTES;
       repeats = true;
@@ -171,5 +213,11 @@ void handle_own_signals(void) {
     sigaddset(&unblocked, own[i]);
   }
   sigprocmask(SIG_UNBLOCK, &unblocked, NULL);
-  must(setitimer(ITIMER_REAL, &(struct itimerval){{1, 0}, {1, 0}}, NULL), "setitimer");
+  tick_every(1000000);
+}
+
+void tick_every(long microseconds) {
+  const struct timeval period = {microseconds / 1000000, microseconds % 1000000};
+
+  must(setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL), "setitimer");
 }

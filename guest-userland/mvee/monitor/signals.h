@@ -41,6 +41,7 @@ void raise_fault(int signal, int code, uint64_t address);
 
 // The monitor's own: a tick each second, and the faults of an access that it makes for the program.
 void handle_own_signals(void);
+void tick_every(long microseconds);
 extern volatile sig_atomic_t ticked;
 // While this is set, a fault jumps there with the signal's number, and leaves these.
 extern sigjmp_buf *on_own_fault;

@@ -11,29 +11,27 @@
 #include "mappings.h"
 #include "profile.h"
 #include "tracing.h"
+#include "waiting.h"
 
 static void kill_variants(void) {
   FOR_VARIANTS(v) {
-    if (v->pid) kill(v->pid, SIGKILL);
+    if (v->process) kill(v->process, SIGKILL);
   }
   // A parent hears of its child's end only once the tracer has.
   FOR_VARIANTS(v) {
-    int status;
-
-    while (v->pid && waitpid(v->pid, &status, __WALL) > 0 && WIFSTOPPED(status)) continue;
+    if (v->process) await_end(v->process);
   }
 }
 
 // SIGKILL can take the leader out of a stop at any time, and its files in /proc with it. What fails
 // then is no fault of the monitor's.
 static void end_if_leader_was_killed(void) {
-  int status;
-
   if (!leader->pid || leader->state == RUNNING) return;
   errno = 0;
   ptrace(PTRACE_PEEKUSER, leader->pid, 0, 0);
   if (errno != ESRCH) return;
-  if (waitpid(leader->pid, &status, __WALL) > 0 && !WIFSTOPPED(status)) ended(leader, status);
+  leader->state = RUNNING;
+  await_stop(leader);
 }
 
 // To exit now would let the supervisor kill the other monitor before it has said why.
@@ -72,11 +70,12 @@ STOPS(broken, EXIT_BROKEN, "error")
 
 // Only the leader takes signals from outside, so only it may die alone.
 void ended(struct variant *v, int status) {
-  const pid_t pid = v->pid;
+  const pid_t process = v->process;
 
+  if (v->pid == process) v->process = 0;
   v->pid = 0;
   if (v->index) diverge("variant %d was killed (%s)", v->index, strsignal(WTERMSIG(status)));
-  if (pid == common->first_leader) common->first_status = status;
+  if (process == common->first_leader) common->first_status = status;
   kill_variants();
   abandon_lock();
   write_profile();

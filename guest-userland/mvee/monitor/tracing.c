@@ -12,17 +12,16 @@
 
 #include "calls.h"
 #include "signals.h"
+#include "threads.h"
+#include "waiting.h"
 
 #define TRACE_OPTIONS                                                                    \
   (PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | \
-   PTRACE_O_TRACECLONE)
+   PTRACE_O_TRACECLONE | PTRACE_O_TRACESECCOMP)
 
 int await_stop(struct variant *v) {
-  int status;
+  const int status = await_report(v);
 
-  while (waitpid(v->pid, &status, __WALL) < 0) {
-    if (errno != EINTR) broken("waitpid: %m");
-  }
   if (!WIFSTOPPED(status)) ended(v, status);
   return status;
 }
@@ -46,9 +45,12 @@ bool seize(struct variant *v) {
 }
 
 // A follower's calls are skipped unless the monitor makes them, which saves it the second stop.
+// Under relaxed monitoring, it is the leader's filter that stops it.
 void carry_on(struct variant *v, int signal) {
-  trace(v, v->index ? PTRACE_SYSEMU : PTRACE_SYSCALL, 0, (void *)(long)signal);
-  if (v->index) v->entered = false;
+  const int how = v->index ? PTRACE_SYSEMU : options.relaxed ? PTRACE_CONT : PTRACE_SYSCALL;
+
+  trace(v, how, 0, (void *)(long)signal);
+  if (how != PTRACE_SYSCALL) v->entered = false;
   v->state = RUNNING;
 }
 
@@ -64,9 +66,10 @@ unsigned long long *argument(struct user_regs_struct *r, int index) {
 }
 
 // Runs to the entry or the exit of a call, and returns 0; or to a signal.
-static int run_until(struct variant *v, bool entry) {
+static int run_until(struct variant *v, bool entry, bool may_sleep) {
   for (;;) {
     trace(v, PTRACE_SYSCALL, 0, 0);
+    if (may_sleep) let_others_run_while_asleep();
     const int status = await_stop(v);
 
     if (WSTOPSIG(status) == CALL_STOP) {
@@ -78,8 +81,7 @@ static int run_until(struct variant *v, bool entry) {
   }
 }
 
-long finish_call(struct variant *v) {
-  run_until(v, false);
+static long result_of(struct variant *v) {
   errno = 0;
   const long result = ptrace(PTRACE_PEEKUSER, v->pid, offsetof(struct user_regs_struct, rax), 0);
 
@@ -87,9 +89,13 @@ long finish_call(struct variant *v) {
   return result;
 }
 
+long finish_call(struct variant *v) { return run_until(v, false, false), result_of(v); }
+
+long finish_leaders_call(void) { return run_until(leader, false, true), result_of(leader); }
+
 // Before the variant has our pages, lay_out() puts the instruction where it stands.
 static void go_to_gadget(struct variant *v, struct user_regs_struct *regs) {
-  if (v->regs.rip - v->base < ZONE_BYTES) regs->rip = v->base + GADGET_AT;
+  if (v->has_gadget) regs->rip = v->base + GADGET_AT;
   regs->orig_rax = -1;
   trace(v, PTRACE_SETREGS, 0, regs);
 }
@@ -100,7 +106,7 @@ void begin_call(struct variant *v, const uint64_t number_and_arguments[7]) {
   regs.rax = number_and_arguments[0];
   for (int i = 0; i < 6; i++) *argument(&regs, i) = number_and_arguments[1 + i];
   go_to_gadget(v, &regs);
-  while (run_until(v, true)) {
+  while (run_until(v, true, false)) {
     if (is_fault(&v->signal)) broken("a variant faulted in the monitor's own code");
     put_off_signal(v);
   }
@@ -132,7 +138,7 @@ int next_signal(struct variant *v) {
 
   regs.rax = SYS_getpid;
   go_to_gadget(v, &regs);
-  const int signal = run_until(v, true);
+  const int signal = run_until(v, true, false);
 
   if (!signal) finish_call(v);
   return signal;
@@ -185,7 +191,7 @@ uint64_t lend(struct variant *v, const char *string) {
 }
 
 int borrow_descriptor(int leaders) {
-  const int process = must(syscall(SYS_pidfd_open, leader->pid, 0), "pidfd_open");
+  const int process = must(syscall(SYS_pidfd_open, leader->process, 0), "pidfd_open");
   const int file = must(syscall(SYS_pidfd_getfd, process, leaders, 0), "pidfd_getfd");
 
   close(process);
@@ -196,8 +202,8 @@ long reopen(struct variant *v, int leaders, int flags) {
   return must_in(v, SYS_open, lend(v, text("/proc/%d/fd/%d", leader->pid, leaders)), flags);
 }
 
-uint64_t leaders_status(const char *format) {
-  FILE *file = fopen(text("/proc/%d/status", leader->pid), "re");
+uint64_t status_of(pid_t thread, const char *format) {
+  FILE *file = fopen(text("/proc/%d/status", thread), "re");
   uint64_t value = 0;
   char line[256];
 
@@ -217,7 +223,8 @@ const struct area *areas_of(const struct variant *v) {
     struct area *area = memset(&areas[count], 0, sizeof *area);
 
     if (!fgets(line, sizeof line, file)) break;
-    sscanf(line, "%lx-%lx %*s %*s %*s %*s %255[^\n]", &area->start, &area->end, area->path);
+    sscanf(line, "%lx-%lx %4s %*s %*s %*s %255[^\n]", &area->start, &area->end, area->rights,
+           area->path);
   }
   fclose(file);
   return areas;

@@ -32,6 +32,8 @@ long call_with(struct variant *v, const uint64_t number_and_arguments[7]);
 // Its halves. A signal that is sent between them interrupts the call.
 void begin_call(struct variant *v, const uint64_t number_and_arguments[7]);
 long finish_call(struct variant *v);
+// The second half of a call of the program's own, during which its other threads may have turns.
+long finish_leaders_call(void);
 // The same, for a call that cannot fail unless the monitor is wrong.
 #define must_in(v, number, ...) succeeded(call_in(v, number, __VA_ARGS__), number)
 long succeeded(long result, uint64_t call);
@@ -55,11 +57,12 @@ int borrow_descriptor(int leaders);
 // Opens the leader's file in a follower.
 long reopen(struct variant *v, int leaders, int flags);
 
-// A number from the leader's status in /proc, with a format such as "FDSize: %lu". 0 if it is gone.
-uint64_t leaders_status(const char *format);
+// A number from a thread's status in /proc, with a format such as "FDSize: %lu". 0 if it is gone.
+uint64_t status_of(pid_t thread, const char *format);
 
 struct area {
   uint64_t start, end;
+  char rights[5];
   char path[256];
 };
 // From /proc. The list ends with a `start` of 0, and lasts until the next call.

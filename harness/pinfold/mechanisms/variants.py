@@ -21,6 +21,7 @@ from pinfold.spec import baseline
 from pinfold.spec.accesses import PROGRAM, Accesses, parse_log, read_accesses
 from pinfold.spec.architecture import X86
 from pinfold.spec.point import Point
+from pinfold.support.console import printable
 from pinfold.support.errors import InputError
 
 # Places in the guest.
@@ -36,6 +37,7 @@ _STOPS = {
     "error": (123, Verdict.ERROR),
 }
 _STOPPED = re.compile(rf"mvee: (({'|'.join(_STOPS)}): .*)\n")
+_FIXED = re.compile(r"mvee: fixed (.*)\n")
 
 
 def _profile(point: Point) -> Accesses:
@@ -50,6 +52,7 @@ def _command(point: Point, *, has_sites: bool) -> list[str]:
     """The words before the program."""
     options = {
         "variants": point.variants,
+        "monitoring": point.monitoring,
         "handling": point.handling,
         "shadow": point.shadow,
         "read-ahead": point.read_ahead,
@@ -66,20 +69,15 @@ def is_launcher(program: bytes | memoryview) -> bool:
 
 
 def _check_program(point: Point, program: Path) -> None:
-    """Refuses before a boot what the monitor would, or could not give its agent."""
+    """Refuses before a boot a program that cannot be given the agent that it needs."""
     data = program.read_bytes()
     if not elf.machine(data) or is_launcher(data):
         return
-    found = elf.Elf.parse(data)
-    if found.kind != "ET_DYN":
-        raise InputError(
-            f"{point.workload} is not position-independent, so its variants cannot have disjoint "
-            "layouts. Link it with -pie"
-        )
-    if not found.loader and point.handling != "fault":
+    needs_agent = point.handling != "fault" or point.monitoring == "relaxed"
+    if needs_agent and not elf.Elf.parse(data).loader:
         raise InputError(
             f"{point.workload} is static, so the agent cannot be loaded into it. Link it "
-            "dynamically, or use the handling fault"
+            "dynamically, or use the handling fault and the monitoring lockstep"
         )
 
 
@@ -150,6 +148,11 @@ class Variants(Mechanism):
             return
         record.accesses = parse_log(said.monitor_log)
         add_lines(record.accesses, files["program"])
+        record.warnings += (
+            f"{printable(path)} is not position-independent, so its own code and data are not "
+            "disjoint: they have the same addresses in all variants"
+            for path in dict.fromkeys(_FIXED.findall(said.monitor_log))
+        )
         stops = _STOPPED.findall(said.monitor_log)
         if record.verdict is not Verdict.FAIL or not stops:
             return

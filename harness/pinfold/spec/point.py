@@ -134,7 +134,7 @@ class Point(
                 f"such as {X86.reference_machine}"
             )
         if self.monitored and self.thread_views == "on":
-            raise MisfitError("variants: the monitor takes no threads, so leave thread_views off")
+            raise MisfitError("variants: the monitor takes no views, so leave thread_views off")
         return self
 
     @model_validator(mode="after")

@@ -25,6 +25,17 @@ class VariantOptions(Options):
             page="mechanisms/variants.md",
         ),
     ] = "off"
+    monitoring: Annotated[
+        str,
+        Option(
+            "HOW",
+            "Whether the monitor stops at every system call, or leaves harmless ones to the agent.",
+            Affects.FILES,
+            choices=("lockstep", "relaxed"),
+            applies=_is_monitored,
+            page=_PAGE,
+        ),
+    ] = "lockstep"
     handling: Annotated[
         str,
         Option(

@@ -82,6 +82,8 @@ def _standings(folder: Path) -> pd.DataFrame:
     cases = {f"all {len(cycles)}": cycles}
     for machine, rows in cycles.groupby("machine", sort=False):
         cases[f"the {len(rows)} on `{machine}`"] = rows
+    for program, rows in cycles.groupby(lambda case: case[1].partition(" ")[2], sort=False):
+        cases[f"the {len(rows)} with {program}"] = rows
     order = standings(cycles).index.drop(REFERENCE)
     means = {f"`{p}`": [cell(seeds, rows.index, p, 2) for rows in cases.values()] for p in order}
     return pd.DataFrame({"cases": list(cases), **means})

@@ -96,7 +96,8 @@ class Programs:
             name = path.rpartition("/")[2]
             namesakes = [each for each in self.system.entries if each.endswith(f"/{name}")]
             hint = f" It has /{namesakes[0]}" if namesakes and not entry else ""
-            raise InputError(f"the root image has no program {path}.{hint}".removesuffix("."))
+            holder = "the packages' image" if self.userland.packages else "the root image"
+            raise InputError(f"{holder} has no program {path}.{hint}".removesuffix("."))
         if not entry.mode & 0o111:
             raise InputError(f"{path} in the root image is not executable")
         return snapshot_of(entry.data, cache.digest(self.image, self.system.resolve(path)))

@@ -84,7 +84,7 @@ def write(logs: Path, files: Mapping[str, bytes]) -> list[str]:
                 raise
             warnings.append(f"{path} was not kept: {error.strerror}")
     if hashes:
-        (logs / LIST).write_text(json.dumps({"kept": hashes}))
+        (logs / LIST).write_text(json.dumps({"kept": hashes, "format": 1}))
     return warnings
 
 

@@ -24,6 +24,8 @@ SUFFIXES = (".pdf", ".png")
 _INCHES = (7.0, 4.0)
 # Of text: in a line of the right panel, under a bar, and side by side above all bars.
 _CLAIM_CHARACTERS, _LABEL_CHARACTERS, _VALUE_CHARACTERS = 58, 11, 56
+# Side by side under all bars. Longer names are slanted.
+_NAME_CHARACTERS = 54
 
 
 def bars(
@@ -37,7 +39,7 @@ def bars(
     reach = margins(values, rows).loc[means.index]
     least, most = means - reach, means + reach
     width = 0.8 / len(means.columns)
-    crowded = sum(len(label(mean)) for mean in means.to_numpy().flat) > _VALUE_CHARACTERS
+    crowded = means.size * max(len(label(m)) for m in means.to_numpy().flat) > _VALUE_CHARACTERS
     for index, (name, (colour, _, _, hatch)) in enumerate(zip(means, STYLES, strict=False)):
         xs = [at - 0.4 + width * (index + 0.5) for at in range(len(means))]
         style: dict[str, Any] = {"facecolor": "white", "edgecolor": colour, "hatch": hatch}
@@ -57,6 +59,11 @@ def bars(
             )
     names = [textwrap.fill(name, _LABEL_CHARACTERS, break_long_words=False) for name in means.index]
     axes.set_xticks(range(len(means)), names, fontsize="small" if len(names) > 5 else "medium")
+    if (
+        len(names) * max(len(line) for name in names for line in name.split("\n"))
+        > _NAME_CHARACTERS
+    ):
+        axes.set_xticks(range(len(means)), means.index, rotation=30, ha="right", fontsize="small")
     axes.margins(y=0.15 if crowded else 0.1)
     axes.grid(axis="y")
 

@@ -95,27 +95,38 @@ static int find_place(struct mm_struct *mm, struct salus_compartment *compartmen
 	return err;
 }
 
-/* From the first store, other threads can enter. So all room is reserved before that. */
-static int publish(struct xarray *slots, struct salus_compartment *compartment)
+static int reserve_slots(struct smv_space *space, struct salus_compartment *compartment)
 {
-	unsigned long first = salus_slot(compartment->top - 1);
-	unsigned long last = salus_slot(compartment->layout.start);
-
-	for (unsigned long slot = first; slot <= last; slot++)
-		if (xa_reserve(slots, slot, GFP_KERNEL_ACCOUNT))
+	for (unsigned long at = compartment->layout.start; at < compartment->top; at += SMV_SLOT_BYTES)
+		if (xa_reserve(&salus_space_of(space)->slots, salus_slot(at), GFP_KERNEL_ACCOUNT))
 			return -ENOMEM;
-	for (unsigned long slot = first; slot <= last; slot++)
-		xa_store(slots, slot, compartment, GFP_KERNEL_ACCOUNT);
 	return 0;
+}
+
+/*
+ * It allocates nothing, since they are reserved. Another thread can enter and
+ * destroy a compartment from its first slot on, and then waits here for the rest.
+ */
+static void set_slots(struct smv_space *space, struct salus_compartment *compartment, void *entry)
+{
+	struct xarray *slots = &salus_space_of(space)->slots;
+
+	guard(spinlock)(&slots->xa_lock);
+	for (unsigned long at = compartment->layout.start; at < compartment->top; at += SMV_SLOT_BYTES)
+		__xa_store(slots, salus_slot(at), entry, GFP_NOWAIT);
+}
+
+/* Only the record, and its reference to the code. */
+void salus_free(struct salus_compartment *compartment)
+{
+	salus_code_put(compartment->code);
+	kfree_rcu(compartment, rcu);
 }
 
 /* Of one that is finished or not. If memory is too short to unmap a domain, it stays sealed. */
 static void dismantle(struct smv_space *space, struct salus_compartment *compartment)
 {
-	if (compartment->top)
-		for (unsigned long at = compartment->layout.start; at < compartment->top;
-		     at += SMV_SLOT_BYTES)
-			xa_erase(&salus_space_of(space)->slots, salus_slot(at));
+	set_slots(space, compartment, NULL);
 	if (compartment->view) {
 		smv_view_kill(compartment->view);
 		smv_views_reap(space);
@@ -124,71 +135,126 @@ static void dismantle(struct smv_space *space, struct salus_compartment *compart
 		smv_domain_kill(space, compartment->private);
 	if (compartment->public)
 		smv_domain_kill(space, compartment->public);
-	kfree_rcu(compartment, rcu);
+}
+
+/* Those of @code, or all if that is NULL. Returns true if there were any. */
+static bool drop_spares(struct smv_space *space, struct salus_code *code)
+{
+	struct salus_compartment *spare;
+	bool found = false;
+
+	while ((spare = salus_spare_take(space, code, NULL))) {
+		dismantle(space, spare);
+		salus_free(spare);
+		found = true;
+	}
+	return found;
 }
 
 /* No thread is inside, and none can enter. */
-void salus_free(struct salus_compartment *compartment)
+void salus_retire(struct salus_compartment *compartment)
 {
-	struct mm_struct *mm = current->mm;
+	struct smv_space *space = current->mm->smv;
 
-	mmap_write_lock(mm);
-	scoped_guard(mutex, &mm->smv->lock)
-		dismantle(mm->smv, compartment);
-	mmap_write_unlock(mm);
+	set_slots(space, compartment, XA_ZERO_ENTRY);
+	if (compartment->is_clone && salus_spare_keep(space, compartment))
+		return;
+
+	mmap_write_lock(space->mm);
+	scoped_guard(mutex, &space->lock) {
+		dismantle(space, compartment);
+		if (!compartment->is_clone)
+			drop_spares(space, compartment->code);
+	}
+	mmap_write_unlock(space->mm);
+	salus_free(compartment);
 }
 
-static int assemble(struct smv_space *space, struct salus_layout *layout, struct page **pages)
+/* A failure leaves @compartment as it was. */
+static int try_assemble(struct smv_space *space, struct salus_compartment *compartment)
 {
-	struct salus_compartment *compartment;
-	s64 id = atomic64_inc_return(&last_id);
+	const struct salus_compartment before = *compartment;
 	int err;
 
+	err = add_view(space, compartment) ?: find_place(space->mm, compartment) ?:
+	      salus_memory_map(space, compartment) ?: reserve_slots(space, compartment);
+	if (err) {
+		dismantle(space, compartment);
+		*compartment = before;
+	}
+	return err;
+}
+
+/* A spare may have the place, or the last of the address space, the ids or the mappings. */
+static int assemble(struct smv_space *space, struct salus_compartment *compartment)
+{
+	int err;
+
+	if (mmap_write_lock_killable(space->mm))
+		return -EINTR;
+	scoped_guard(mutex, &space->lock) {
+		err = try_assemble(space, compartment);
+		if (err && drop_spares(space, NULL))
+			err = try_assemble(space, compartment);
+	}
+	mmap_write_unlock(space->mm);
+	return err;
+}
+
+/* The record is not reused: a thread that has looked up the old id may still try to enter. */
+static bool take_over_spare(struct smv_space *space, struct salus_compartment *clone)
+{
+	struct salus_compartment *spare = salus_spare_take(space, clone->code, &clone->layout.shape);
+
+	if (!spare)
+		return false;
+	clone->layout.start = spare->layout.start;
+	clone->top = spare->top;
+	clone->public = spare->public;
+	clone->private = spare->private;
+	clone->view = spare->view;
+	clone->view->private = clone;
+	salus_free(spare);
+	return true;
+}
+
+/* All of a compartment that is not in the address space. */
+static struct salus_compartment *allocate(const struct salus_layout *layout,
+					  const void __user *contents)
+{
+	struct salus_compartment *compartment __free(kfree) = NULL;
+	const unsigned long bytes = layout->shape.public_bytes;
+	s64 id = atomic64_inc_return(&last_id);
+	struct salus_code *code;
+
 	if (id > LONG_MAX)
-		return -ENOSPC;
+		return ERR_PTR(-ENOSPC);
 	compartment = kzalloc(sizeof(*compartment), GFP_KERNEL_ACCOUNT);
 	if (!compartment)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 
-	guard(mutex)(&space->lock);
+	code = salus_code_get(contents, bytes);
+	compartment->is_clone = code && !layout->start;
+	compartment->code = code ?: salus_code_load(contents, bytes);
+	if (IS_ERR(compartment->code))
+		return ERR_CAST(compartment->code);
+
 	compartment->layout.id = id;
 	compartment->layout.start = layout->start;
 	compartment->layout.shape = layout->shape;
 	compartment->busy = salus_idle(compartment);
-	compartment->disabled = salus_here()->disabled;
-
-	err = add_view(space, compartment) ?: find_place(space->mm, compartment) ?:
-	      salus_memory_map(space, compartment, pages) ?:
-	      publish(&salus_space_of(space)->slots, compartment);
-	if (err)
-		dismantle(space, compartment);
-	else
-		*layout = compartment->layout;
-	return err;
-}
-
-static int fill_and_assemble(struct mm_struct *mm, struct salus_layout *layout,
-			     struct page **pages, const void __user *contents)
-{
-	const unsigned long bytes = layout->shape.public_bytes;
-	const bool share = salus_is_public_section(contents, bytes);
-	int err = share ? 0 : salus_pages_copy(pages, contents, bytes);
-
-	err = err ?: mmap_write_lock_killable(mm);
-	if (err)
-		return err;
-	if (share)
-		err = salus_pages_share(pages, contents, bytes);
-	err = err ?: assemble(mm->smv, layout, pages);
-	mmap_write_unlock(mm);
-	return err;
+	/* It only grows, so this has at least what was disabled when the request began. */
+	for (int i = 0; i < ARRAY_SIZE(compartment->disabled.words); i++)
+		compartment->disabled.words[i] = READ_ONCE(salus_here()->disabled.words[i]);
+	return_ptr(compartment);
 }
 
 /* If @request cannot be written, the compartment exists all the same. */
 long salus_create(struct salus_layout __user *request, const void __user *contents)
 {
+	struct salus_compartment *compartment;
 	struct salus_layout layout;
-	struct page **pages;
+	struct smv_space *space;
 	int err;
 
 	if (copy_from_user(&layout, request, sizeof(layout)))
@@ -198,14 +264,20 @@ long salus_create(struct salus_layout __user *request, const void __user *conten
 	err = salus_init();
 	if (err)
 		return err;
+	space = current->mm->smv;
 
-	pages = kvcalloc(PFN_UP(layout.shape.public_bytes), sizeof(*pages), GFP_KERNEL_ACCOUNT);
-	if (!pages)
-		return -ENOMEM;
-	err = fill_and_assemble(current->mm, &layout, pages, contents);
-	salus_pages_put(pages, layout.shape.public_bytes);
-
-	if (err)
+	compartment = allocate(&layout, contents);
+	if (IS_ERR(compartment))
+		return PTR_ERR(compartment);
+	if (!compartment->is_clone || !take_over_spare(space, compartment))
+		err = assemble(space, compartment);
+	if (err) {
+		salus_free(compartment);
 		return err;
+	}
+
+	layout.id = compartment->layout.id;
+	layout.start = compartment->layout.start;
+	set_slots(space, compartment, compartment);
 	return copy_to_user(request, &layout, sizeof(layout)) ? -EFAULT : layout.id;
 }

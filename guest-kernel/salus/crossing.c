@@ -314,7 +314,7 @@ int salus_destroy(struct pt_regs *regs, unsigned long result)
 
 	resume(regs, frame, result);
 	pop(this_thread());
-	salus_free(here);
+	salus_retire(here);
 	wake_up_all(&salus_space_of(current->mm->smv)->stack_freed);
 	return 0;
 }

@@ -6,56 +6,9 @@
 
 #include <linux/mman.h>
 #include <linux/pagewalk.h>
-#include <linux/slab.h>
 #include <linux/swap.h>
-#include <linux/uaccess.h>
 
 #include "salus.h"
-
-void salus_pages_put(struct page **pages, unsigned long bytes)
-{
-	for (unsigned long i = 0; i < PFN_UP(bytes) && pages[i]; i++)
-		put_page(pages[i]);
-	kvfree(pages);
-}
-
-/* With the caller's rights, and before any lock is taken. */
-int salus_pages_copy(struct page **pages, const void __user *contents, unsigned long bytes)
-{
-	for (unsigned long done = 0; done < bytes; done += PAGE_SIZE) {
-		unsigned long count = min(bytes - done, PAGE_SIZE);
-		struct page *page = alloc_page(GFP_KERNEL_ACCOUNT);
-
-		if (!page)
-			return -ENOMEM;
-		pages[PFN_DOWN(done)] = page;
-		if (copy_from_user(page_address(page), contents + done, count))
-			return -EFAULT;
-		memset(page_address(page) + count, 0, PAGE_SIZE - count);
-	}
-	return 0;
-}
-
-/* All of one, and no more. The answer lasts while mmap_lock is held. */
-bool salus_is_public_section(const void __user *contents, unsigned long bytes)
-{
-	struct salus_compartment *owner;
-
-	guard(rcu)();
-	owner = salus_at((unsigned long)contents);
-	return owner && owner->layout.start == (unsigned long)contents &&
-	       owner->layout.shape.public_bytes == bytes;
-}
-
-/* A public section never changes, so its pages are as good as a copy, and warm in the caches. */
-int salus_pages_share(struct page **pages, const void __user *contents, unsigned long bytes)
-{
-	mmap_assert_locked(current->mm);
-	if (!salus_is_public_section(contents, bytes) ||
-	    get_user_pages((unsigned long)contents, PFN_UP(bytes), 0, pages) != PFN_UP(bytes))
-		return -EFAULT;
-	return 0;
-}
 
 /* vmsplice() holds a plain reference, which folio_maybe_dma_pinned() would miss. */
 static int refuse_pinned(pte_t *entry, unsigned long addr, unsigned long next, struct mm_walk *walk)
@@ -100,9 +53,9 @@ static int extend(struct smv_space *space, struct smv_domain *domain, unsigned l
 }
 
 /* Padding is mapped too: a link covers a whole slot. */
-int salus_memory_map(struct smv_space *space, struct salus_compartment *compartment,
-		     struct page **pages)
+int salus_memory_map(struct smv_space *space, struct salus_compartment *compartment)
 {
+	struct page **pages = compartment->code->pages;
 	struct smv_domain *public = compartment->public, *private = compartment->private;
 	const struct salus_shape *shape = &compartment->layout.shape;
 	const unsigned long start = compartment->layout.start, rw = PROT_READ | PROT_WRITE;

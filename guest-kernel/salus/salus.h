@@ -14,16 +14,37 @@
  * compartment and its view alive. The thread stays counted among the users of
  * the outside view, and is back there before it exits.
  *
- * There are no locks but those of the views: see ../smv/smv.h.
+ * The locks are those of the views, see ../smv/smv.h, and spinlocks under
+ * which no other is taken.
  */
 #ifndef _MM_SALUS_SALUS_H
 #define _MM_SALUS_SALUS_H
 
+#include <linux/kref.h>
 #include <linux/salus.h>
+#include <linux/uidgid.h>
 #include <linux/wait.h>
 #include <pinfold/salus.h>
 
 #include "../smv/smv.h"
+
+/**
+ * struct salus_code - the pages of a public section
+ * @users: Compartments and spares, of any process.
+ * @in_known: In the table of code.c.
+ * @owner: Who loaded it.
+ * @bytes: The rest of the last page is zeros.
+ * @rcu: A clone finds it without a lock.
+ * @pages: Never written once they are filled.
+ */
+struct salus_code {
+	struct kref users;
+	struct hlist_node in_known;
+	kuid_t owner;
+	unsigned long bytes;
+	struct rcu_head rcu;
+	struct page *pages[];
+};
 
 /**
  * struct salus_compartment - a compartment, or all unprotected code
@@ -35,6 +56,9 @@
  * @disabled: Only grows, under smv_space.lock.
  * @public: Its domain, once it has one.
  * @private: Likewise.
+ * @code: Its public section. NULL for unprotected code.
+ * @is_clone: It has another's code, in a place that the kernel chose.
+ * @in_spares: In salus_space.spares, once it is a spare.
  * @rcu: Lookups take no lock.
  */
 struct salus_compartment {
@@ -44,6 +68,9 @@ struct salus_compartment {
 	struct salus_layout layout;
 	struct salus_syscalls disabled;
 	struct smv_domain *public, *private;
+	struct salus_code *code;
+	bool is_clone;
+	struct list_head in_spares;
 	struct rcu_head rcu;
 };
 
@@ -51,14 +78,21 @@ struct salus_compartment {
  * struct salus_space - the compartments of one mm
  * @layer: What the views know of it.
  * @outside: Unprotected code.
- * @slots: The compartment in each slot. Changes under smv_space.lock.
+ * @slots: The compartment in each slot. A spare's are reserved, and read as NULL.
  * @stack_freed: For threads that found a compartment full.
+ * @spares_lock: For the next two.
+ * @spares: See spares.c. The newest first.
+ * @spare_bytes: The address space that they take.
  */
 struct salus_space {
 	struct smv_layer layer;
 	struct salus_compartment outside;
 	struct xarray slots;
 	wait_queue_head_t stack_freed;
+
+	spinlock_t spares_lock;	/* see above */
+	struct list_head spares;
+	unsigned long spare_bytes;
 };
 
 static inline struct salus_space *salus_space_of(struct smv_space *space)
@@ -105,8 +139,14 @@ static inline unsigned long salus_idle(struct salus_compartment *compartment)
 	return ~GENMASK(compartment->layout.shape.stack_count - 1, 0);
 }
 
+/* code.c. The first two return a reference. */
+struct salus_code *salus_code_load(const void __user *contents, unsigned long bytes);
+struct salus_code *salus_code_get(const void __user *contents, unsigned long bytes);
+void salus_code_put(struct salus_code *code);
+
 /* compartment.c */
 long salus_create(struct salus_layout __user *request, const void __user *contents);
+void salus_retire(struct salus_compartment *compartment);
 void salus_free(struct salus_compartment *compartment);
 
 /* crossing.c. The first three return 0 once @regs are those of the other side. */
@@ -118,15 +158,15 @@ struct salus_compartment *salus_caller(void);
 const struct salus_note *salus_callers_note(void);
 
 /* memory.c */
-bool salus_is_public_section(const void __user *contents, unsigned long bytes);
-int salus_pages_copy(struct page **pages, const void __user *contents, unsigned long bytes);
-int salus_pages_share(struct page **pages, const void __user *contents, unsigned long bytes);
-void salus_pages_put(struct page **pages, unsigned long bytes);
 int salus_memory_vacate(struct mm_struct *mm, unsigned long start, unsigned long bytes);
-int salus_memory_map(struct smv_space *space, struct salus_compartment *compartment,
-		     struct page **pages);
+int salus_memory_map(struct smv_space *space, struct salus_compartment *compartment);
 
 /* space.c */
 int salus_init(void);
+
+/* spares.c */
+bool salus_spare_keep(struct smv_space *space, struct salus_compartment *clone);
+struct salus_compartment *salus_spare_take(struct smv_space *space, const struct salus_code *code,
+					   const struct salus_shape *shape);
 
 #endif /* _MM_SALUS_SALUS_H */

@@ -17,7 +17,7 @@ static void exit_space(struct smv_space *space)
 
 	list_for_each_entry(view, &space->all, in_all)
 		if (view->private != &salus->outside)
-			kfree(view->private);
+			salus_free(view->private);
 	xa_destroy(&salus->slots);
 	kfree(salus);
 }
@@ -30,6 +30,8 @@ static struct salus_space *allocate(void)
 		salus->layer = (struct smv_layer){ .dup = dup_space, .exit = exit_space };
 		xa_init(&salus->slots);
 		init_waitqueue_head(&salus->stack_freed);
+		spin_lock_init(&salus->spares_lock);
+		INIT_LIST_HEAD(&salus->spares);
 	}
 	return salus;
 }

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Domains, and the address space that they own. All under smv_space.lock, if there is a space. */
+/* Domains, and the address space that they own. Changes need smv_space.lock, if there is one. */
 
 #include <linux/mman.h>
 #include <linux/rmap.h>
 #include <linux/slab.h>
 
+#include <asm/tlb.h>
+
+#include "../internal.h"
 #include "arch.h"
 
 static_assert(SMV_SLOT_BYTES == PMD_SIZE);
@@ -87,6 +90,42 @@ int smv_domain_kill(struct smv_space *space, struct smv_domain *domain)
 		xa_erase(&view->rights, domain->id);
 	kfree(xa_erase(&space->domains, domain->id));
 	return 0;
+}
+
+static void zap(struct mmu_gather *tlb, struct vm_area_struct *vma)
+{
+	struct mmu_notifier_range range;
+
+	mmu_notifier_range_init(&range, MMU_NOTIFY_CLEAR, SMV_RANGE_HAS_NO_SHADOWS, vma->vm_mm,
+				vma->vm_start, vma->vm_end);
+	mmu_notifier_invalidate_range_start(&range);
+	unmap_page_range(tlb, vma, vma->vm_start, vma->vm_end, NULL);
+	mmu_notifier_invalidate_range_end(&range);
+}
+
+/*
+ * Frees the pages of a domain that no thread is using, under the locks of its
+ * VMAs alone. Returns false if one of those is taken, and then pages may be left.
+ *
+ * The domain has no holes, and each view has either no access to it, or reads
+ * and writes it. So views have links to it, and no shadows.
+ */
+bool smv_domain_try_wipe(struct smv_space *space, struct smv_domain *domain)
+{
+	unsigned long addr = domain->low;
+	struct vm_area_struct *vma;
+	struct mmu_gather tlb;
+
+	update_hiwater_rss(space->mm);
+	tlb_gather_mmu(&tlb, space->mm);
+	while (addr < domain->high && (vma = lock_vma_under_rcu(space->mm, addr))) {
+		if (vma->vm_flags & VM_WRITE)
+			zap(&tlb, vma);
+		addr = vma->vm_end;
+		vma_end_read(vma);
+	}
+	tlb_finish_mmu(&tlb);
+	return addr >= domain->high;
 }
 
 /* Asked for alignment, vm_unmapped_area() would pass over each hole that fits exactly. */

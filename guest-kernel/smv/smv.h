@@ -33,6 +33,9 @@
 /* The rights that page tables enforce. */
 #define SMV_ACCESS	(SMV_READ | SMV_WRITE | SMV_EXECUTE)
 
+/* In mmu_notifier_range.flags: no view has a shadow in the range, or is about to get one. */
+#define SMV_RANGE_HAS_NO_SHADOWS	BIT(31)
+
 /**
  * struct smv_layer - a mechanism that is built on views, within its own state
  * @dup: At the end of fork, once @space has its heir.
@@ -153,6 +156,7 @@ unsigned int smv_access_at(struct smv_view *view, struct vm_area_struct *vma, un
 int smv_domain_create(struct smv_space *space, unsigned int common);
 int smv_domain_copy(struct smv_space *space, const struct smv_domain *from);
 int smv_domain_kill(struct smv_space *space, struct smv_domain *domain);
+bool smv_domain_try_wipe(struct smv_space *space, struct smv_domain *domain);
 struct vm_area_struct *smv_domain_next_vma(struct smv_domain *domain, struct vma_iterator *vmi);
 int smv_domain_place(struct mm_struct *mm, struct smv_domain *domain, unsigned long start,
 		     unsigned long bytes, unsigned long prot);

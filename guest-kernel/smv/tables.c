@@ -102,6 +102,10 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 	struct smv_view *view;
 	bool found = false;
 
+	/* With a new sequence, every fault that makes a shadow would wait for the end of this. */
+	if (range->flags & SMV_RANGE_HAS_NO_SHADOWS)
+		return true;
+
 	guard(spinlock)(&space->shadow_lock);
 	mmu_interval_set_seq(notifier, sequence);
 	list_for_each_entry(view, &space->shadowing, in_shadowing)

@@ -16,7 +16,7 @@ struct salus_image {
 };
 
 /* At file scope: has `file`, which is named from this file's folder, built as a compartment. */
-#define SALUS_IMAGE(name, file) SALUS_EMBED_(struct salus_image, name)
+#define SALUS_IMAGE(name, file) SALUS_EMBED_(struct salus_image, name, 4096)
 
 /*
  * Prepares the process, as the first salus_create() or salus_syscall_disable() also does.
@@ -39,7 +39,8 @@ long salus_create(struct salus_layout *layout, const void *contents);
 long salus_load(const struct salus_image *image, struct salus_layout *layout);
 /*
  * The same for the shape and the public section of a compartment that exists. The private section
- * starts as zeros too. It is cheaper, since the two share their pages of code.
+ * starts as zeros too. It is cheaper, since it copies no code, and where it can it takes over the
+ * mappings of a clone that was destroyed. Then it makes no other thread wait.
  * ESRCH: the original is gone. If it went during this call, a compartment may be left behind.
  */
 long salus_clone(const struct salus_layout *original, struct salus_layout *layout);
@@ -97,8 +98,8 @@ struct salus_report {
  * At file scope. `key` is a PEM file, or "example" or "stranger", which are test keys that
  * everyone knows. Only a report needs the private key. `image` is a SALUS_IMAGE of this program.
  */
-#define SALUS_ISSUER(name, key) SALUS_EMBED_(struct salus_issuer, name)
-#define SALUS_REPORT(name, image, subject, key) SALUS_EMBED_(struct salus_report, name)
+#define SALUS_ISSUER(name, key) SALUS_EMBED_(struct salus_issuer, name, 16)
+#define SALUS_REPORT(name, image, subject, key) SALUS_EMBED_(struct salus_report, name, 16)
 
 /* Whom to trust. A compartment keeps this in its private section. */
 struct salus_peer {
@@ -126,10 +127,10 @@ int salus_authenticate(struct salus_peer *peer, const void *address,
  * first.
  */
 #ifndef SALUS_EMBED_
-#define SALUS_EMBED_(type, name)                                      \
-  __asm__(".pushsection .rodata." #name ", \"a\"\n.balign 16\n" #name \
-          ":\n.incbin "                                               \
-          "\"" #name ".salus-embed\"\n.popsection");                  \
+#define SALUS_EMBED_(type, name, alignment)                                          \
+  __asm__(".pushsection .rodata." #name ", \"a\"\n.balign " #alignment "\n" #name \
+          ":\n.incbin "                                                              \
+          "\"" #name ".salus-embed\"\n.popsection");                                 \
   extern const type name __attribute__((visibility("hidden")))
 #endif
 

@@ -60,8 +60,8 @@ bool salus_is_foreign(const void *memory, size_t bytes);
 /* An entry point's stub does this. It comes back, with EPERM, for any address but the caller's. */
 int salus_return(const void *address, long result);
 /*
- * Unmaps the compartment, and returns `result` to its caller. It comes back with EBUSY while
- * another call is inside, and with EPERM in unprotected code.
+ * Frees the compartment's private section, and returns `result` to its caller. It comes back with
+ * EBUSY while another call is inside, and with EPERM in unprotected code.
  */
 int salus_destroy(long result);
 

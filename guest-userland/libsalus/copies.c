@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "image_file.h"
+
 /* As many as the kernel allows. A copy's id, modulo this, is its index. */
 #define COPIES (SMV_MAX_DOMAINS / 2)
 
@@ -64,7 +66,7 @@ static bool copy_code(struct copy *copy, const void *contents, bool as_shared) {
   return mprotect(start, bytes, PROT_READ | PROT_EXEC) == 0;
 }
 
-/* As in the kernel, clones share their pages of code, and all are present from the start. */
+/* As in the kernel, copies share their pages of code, and all are present from the start. */
 static bool map_code(struct copy *copy, const void *contents, struct copy *original) {
   const size_t bytes = copy->layout.shape.public_bytes;
   char *const start = (char *)copy->layout.start, *const shared = original ? original->code : NULL;
@@ -73,6 +75,10 @@ static bool map_code(struct copy *copy, const void *contents, struct copy *origi
   if (shared) {
     return mremap(shared, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) == start &&
            madvise(start, bytes, MADV_POPULATE_READ) == 0;
+  }
+  if (!original && image_file_map(start, contents, bytes)) {
+    copy->code = start;
+    return true;
   }
   if (!copy_code(copy, contents, original)) return false;
   if (original) original->code = start;

@@ -16,7 +16,7 @@ struct copy {
   struct salus_layout layout;
   /* The id of the copy that is no clone, and from which this one stems. It may be its own. */
   long origin;
-  /* Pages that its clones can share: a clone's own, an origin's first clone's, or NULL. */
+  /* Pages that its clones can share: its own, those of its first clone, or NULL. */
   char *_Atomic code;
   /* Counts the further calls that could be inside, as the free stacks do. */
   sem_t room;

@@ -31,6 +31,7 @@ salus_library = {
 libsalus = static_library(
   'salus',
   'copies.c',
+  'image_file.c',
   'requests.c',
   f'../arch/@arch@/salus_syscall.S',
   'unprotected.c',

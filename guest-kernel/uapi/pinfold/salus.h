@@ -89,7 +89,7 @@ enum salus_request {
 	SALUS_NOTE,	/* (note): the caller's, or ENOENT */
 	SALUS_CALL,	/* (entry point, argument, id, note or NULL): a jump, without its fault */
 	SALUS_RETURN,	/* (address, result) */
-	SALUS_DESTROY,	/* (result): unmaps the compartment, and returns to its caller */
+	SALUS_DESTROY,	/* (result): frees its private section, and returns to its caller */
 };
 
 static inline unsigned long salus_whole_slots(unsigned long bytes)

@@ -38,7 +38,7 @@ def _option_checker(workload: Path) -> Path:
             "-Wl,--unresolved-symbols=ignore-all",
             "-static",
             # Nor does it need a compartment's image.
-            "-DSALUS_EMBED_(type,name)=extern const type name",
+            "-DSALUS_EMBED_(type,name,alignment)=extern const type name",
             *(flag for each in upstreams(workload) for flag in libsalus.search_flags(each)),
             *(header_flags(workload.parent.name, X86) if is_launcher else []),
         ]

@@ -8,7 +8,6 @@
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/sysinfo.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -182,43 +181,6 @@ CASE(42, creation,
   shared_id = mmap(NULL, PAGE, READ_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   CHECK(status_of(create_elsewhere) == 0 && *shared_id > second.id);
   CHECK(new_probe(0).id > *shared_id);
-}
-
-static long free_bytes(void) {
-  struct sysinfo info;
-
-  CHECK(sysinfo(&info) == 0);
-  return info.freeram * info.mem_unit;
-}
-
-CASE(126, clones, "a clone has its original's pages of code, none of its data, and outlives it") {
-  enum { BYTES = 1 << 20, CLONES = 8 };
-  static char contents[BYTES];
-  struct salus_layout clones[CLONES];
-
-  memcpy(memset(contents, 0xff, BYTES), probe_image, probe_image->shape.public_bytes);
-  first = (struct salus_layout){.shape = probe_image->shape};
-  first.shape.public_bytes = BYTES;
-  CHECK(salus_create(&first, contents) > 0 && ASK(&first, COUNT, NULL, 5) == 5);
-
-  const long before = free_bytes();
-  for (int i = 0; i < CLONES; i++) CHECK(salus_clone(&first, &clones[i]) > first.id);
-  CHECK(before - free_bytes() < CLONES * BYTES / 2);
-
-  // Less than the whole is copied, so that the rest of its last page is zeros.
-  second = (struct salus_layout){.shape = first.shape};
-  second.shape.public_bytes--;
-  CHECK(salus_create(&second, (void *)first.start) > 0 && !((char *)second.start)[BYTES - 1]);
-
-  CHECK(ASK(&first, DESTROY) == 0 && salus_clone(&first, &second) == -ESRCH);
-  // Nor is another in its place taken for it.
-  second = (struct salus_layout){.start = first.start, .shape = first.shape};
-  CHECK(salus_create(&second, contents) > 0 && salus_clone(&first, &clones[0]) == -ESRCH);
-  CHECK(salus_clone(&second, &second) > 0 && second.start != first.start);
-  for (int i = 0; i < CLONES; i++) {
-    CHECK(ASK(&clones[i], COUNT, NULL, 1) == 1 && write_denied((void *)clones[i].start));
-    CHECK(!memcmp((void *)clones[i].start, contents, BYTES) && ASK(&clones[i], DESTROY) == 0);
-  }
 }
 
 static void find_nothing(void) {

@@ -19,8 +19,13 @@ static void *work(void *number) {
     move_to((intptr_t)number + i / 10);
     CHECK(ASK(&shared, CALL, &other, 0, ORDER(WAIT, &stage)) == 0);
     CHECK(salus_entry(&shared, OBEY)(ORDER(COUNT, NULL, 1)) > 0);
-    if (i % 20) continue;
-    const struct salus_layout own = new_probe(i % 40 ? SALUS_STRICT : 0);
+    if (i % 5) continue;
+    struct salus_layout own;
+    if (i % 20) {
+      CHECK(salus_clone(&shared, &own) > 0);
+    } else {
+      own = new_probe(i % 40 ? SALUS_STRICT : 0);
+    }
     CHECK(ASK(&own, COUNT, NULL, 1) == 1 && read_denied(private_of(&own)));
     CHECK(ASK(&own, CALL, &shared, 0, ORDER(CALLER)) == own.id && ASK(&own, DESTROY) == 0);
   }

@@ -4,6 +4,7 @@
  * with the same code share them, which keeps that code warm in the caches.
  */
 
+#include <linux/cacheflush.h>
 #include <linux/cred.h>
 #include <linux/hashtable.h>
 #include <linux/slab.h>
@@ -44,6 +45,9 @@ static int fill(struct salus_code *code, const void __user *contents)
 		if (copy_from_user(page_address(page), contents + done, count))
 			return -EFAULT;
 		memset(page_address(page) + count, 0, PAGE_SIZE - count);
+		/* On ARM, the first process to map it would do this, and a second might not wait. */
+		flush_icache_range((unsigned long)page_address(page),
+				   (unsigned long)page_address(page) + PAGE_SIZE);
 	}
 	return 0;
 }
@@ -107,17 +111,4 @@ struct salus_code *salus_code_load(const void __user *contents, unsigned long by
 		return deduplicate(code);
 	salus_code_put(code);
 	return ERR_PTR(err);
-}
-
-/* NULL unless @contents is all of a compartment's public section, and no more. */
-struct salus_code *salus_code_get(const void __user *contents, unsigned long bytes)
-{
-	struct salus_compartment *original;
-
-	guard(rcu)();
-	original = salus_at((unsigned long)contents);
-	if (original && original->layout.start == (unsigned long)contents &&
-	    original->code->bytes == bytes && kref_get_unless_zero(&original->code->users))
-		return original->code;
-	return NULL;
 }

@@ -157,13 +157,13 @@ void salus_retire(struct salus_compartment *compartment)
 	struct smv_space *space = current->mm->smv;
 
 	set_slots(space, compartment, XA_ZERO_ENTRY);
-	if (compartment->is_clone && salus_spare_keep(space, compartment))
+	if (salus_is_clone(compartment) && salus_spare_keep(space, compartment))
 		return;
 
 	mmap_write_lock(space->mm);
 	scoped_guard(mutex, &space->lock) {
 		dismantle(space, compartment);
-		if (!compartment->is_clone)
+		if (!salus_is_clone(compartment))
 			drop_spares(space, compartment->code);
 	}
 	mmap_write_unlock(space->mm);
@@ -218,14 +218,32 @@ static bool take_over_spare(struct smv_space *space, struct salus_compartment *c
 	return true;
 }
 
+/* False unless @contents is all of another compartment's public section, and no more. */
+static bool share_code(struct salus_compartment *clone, unsigned long contents)
+{
+	struct salus_compartment *original;
+
+	guard(rcu)();
+	original = salus_at(contents);
+	if (!original || original->layout.start != contents ||
+	    original->code->bytes != clone->layout.shape.public_bytes ||
+	    !kref_get_unless_zero(&original->code->users))
+		return false;
+
+	clone->code = original->code;
+	if (!clone->layout.start) {
+		clone->origin.id = original->origin.id ?: original->layout.id;
+		clone->origin.start = original->origin.start ?: original->layout.start;
+	}
+	return true;
+}
+
 /* All of a compartment that is not in the address space. */
 static struct salus_compartment *allocate(const struct salus_layout *layout,
 					  const void __user *contents)
 {
 	struct salus_compartment *compartment __free(kfree) = NULL;
-	const unsigned long bytes = layout->shape.public_bytes;
 	s64 id = atomic64_inc_return(&last_id);
-	struct salus_code *code;
 
 	if (id > LONG_MAX)
 		return ERR_PTR(-ENOSPC);
@@ -233,15 +251,14 @@ static struct salus_compartment *allocate(const struct salus_layout *layout,
 	if (!compartment)
 		return ERR_PTR(-ENOMEM);
 
-	code = salus_code_get(contents, bytes);
-	compartment->is_clone = code && !layout->start;
-	compartment->code = code ?: salus_code_load(contents, bytes);
-	if (IS_ERR(compartment->code))
-		return ERR_CAST(compartment->code);
-
 	compartment->layout.id = id;
 	compartment->layout.start = layout->start;
 	compartment->layout.shape = layout->shape;
+	if (!share_code(compartment, (unsigned long)contents))
+		compartment->code = salus_code_load(contents, layout->shape.public_bytes);
+	if (IS_ERR(compartment->code))
+		return ERR_CAST(compartment->code);
+
 	compartment->busy = salus_idle(compartment);
 	/* It only grows, so this has at least what was disabled when the request began. */
 	for (int i = 0; i < ARRAY_SIZE(compartment->disabled.words); i++)
@@ -269,7 +286,7 @@ long salus_create(struct salus_layout __user *request, const void __user *conten
 	compartment = allocate(&layout, contents);
 	if (IS_ERR(compartment))
 		return PTR_ERR(compartment);
-	if (!compartment->is_clone || !take_over_spare(space, compartment))
+	if (!salus_is_clone(compartment) || !take_over_spare(space, compartment))
 		err = assemble(space, compartment);
 	if (err) {
 		salus_free(compartment);

@@ -57,7 +57,8 @@ struct salus_code {
  * @public: Its domain, once it has one.
  * @private: Likewise.
  * @code: Its public section. NULL for unprotected code.
- * @is_clone: It has another's code, in a place that the kernel chose.
+ * @origin: The loaded compartment from which a clone stems, which may be gone.
+ *	Zeros unless this is a clone, in a place that the kernel chose.
  * @in_spares: In salus_space.spares, once it is a spare.
  * @rcu: Lookups take no lock.
  */
@@ -69,7 +70,10 @@ struct salus_compartment {
 	struct salus_syscalls disabled;
 	struct smv_domain *public, *private;
 	struct salus_code *code;
-	bool is_clone;
+	struct {
+		long id;
+		unsigned long start;
+	} origin;
 	struct list_head in_spares;
 	struct rcu_head rcu;
 };
@@ -80,9 +84,10 @@ struct salus_compartment {
  * @outside: Unprotected code.
  * @slots: The compartment in each slot. A spare's are reserved, and read as NULL.
  * @stack_freed: For threads that found a compartment full.
- * @spares_lock: For the next two.
+ * @spares_lock: For the next three.
  * @spares: See spares.c. The newest first.
  * @spare_bytes: The address space that they take.
+ * @spare_vmas: The mappings that they take.
  */
 struct salus_space {
 	struct smv_layer layer;
@@ -93,6 +98,7 @@ struct salus_space {
 	spinlock_t spares_lock;	/* see above */
 	struct list_head spares;
 	unsigned long spare_bytes;
+	unsigned int spare_vmas;
 };
 
 static inline struct salus_space *salus_space_of(struct smv_space *space)
@@ -109,6 +115,11 @@ static inline struct salus_compartment *salus_here(void)
 static inline bool salus_is_outside(struct salus_compartment *compartment)
 {
 	return !compartment->layout.id;
+}
+
+static inline bool salus_is_clone(struct salus_compartment *compartment)
+{
+	return compartment->origin.id;
 }
 
 /*
@@ -139,9 +150,8 @@ static inline unsigned long salus_idle(struct salus_compartment *compartment)
 	return ~GENMASK(compartment->layout.shape.stack_count - 1, 0);
 }
 
-/* code.c. The first two return a reference. */
+/* code.c */
 struct salus_code *salus_code_load(const void __user *contents, unsigned long bytes);
-struct salus_code *salus_code_get(const void __user *contents, unsigned long bytes);
 void salus_code_put(struct salus_code *code);
 
 /* compartment.c */

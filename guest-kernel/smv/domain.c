@@ -119,7 +119,8 @@ bool smv_domain_try_wipe(struct smv_space *space, struct smv_domain *domain)
 	update_hiwater_rss(space->mm);
 	tlb_gather_mmu(&tlb, space->mm);
 	while (addr < domain->high && (vma = lock_vma_under_rcu(space->mm, addr))) {
-		if (vma->vm_flags & VM_WRITE)
+		/* Even a guard may have pages: /proc/self/mem writes by force. */
+		if (vma->anon_vma)
 			zap(&tlb, vma);
 		addr = vma->vm_end;
 		vma_end_read(vma);

@@ -6,11 +6,13 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "image_file.h"
 
 /* As many as the kernel allows. A copy's id, modulo this, is its index. */
 #define COPIES (SMV_MAX_DOMAINS / 2)
+#define STOCK_BYTES (32 * SMV_SLOT_BYTES)
 
 static struct copy copies[COPIES];
 /* No copy from this index on was ever used. */
@@ -39,18 +41,38 @@ static void unmap(struct salus_layout *layout) {
   layout->start = 0;
 }
 
-static bool reserve(struct salus_layout *layout) {
-  const size_t span = salus_span(&layout->shape);
-  char *wide = mmap(NULL, span + SMV_SLOT_BYTES, PROT_READ | PROT_WRITE,
+/* In whole slots. NULL if there is no room. */
+static char *map_aligned(size_t bytes) {
+  char *wide = mmap(NULL, bytes + SMV_SLOT_BYTES, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-  if (wide == MAP_FAILED) return false;
-  layout->start = salus_whole_slots((unsigned long)wide);
-  const size_t before = (char *)layout->start - wide;
+  if (wide == MAP_FAILED) return NULL;
+  char *const start = (char *)salus_whole_slots((unsigned long)wide);
 
-  if (before) munmap(wide, before);
-  munmap(wide + before + span, SMV_SLOT_BYTES - before);
-  return true;
+  if (start != wide) munmap(wide, start - wide);
+  munmap(start + bytes, SMV_SLOT_BYTES - (start - wide));
+  return start;
+}
+
+/*
+ * The kernel takes mmap_lock once to make a compartment. A baseline that took it more often would
+ * stall its threads more, and so flatter compartments. So this maps room for several at a time.
+ */
+static bool reserve(struct salus_layout *layout) {
+  static pthread_mutex_t stock_lock = PTHREAD_MUTEX_INITIALIZER;
+  static char *stock;
+  static size_t stock_bytes;
+  const size_t span = salus_span(&layout->shape);
+
+  pthread_mutex_lock(&stock_lock);
+  if (stock_bytes < span) {
+    if (stock_bytes) munmap(stock, stock_bytes);
+    stock = map_aligned(MAX(span, STOCK_BYTES));
+    stock_bytes = stock ? MAX(span, STOCK_BYTES) : 0;
+  }
+  if (stock) layout->start = (unsigned long)stock + (stock_bytes -= span);
+  pthread_mutex_unlock(&stock_lock);
+  return layout->start;
 }
 
 /* Only pages that are mapped as shared can be mapped again, but they cost more to make. */
@@ -73,8 +95,10 @@ static bool map_code(struct copy *copy, const void *contents, struct copy *origi
 
   copy->code = original ? start : NULL;
   if (shared) {
-    return mremap(shared, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) == start &&
-           madvise(start, bytes, MADV_POPULATE_READ) == 0;
+    if (mremap(shared, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) != start) return false;
+    /* Unlike MADV_POPULATE_READ, a fault needs no mmap_lock. */
+    for (size_t at = 0; at < bytes; at += SALUS_PAGE_BYTES) (void)((volatile char *)start)[at];
+    return true;
   }
   if (!original && image_file_map(start, contents, bytes)) {
     copy->code = start;

@@ -21,11 +21,14 @@ static long free_bytes(void) {
   return info.freeram * info.mem_unit;
 }
 
+static void prepare_contents(void) {
+  memcpy(memset(contents, 0xff, BYTES), probe_image, probe_image->shape.public_bytes);
+}
+
 // A probe whose public section is large enough to show in the free memory.
 static struct salus_layout large_probe(char filler) {
   struct salus_layout layout = {.shape = probe_image->shape};
 
-  memcpy(memset(contents, 0xff, BYTES), probe_image, probe_image->shape.public_bytes);
   contents[BYTES - 2] = filler;
   layout.shape.public_bytes = BYTES;
   CHECK(salus_create(&layout, contents) > 0 && ((char *)layout.start)[BYTES - 2] == filler);
@@ -36,6 +39,7 @@ CASE(126, clones, "a clone has its original's pages of code, none of its data, a
   enum { CLONES = 8 };
   struct salus_layout clones[CLONES];
 
+  prepare_contents();
   first = large_probe(0);
   CHECK(ASK(&first, COUNT, NULL, 5) == 5);
 
@@ -59,12 +63,8 @@ CASE(126, clones, "a clone has its original's pages of code, none of its data, a
   }
 }
 
-static void load_others(void) {
-  const long before = free_bytes();
-
-  for (int i = 0; i < 8; i++) large_probe('b' + i);
-  CHECK(before - free_bytes() > 6 * BYTES);
-}
+// It differs from the others' code in one byte, and must keep that.
+static void load_another(void) { large_probe('b'); }
 
 static int hold[2], loaded[2];
 
@@ -79,6 +79,7 @@ CASE(155, shared_code, "processes share the pages of equal code, and only of equ
   long before = 0;
   int status;
 
+  prepare_contents();
   CHECK(pipe(hold) == 0 && pipe(loaded) == 0);
   for (int i = 0; i <= PROCESSES; i++) {
     if (i == 1) before = free_bytes();
@@ -88,27 +89,39 @@ CASE(155, shared_code, "processes share the pages of equal code, and only of equ
     }
     CHECK(read(loaded[0], &(char){0}, 1) == 1);
   }
-  // Each has written its own `contents`, and would take as much again for a copy.
-  CHECK(before - free_bytes() < PROCESSES * BYTES * 7 / 4);
-  CHECK(status_of(load_others) == 0 && close(hold[1]) == 0);
+  CHECK(before - free_bytes() < PROCESSES * BYTES * 5 / 8);
+  CHECK(status_of(load_another) == 0 && close(hold[1]) == 0);
   for (int i = 0; i <= PROCESSES; i++) CHECK(wait(&status) > 0 && status == 0);
+}
+
+// The probe reads or writes a byte of the padding below its stacks, by force. -1 if it cannot.
+static int force_padding(const struct salus_layout *probe, long call, unsigned char byte) {
+  const int file = open("/proc/self/mem", O_RDWR);
+  const off64_t padding =
+      (uintptr_t)private_of(probe) / PAGE * PAGE + probe->shape.private_bytes + PAGE;
+
+  CHECK(file >= 0 && lseek64(file, padding, SEEK_SET) == padding);
+  return ASK(probe, SYSTEM_CALL, (long[6]){file, (long)&byte, 1}, call) == 1 ? byte : -1;
 }
 
 static void leave_traces(const struct salus_layout *probe, int pipe) {
   char *data = private_of(probe) + 16, *stack = (char *)ASK(probe, FIND_STACK) - 2 * PAGE;
 
   CHECK(ASK(probe, WRITE, data, 77) == 77 && ASK(probe, WRITE, stack, 77) == 77);
-  CHECK(ASK(probe, SYSTEM_CALL, (long[6]){pipe, (long)&(struct iovec){data, 1}, 1}, SYS_vmsplice) == 1);
+  CHECK(ASK(probe, SYSTEM_CALL, (long[6]){pipe, (long)&(struct iovec){data, 1}, 1}, SYS_vmsplice) ==
+        1);
   CHECK(ASK(probe, DISABLE, NULL, SYS_getpid) == 0);
 }
 
-CASE(156, spares, "a clone in a destroyed one's place gets nothing of it, and leaks nothing to it") {
+CASE(156, spares,
+     "a clone in a destroyed one's place gets nothing of it, and leaks nothing to it") {
   struct salus_layout original = new_probe(SALUS_STRICT), other;
   int ends[2];
   char byte;
 
   CHECK(pipe(ends) == 0 && salus_clone(&original, &first) > 0);
   char *data = private_of(&first) + 16, *stack = (char *)ASK(&first, FIND_STACK) - 2 * PAGE;
+  const bool has_forced = force_padding(&first, SYS_write, 77) == 77;
   leave_traces(&first, ends[1]);
   CHECK(ASK(&first, DESTROY) == 0 && salus_layout(data, NULL) == -ENOENT && read_denied(data));
   CHECK(is_denied(NULL, ORDER(EXECUTE, salus_entry(&first, ANSWER))));
@@ -123,6 +136,7 @@ CASE(156, spares, "a clone in a destroyed one's place gets nothing of it, and le
   CHECK(salus_clone(&original, &second) > other.id && second.start == first.start);
   CHECK(salus_call(&first, ANSWER, NULL, NULL) == -ESRCH && read_denied(data));
   CHECK(ASK(&second, READ, data) == 0 && ASK(&second, READ, stack) == 0);
+  CHECK(!has_forced || force_padding(&second, SYS_read, 1) == 0);
   CHECK(ASK(&second, SYSTEM_CALL, NULL, SYS_getpid) == getpid());
   CHECK(ASK(&second, SYSTEM_CALL, NULL, SYS_getppid) == -EPERM);
   // The pipe still holds the old page, which is not the new owner's.
@@ -131,6 +145,7 @@ CASE(156, spares, "a clone in a destroyed one's place gets nothing of it, and le
   // The place is free for a creation that asks for it, and is unmapped along with the original.
   CHECK(ASK(&second, DESTROY) == 0 && salus_create(&second, probe_image) > 0);
   CHECK(second.start == first.start && salus_clone(&original, &first) > 0);
-  CHECK(ASK(&first, DESTROY) == 0 && ASK(&original, DESTROY) == 0);
-  CHECK(read_denied((void *)first.start));
+  CHECK(salus_clone(&original, &second) > 0 && ASK(&first, DESTROY) == 0);
+  CHECK(ASK(&original, DESTROY) == 0 && read_denied((void *)first.start));
+  CHECK(ASK(&second, DESTROY) == 0 && read_denied((void *)second.start));
 }

@@ -127,10 +127,10 @@ int salus_authenticate(struct salus_peer *peer, const void *address,
  * first.
  */
 #ifndef SALUS_EMBED_
-#define SALUS_EMBED_(type, name, alignment)                                          \
+#define SALUS_EMBED_(type, name, alignment)                                       \
   __asm__(".pushsection .rodata." #name ", \"a\"\n.balign " #alignment "\n" #name \
-          ":\n.incbin "                                                              \
-          "\"" #name ".salus-embed\"\n.popsection");                                 \
+          ":\n.incbin "                                                           \
+          "\"" #name ".salus-embed\"\n.popsection");                              \
   extern const type name __attribute__((visibility("hidden")))
 #endif
 

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: MIT
 smv_runtime = files(
   'foreign_threads.c',
+  'function_names.c',
   'heap.c',
   'home.c',
   'malloc.c',
   'privacy.c',
+  'refusals.c',
   'runtime.c',
   'settings.c',
   'spans.c',
@@ -17,7 +19,7 @@ smv_calls = files('api/main_init.c', 'api/memdom.c', 'api/smv.c')
 smv_dir = get_option('libdir') / 'libsmv'
 
 smv_static = {
-  'c_args': ['-fvisibility=hidden', '-fno-pie', '-fno-builtin-malloc'],
+  'c_args': ['-fvisibility=hidden', '-fno-pie', '-fno-builtin-malloc', '-funwind-tables'],
   'include_directories': includes,
   'build_by_default': false,
 }
@@ -62,8 +64,8 @@ if install_libraries
     smv_runtime,
     smv_calls,
     'automatic.c',
-    c_args: ['-fvisibility=hidden', '-DSMV_PRELOAD', '-ftls-model=initial-exec'],
-    link_args: '-Wl,-z,now',
+    c_args: ['-fvisibility=hidden', '-DSMV_PRELOAD', '-ftls-model=initial-exec', '-funwind-tables'],
+    link_args: ['-Wl,-z,now', '-static-libgcc'],
     include_directories: includes,
     install: true,
   )

@@ -25,6 +25,7 @@ int settings_read(struct settings *into) {
   const char *text = getenv("SMV_SHARE") ?: "main";
 
   *into = (struct settings){.masters = atoi(getenv("SMV_MASTERS") ?: "0"),
+                            .debug = atoi(secure_getenv("SMV_DEBUG") ?: "0"),
                             .unprotected = pinfold_isolation_is_off()};
   while (*(text += strspn(text, SEPARATORS))) {
     const size_t length = strcspn(text, SEPARATORS);

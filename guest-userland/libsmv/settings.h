@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What the environment asks for. docs/mechanisms/views.md describes SMV_SHARE and SMV_MASTERS.
+// What the environment asks for. docs/mechanisms/views.md describes the variables.
 #ifndef LIBSMV_SETTINGS_H
 #define LIBSMV_SETTINGS_H
 
@@ -14,6 +14,8 @@ extern struct settings {
   bool unprotected;
   // Only smvthread_create() gives a thread another view.
   bool views_only_on_request;
+  // See refusals.h.
+  bool debug;
   unsigned share;
   // How many more of the master's threads stay in its view.
   int masters;

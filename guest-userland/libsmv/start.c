@@ -4,6 +4,7 @@
 #include <smv_lib.h>
 
 #include "privacy.h"
+#include "refusals.h"
 #include "request.h"
 #include "runtime.h"
 #include "spans.h"
@@ -22,6 +23,7 @@ int start_views(struct settings wanted) {
   settings = wanted;
   settings.started = true;
   threads_prepare();
+  refusals_watch();
   if (!settings.unprotected) privacy_prepare();
   return 0;
 }

@@ -19,6 +19,7 @@
 #include "home.h"
 #include "interpose.h"
 #include "privacy.h"
+#include "refusals.h"
 #include "request.h"
 #include "runtime.h"
 #include "settings.h"
@@ -117,6 +118,7 @@ static void *start(void *thread) {
   if (!(settings.share & SHARE_MALLOC)) heap_set_own(&heaps[self->home->heap]);
   private_domain = self->home->heap;
   unprotected_view = self->home->view;
+  refusals_watch_thread();
 
   pthread_cleanup_push(finish, NULL);
   if (self->stack) {
@@ -267,15 +269,20 @@ PUBLIC int OURS(pthread_create)(pthread_t *id, const pthread_attr_t *attributes,
   return error;
 }
 
-// A pthread_t is the address of the control block.
-static int note_end(pthread_t id, bool joined) {
-  pthread_mutex_lock(&lock);
+// Under the lock. A pthread_t is the address of the control block.
+static struct thread *thread_with(pthread_t id) {
   for (struct thread *thread = threads; thread; thread = thread->next) {
     if (id - (uintptr_t)thread->shared_stack < thread->shared_bytes && !thread->joined) {
-      *(joined ? &thread->joined : &thread->detached) = true;
-      break;
+      return thread;
     }
   }
+  return NULL;
+}
+
+static int note_end(pthread_t id, bool joined) {
+  pthread_mutex_lock(&lock);
+  struct thread *thread = thread_with(id);
+  if (thread) *(joined ? &thread->joined : &thread->detached) = true;
   pthread_mutex_unlock(&lock);
   return 0;
 }
@@ -302,6 +309,20 @@ PUBLIC int OURS(__pthread_timedjoin_np64)(pthread_t id, void **result, const voi
 
 PUBLIC int OURS(pthread_detach)(pthread_t id) {
   return LIBCS(pthread_detach)(id) ?: note_end(id, false);
+}
+
+// Language runtimes ask this, to find their roots on the stack and to stop a runaway recursion.
+PUBLIC int OURS(pthread_getattr_np)(pthread_t id, pthread_attr_t *attributes) {
+  const int error = LIBCS(pthread_getattr_np)(id, attributes);
+
+  pthread_mutex_lock(&lock);
+  const struct thread *thread = error ? NULL : thread_with(id);
+  if (thread && thread->stack && !thread->finished_as) {
+    pthread_attr_setstack(attributes, thread->stack + SMV_GUARD_BYTES,
+                          thread->stack_bytes - SMV_GUARD_BYTES);
+  }
+  pthread_mutex_unlock(&lock);
+  return error;
 }
 
 static void before_fork(void) {

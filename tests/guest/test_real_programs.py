@@ -19,6 +19,7 @@ THREADED = [
     "debian-x264 --frames 3",
     "debian-memcached --requests 50",
     "pigz --size 300K",
+    "spidermonkey --workers 0 --rounds 1",
 ]
 QUICK = {("lua-tenants", ARM), ("sqlite-connections", X86), ("debian-xz", ARM)}
 
@@ -61,6 +62,15 @@ def test_pools_change_no_result(run, on_host, command, machine):
 def test_views_change_no_result(run, on_host, command, machine):
     record = run(command, machine=machine, thread_views="on", share="main,heaps")
     assert (record.stdout, record.private) == (on_host(command), ["stacks"])
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("machine", [ARM, X86])
+def test_spidermonkeys_workers_run_in_views(run, on_host, machine):
+    command = "spidermonkey --rounds 1"
+    record = run(command, machine=machine, thread_views="on", share="main,heaps,stacks")
+    assert record.stdout == on_host(command)
+    assert record.regions["scripts"].view_switches > 4
 
 
 @pytest.mark.full

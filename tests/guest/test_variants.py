@@ -84,7 +84,9 @@ def test_threads_synchronise_in_one_order(run):
 @pytest.mark.parametrize("handling", ["guarded", full("fault")])
 def test_harmless_calls_are_relayed(run, handling):
     record = run(f"{PROGRAMS}/relayed.c events", **TWO, handling=handling, monitoring="relaxed")
-    assert (record.stdout, record.accesses.totals["calls"] < 100) == ("1 passed\n", True)
+    assert record.stdout == "1 passed\n"
+    # The start takes about 100. One call in each of the loop's rounds would add 200.
+    assert record.accesses.totals["calls"] < 200
 
 
 @pytest.mark.full

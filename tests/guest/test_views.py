@@ -10,12 +10,14 @@ import pytest
 
 import pinfold
 from pinfold.spec.architecture import ARM as ARM_GUEST
+from pinfold.spec.point import Point
 from pinfold.studies.conformance import cases
 from pinfold.studies.papers.smv.workloads import WORKLOADS
 from pinfold.support.sources import source
 
 ARM, X86 = MACHINES = "cortex-a7", "cascadelake"
 TESTS = Path(__file__).parents[1]
+TRESPASS = TESTS / "fixtures/programs/trespass.c"
 PEEK = TESTS / "fixtures/programs/peek.c"
 ALL = [str(number) for number in cases.VIEWS.cases]
 # Hundreds of threads take long on the debug kernel.
@@ -177,6 +179,51 @@ def test_a_program_that_needs_more_sharing_is_told_where(cli):
     assert re.search(r"signal 11.*thread \d+ in view \d+ may not read domain \d+", record["reason"])
 
 
+@pytest.mark.parametrize(
+    ("machine", "program", "share"),
+    [
+        (ARM, "source", "none"),
+        (X86, "dynamic", "main"),
+        pytest.param(ARM, "dynamic", "main", marks=full),
+        pytest.param(X86, "source", "none", marks=full),
+    ],
+)
+def test_a_refusal_is_logged_with_its_stack(cli, tmp_path, machine, program, share):
+    compiler = Point.parse({"workload": "micro", "machine": machine}).profile.architecture.cc
+    subprocess.run([compiler, "-funwind-tables", "-o", tmp_path / "dynamic", TRESPASS], check=True)
+    command = ["run", TRESPASS if program == "source" else program, "--machine", machine, "--json"]
+    record = cli(*command, "--thread-views", "on", "--share", share, "--env", "SMV_DEBUG=1").record
+
+    assert "signal 11" in record["reason"]
+    refusal = (
+        r"smv: thread \d+ in view 2 was refused 0x\w+ in domain 1, where its view has no access\n"
+    )
+    assert re.match(refusal, record["stderr"])
+    frames = re.findall(r"#\d+ (\S+) \(program\+0x", record["stderr"])
+    assert frames[:3] == ["innermost", "middle", "outermost"]
+
+
+def test_a_program_learns_nothing_of_a_refusal_unless_it_is_being_debugged(cli, run):
+    record = cli("run", TRESPASS, "--thread-views", "on", "--json").record
+    assert ("signal 11" in record["reason"], record["stderr"]) == (True, "")
+    assert not run(TRESPASS, thread_views="on", share="main,stacks", env=("SMV_DEBUG=1",)).stderr
+
+
+@full
+@pytest.mark.parametrize("machine", MACHINES)
+def test_apaches_workers_keep_their_heaps_only_with_pools_of_their_own(cli, machine):
+    private, shared = (
+        cli(
+            "run", "httpd", "--machine", machine, "--thread-views", "on", "--json", "--", *args
+        ).record
+        for args in (
+            ["--requests", 50, "--size", "1M", "--pools", each] for each in ("private", "shared")
+        )
+    )
+    assert (private["verdict"], private["private"]) == ("pass", ["heaps", "stacks"])
+    assert "may not" in shared["reason"]
+
+
 @pytest.mark.parametrize("machine", MACHINES)
 def test_a_flush_at_each_switch_costs_tlb_misses(run, machine):
     command = "handoff --items 300 --consumers 2 --depth 1"
@@ -234,7 +281,7 @@ def test_reproduce_runs_every_workload(cli, tmp_path, machine):
     rows = pinfold.load(tmp_path / "out/overhead").query("region != 'program'")
 
     assert done.returncode == 0, done.stderr
-    assert all(each.nature in done.stdout for each in WORKLOADS.values())
+    assert all(each.program in done.stdout for each in WORKLOADS.values())
     assert len(re.findall("holds|DOES NOT HOLD", done.stdout)) == 6
     assert list(rows.view_switches > 0) == list(rows["mode"].str.match("tagged|flush"))
     assert (tmp_path / "out/overhead.png").stat().st_size > 1000

@@ -21,7 +21,9 @@
 #define CONFIGURATION "/tmp/httpd.conf"
 #define PAGE "/page"
 
-static long size = 8 << 10, workers = 1, threads = 8, requests = 1000;
+enum { SHARED, PRIVATE };
+
+static long size = 8 << 10, workers = 1, threads = 8, requests = 1000, pools = SHARED;
 
 // Neither is reaped before the end, so a signal cannot reach another process with the same id.
 static pid_t server, clients;
@@ -62,11 +64,19 @@ static void write_configuration(void) {
 
 // Returns its error log. The server leads a process group of its own.
 static FILE *start_server(void) {
-  char *arguments[] = {"/bin/httpd", "-DFOREGROUND", "-d", "/tmp", "-f", CONFIGURATION, NULL};
+  char *arguments[] = {"/bin/httpd",
+                       "-DFOREGROUND",
+                       "-d",
+                       "/tmp",
+                       "-f",
+                       CONFIGURATION,
+                       pools == PRIVATE ? "-DPRIVATE_POOLS" : NULL,
+                       NULL};
   int log[2];
 
-  // The child's first thread starts the workers, so it stays in the master's view.
-  REQUIRE(setenv("SMV_MASTERS", "1", true) == 0);
+  // The child's first thread starts the workers, so it stays in the master's view. With private
+  // pools so does its second, which is the listener: see pools.patch.
+  REQUIRE(setenv("SMV_MASTERS", pools == PRIVATE ? "2" : "1", true) == 0);
   REQUIRE(pipe2(log, O_CLOEXEC) == 0);
   REQUIRE((server = fork()) >= 0);
   if (!server) {
@@ -137,11 +147,14 @@ int main(int argc, char **argv) {
   int server_status, clients_status;
   pthread_t stopper;
 
-  parse_options(argv, (struct option_row[]){{"size", &size, 1, 16 << 20, "bytes in the page"},
-                                            {"workers", &workers, 1, 16, "worker processes"},
-                                            {"threads", &threads, 1, 1024, "threads in each"},
-                                            {"requests", &requests, 1, 1 << 30, "requests in all"},
-                                            {0}});
+  parse_options(argv,
+                (struct option_row[]){{"size", &size, 1, 16 << 20, "bytes in the page"},
+                                      {"workers", &workers, 1, 16, "worker processes"},
+                                      {"threads", &threads, 1, 1024, "threads in each"},
+                                      {"requests", &requests, 1, 1 << 30, "requests in all"},
+                                      {"pools", &pools, .help = "who reuses a request's memory",
+                                       .names = (const char *const[]){"shared", "private", NULL}},
+                                      {0}});
   // The child reads the page as nobody.
   umask(022);
   char *page = write_page();

@@ -35,6 +35,7 @@ build_pcre2() (
 )
 
 configure() {
+	patch -p1 <"${0%/*}/$name/pools.patch"
 	# Each of the other scripts needs the one before it, so this library compiles beside them.
 	build_pcre2 &
 	# Outside its bindir, a cross build's apr-1-config takes APR to be installed in a sysroot.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The frame of a signal that has ended a shred.
+// The frame that a signal's handler gets.
 #ifndef ARM_SIGNAL_FRAME_H
 #define ARM_SIGNAL_FRAME_H
 
@@ -10,5 +10,10 @@ static inline void forget_place(ucontext_t *frame) { frame->uc_mcontext.arm_pc =
 
 // A frame holds none.
 static inline void forget_rights(ucontext_t *frame) {}
+
+// The instruction that the signal interrupted.
+static inline unsigned long *place_in(ucontext_t *frame) { return &frame->uc_mcontext.arm_pc; }
+// The unwinder takes that for a return address, and looks up the function this many bytes before.
+#define UNWINDER_STEPS_BACK 2
 
 #endif

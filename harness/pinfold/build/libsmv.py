@@ -17,4 +17,5 @@ def link_arguments(architecture: Architecture, automatic: bool = False) -> list[
     built = sysroot.folder(architecture)
     wraps = (built / "lib/libsmv/wrap.args").read_text().replace("-Wl", "").split()
     parts = [STATIC, "lib/libsmv_lib.a", *([AUTOMATIC] if automatic else [])]
-    return [*(built / name for name in parts), "".join(["-Wl", *wraps])]
+    # On ARM, a stack trace needs tables that the compiler does not make by default.
+    return [*(built / name for name in parts), "".join(["-Wl", *wraps]), "-funwind-tables"]

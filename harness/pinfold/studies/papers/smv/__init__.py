@@ -2,6 +2,16 @@
 """Hsu et al., "Enforcing Least Privilege Memory Views for Multithreaded Applications", CCS 2016."""
 
 from pinfold.studies.papers.paper import Paper
-from pinfold.studies.papers.smv import causes, isolation, overhead, unused
+from pinfold.studies.papers.smv import applications, causes, isolation, overhead, unused
 
-PAPER = Paper("SMV", [overhead.PART, causes.PART, unused.PART, isolation.PART])
+PAPER = Paper(
+    "SMV",
+    [
+        overhead.PART,
+        causes.PART,
+        unused.PART,
+        isolation.PART,
+        applications.APACHE,
+        applications.BROWSER,
+    ],
+)

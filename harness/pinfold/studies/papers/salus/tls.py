@@ -21,8 +21,8 @@ PLAIN, ISOLATED, UNSPLIT = "none", "compartments", "unsplit"
 UNSPLIT_CLIENTS = (1, 16)
 # What the workers are, and what a session's compartment costs them.
 MODELS = {
-    "processes": "The kernel makes a view and two domains for each session, and fills its tables.",
-    "threads": "To make or unmap a session's compartment takes the process's mmap_lock, so cores "
+    "processes": "Each call crosses the kernel twice, and each session pages in a new stack.",
+    "threads": "A session that finds no spare compartment takes the process's mmap_lock, and cores "
     "idle whenever the lock's holder waits for its own.",
 }
 

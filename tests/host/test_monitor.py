@@ -311,6 +311,19 @@ def test_a_count_with_an_outside_process_loses_nothing(mode):
     passes(program, 500, handling="fault" if mode == "fault" else "wrapped")
 
 
+@pytest.mark.parametrize("mode", ["patched", "compiled"])
+def test_a_count_whose_result_is_unseen_takes_one_message(mode):
+    program = recompiled("counts", "unseen") if mode == "compiled" else built("counts")
+    totals = passes(program, "unseen", handling="wrapped", variants=3).accesses.totals
+    # There are 5,000 additions, and any other update is a read and a write.
+    assert 4900 < totals["by_agent"] < 5100
+
+
+def test_a_count_whose_flags_are_used_gets_the_right_ones():
+    step([built("counts"), "seen"])
+    assert passes(built("counts"), "seen", handling="wrapped").accesses.totals["patched"] >= 7
+
+
 @pytest.mark.parametrize("monitoring", ["lockstep", "relaxed"])
 @pytest.mark.parametrize("mode", ["fault", "wrapped", "compiled"])
 def test_the_papers_listings(mode, monitoring):

@@ -74,18 +74,18 @@ static inline void replicate(void *to, uint64_t offset, uint32_t how) {
 }
 
 // Returns true in the leader, once all agree.
-static inline bool vote(struct proposal *p, uint64_t offset, const void *from, size_t bytes) {
+static inline bool vote(struct proposal *p, uint64_t offset, const void *from, uint32_t how) {
   if (me->index) {
-    copy_bytes(next_slot()->bytes, from, bytes);
-    post(offset, HOW(WRITE, bytes));
+    copy_bytes(next_slot()->bytes, from, HOW_BYTES(how));
+    post(offset, how);
     return false;
   }
-  propose(p, offset, bytes, from);
+  propose(p, offset, HOW_BYTES(how), from);
   for (uint32_t i = 1; i < me->variants; i++) {
-    const struct slot *slot = expect(i, offset, HOW(WRITE, bytes));
+    const struct slot *slot = expect(i, offset, how);
 
     if (!agrees(p, slot->bytes, me->memory.shadow ? me->buffer->distance[i] : 0)) {
-      diverged(i, offset, HOW(WRITE, bytes), from);
+      diverged(i, offset, how, from);
     }
     done_with(i);
   }
@@ -100,7 +100,17 @@ void agent_read(void *to, const void *shared, size_t bytes) {
 void agent_write(void *shared, const void *from, size_t bytes) {
   struct proposal proposal;
 
-  if (vote(&proposal, enter(shared), from, bytes)) commit(&me->memory, &proposal);
+  if (vote(&proposal, enter(shared), from, HOW(WRITE, bytes))) commit(&me->memory, &proposal);
+  set_guard(true);
+}
+
+// The leader sends nothing back, so a follower does not fall behind it.
+static void count(void *shared, const void *amount, size_t bytes) {
+  struct proposal proposal;
+
+  if (vote(&proposal, enter(shared), amount, HOW(UPDATE, bytes))) {
+    add_proposed(&me->memory, &proposal);
+  }
   set_guard(true);
 }
 
@@ -117,7 +127,7 @@ static void update(const void *from, size_t bytes) {
   const uint64_t offset = enter(current.shared);
   struct proposal proposal;
 
-  if (vote(&proposal, offset, from, bytes)) {
+  if (vote(&proposal, offset, from, HOW(WRITE, bytes))) {
     current.outcome = exchange(&me->memory, &proposal, current.old, HOW_EFFECT(current.how));
     copy_bytes(next_slot()->bytes, current.old, bytes);
     next_slot()->bytes[bytes] = current.outcome;
@@ -136,7 +146,10 @@ void *mvee_open(void *shared, uint32_t how) {
   current.shared = shared, current.how = how;
   if (!me->takes_accesses) return shared;
   if (HOW_ACTION(how) == READ) agent_read(me->cell->bytes, shared, HOW_BYTES(how));
-  if (HOW_ACTION(how) == UPDATE) {
+  if (HOW_EFFECT(how) == COUNTS) {
+    // The instruction then leaves its constant there.
+    *(word_t *)me->cell->bytes = 0;
+  } else if (HOW_ACTION(how) == UPDATE) {
     // Its read may be all of it that happens, and must not pass an earlier store.
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     if (current.outcome != APPLIED) agent_read(current.old, shared, HOW_BYTES(how));
@@ -151,6 +164,10 @@ bool mvee_close(void) {
   if (!me->takes_accesses || HOW_ACTION(current.how) == READ) return true;
   if (HOW_ACTION(current.how) == WRITE) {
     agent_write(current.shared, me->cell->bytes, bytes);
+    return true;
+  }
+  if (HOW_EFFECT(current.how) == COUNTS) {
+    count(current.shared, me->cell->bytes, bytes);
     return true;
   }
   if (current.outcome == APPLIED) {

@@ -176,6 +176,21 @@ static inline void apply(void *place, void *old, const void *new, size_t bytes,
 #undef APPLY
 }
 
+// Adds the proposed number, atomically. A pointer stays one.
+static inline void add_proposed(const struct memory *m, const struct proposal *p) {
+  const bool locked = lock_shadow(m, p->bytes);
+  __attribute__((aligned(8))) uint8_t old[8] = {0};
+
+  apply(m->real + p->offset, old, p->data, p->bytes, ADDS);
+  if (!locked) return;
+  if (p->offset % 8 == 0 && holds_pointer(m, p->offset)) {
+    word_t *pointer = (word_t *)(m->shadow + p->offset);
+
+    *pointer = *pointer == *(word_t *)old ? *pointer + *(const word_t *)p->data : 0;
+  }
+  unlock_shadow(m);
+}
+
 enum outcome {
   DONE,
   // Someone else got in between. Nothing is stored, and the update must start again.

@@ -41,7 +41,8 @@ static inline uint64_t piece_at(uint64_t address, uint64_t bytes) {
 enum action { READ = 1, WRITE = 2, UPDATE = READ | WRITE, OUTCOME = 4, PROPOSAL = 5, RESULT = 6 };
 
 // What an update does to the old value, if that is known without running it.
-enum effect { ANY_EFFECT, ADDS, REPLACES };
+// COUNTS adds a constant, and nothing looks at the old value or the new. So no variant reads it.
+enum effect { ANY_EFFECT, ADDS, REPLACES, COUNTS };
 
 // An access's action and size in one word, to which an update adds its effect.
 #define HOW(action, bytes) ((uint32_t)(action) << 16 | (uint32_t)(bytes))

@@ -10,6 +10,8 @@
 
 #define RIP_RELATIVE 0x05
 #define MODRM_REGISTER 0x38
+// How many instructions are searched for the next use of the flags.
+#define LOOK_AHEAD 32
 
 bool decode(struct variant *v, uint64_t address, struct instruction *in) {
   const size_t bytes = peek(v, address, in->code, sizeof in->code);
@@ -102,6 +104,44 @@ bool classify(struct instruction *in) {
   if (in->form >= PUSH) return in->bytes == 8;
   if (in->action == UPDATE && (in->vector || in->bytes > 16)) return false;
   return in_memory == 1 && in->action && in->bytes && in->bytes <= MAX_OPERAND;
+}
+
+// Others may leave a flag as it was, as a shift by 0 does.
+static bool sets_all_flags(ZydisMnemonic name) {
+  return name == ZYDIS_MNEMONIC_ADD || name == ZYDIS_MNEMONIC_SUB || name == ZYDIS_MNEMONIC_CMP ||
+         name == ZYDIS_MNEMONIC_AND || name == ZYDIS_MNEMONIC_OR || name == ZYDIS_MNEMONIC_XOR ||
+         name == ZYDIS_MNEMONIC_TEST;
+}
+
+// Whether the code at `address` is sure to set the status flags before it uses them.
+static bool discards_flags(struct variant *v, uint64_t address) {
+  struct instruction in;
+
+  for (int i = 0; i < LOOK_AHEAD && decode(v, address, &in); i++) {
+    const ZydisDecodedInstruction *d = &in.decoded;
+
+    if (d->cpu_flags->tested & STATUS_FLAGS) return false;
+    if (sets_all_flags(d->mnemonic)) return true;
+    address += d->length;
+    if ((d->mnemonic == ZYDIS_MNEMONIC_JMP || d->mnemonic == ZYDIS_MNEMONIC_CALL) &&
+        in.operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+      address += in.operands[0].imm.value.s;
+      continue;
+    }
+    // Any other branch, and a system call, has the instruction pointer as a hidden operand.
+    for (const ZydisDecodedOperand *o = in.operands; o < in.operands + d->operand_count; o++) {
+      if (o->type == ZYDIS_OPERAND_TYPE_REGISTER && o->reg.value == ZYDIS_REGISTER_RIP)
+        return false;
+    }
+  }
+  return false;
+}
+
+bool only_counts(struct variant *v, uint64_t address, const struct instruction *in) {
+  const bool has_constant = in->decoded.operand_count_visible == 1 ||
+                            in->operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+
+  return in->effect == ADDS && has_constant && discards_flags(v, address + in->decoded.length);
 }
 
 // By the number that instructions use.

@@ -40,6 +40,8 @@ struct instruction {
 bool decode(struct variant *v, uint64_t address, struct instruction *in);
 // Returns false if it cannot be replicated.
 bool classify(struct instruction *in);
+// Whether the classified instruction at `address` has the effect COUNTS, as far as can be seen.
+bool only_counts(struct variant *v, uint64_t address, const struct instruction *in);
 const char *mnemonic(const struct instruction *in);
 
 // `bias` is what a BIT form adds to the address that it names.

@@ -218,6 +218,7 @@ void patch(uint64_t site) {
 
   if (!is_patchable(site)) return;
   if (!decode(leader, leader->base + site, &in) || !classify(&in) || in.form != PLAIN) return;
+  if (only_counts(leader, leader->base + site, &in)) in.effect = COUNTS;
   struct patch *p = prepare(site, in.code, in.decoded.length);
 
   FOR_VARIANTS(v) {

@@ -48,9 +48,11 @@ std::optional<Access> access_of(Instruction& instruction) {
 
 effect effect_of(const Instruction& instruction) {
   const auto* update = dyn_cast<AtomicRMWInst>(&instruction);
-  switch (update ? update->getOperation() : AtomicRMWInst::BAD_BINOP) {
+  if (!update || update->getType()->getPrimitiveSizeInBits() > 64) return ANY_EFFECT;
+  switch (update->getOperation()) {
     case AtomicRMWInst::Add:
-    case AtomicRMWInst::Sub: return ADDS;
+    case AtomicRMWInst::Sub:
+      return update->use_empty() && isa<ConstantInt>(update->getValOperand()) ? COUNTS : ADDS;
     case AtomicRMWInst::Xchg: return REPLACES;
     default: return ANY_EFFECT;
   }

@@ -282,6 +282,6 @@ def test_reproduce_runs_every_workload(cli, tmp_path, machine):
 
     assert done.returncode == 0, done.stderr
     assert all(each.program in done.stdout for each in WORKLOADS.values())
-    assert len(re.findall("holds|DOES NOT HOLD", done.stdout)) == 6
+    assert len(re.findall("holds|DOES NOT HOLD", done.stdout)) == 7
     assert list(rows.view_switches > 0) == list(rows["mode"].str.match("tagged|flush"))
     assert (tmp_path / "out/overhead.png").stat().st_size > 1000

@@ -88,7 +88,7 @@ def _draw(axes: Axes, rows: pd.DataFrame) -> None:
     # As in the paper, the axis does not start at 0.
     least, most = (_ratios(rows) - margins(_ratios, rows)).to_numpy().min(), axes.dataLim.y1
     margin = max(0.01, (most - least) / 10)
-    axes.set_ylim(least - margin, most + margin / 2)
+    axes.set_ylim(least - margin, most + 2 * margin)
     axes.set(ylabel="time over no shred's, and % added", xlabel="")
 
 

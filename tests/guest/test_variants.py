@@ -191,3 +191,17 @@ def test_nginx_limits_its_rate_in_shared_memory(run, handling):
     record = run("nginx --workers 2 --requests 20", **TWO, handling=handling, timeout=1200)
     assert record.stdout == "served 20 requests for 4096 bytes\n"
     assert any(site.file == "nginx" for site in record.accesses.sites)
+
+
+@pytest.mark.full
+def test_mplayer_keeps_up_with_small_pictures_and_subtitles(run):
+    options = {
+        "package": ("mplayer", "ffmpeg", "xvfb", "fonts-dejavu-core"),
+        "memory": "1G",
+        "timeout": 1800,
+    }
+    command = "mplayer --width 320 --height 180 --highest 60 --subtitles 1"
+    record = run(command, **TWO, **options, handling="wrapped", monitoring="relaxed")
+    assert record.stdout == "played 2 videos\n"
+    assert record.regions["playing"].numbers["dropped_at_60"] == 0
+    assert any(site.file == "mplayer" for site in record.accesses.sites)

@@ -73,13 +73,13 @@ def made_up_rows(part, slowdown):
 
 def as_in_the_paper(labels):
     if labels.get("mode") == "flush":
-        return 1.08 if labels["workload"] == "pigz" else 1.01
+        return 1.08 if labels.get("workload") == "pigz" else 1.01
     return 1.003 if labels.get("kernel") == "usual" or labels.get("isolation") == "views" else 1
 
 
 def unlike_the_paper(labels):
     if labels.get("mode") == "flush":
-        return 1 if labels["workload"] == "pigz" else 1.02
+        return 1 if labels.get("workload") == "pigz" else 1.02
     return 1.03 if {"tagged", "usual", "views"} & set(labels.values()) else 1
 
 

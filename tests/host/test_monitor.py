@@ -105,6 +105,14 @@ def test_everyday_commands_give_their_plain_output(tmp_path, monkeypatch, option
     assert done.stdout == (PROGRAMS / "everyday.txt").read_text()
 
 
+@pytest.mark.skipif(not shutil.which(EVERYDAY[-1]), reason="this host has no Python of Debian's")
+def test_python_imports_a_module_that_was_never_compiled(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    (tmp_path / "fresh.py").write_text("print('imported')\n")
+    assert passes(EVERYDAY[-1], "-S", "-c", "import fresh").stdout == "imported\n"
+
+
 def test_temporary_names_are_alike_in_all_variants_and_differ_between_runs(tmp_path):
     names = passes("/bin/sh", "-c", 'for i in $(seq 60); do mktemp -p "$0"; done', tmp_path).stdout
     assert len(set(names.split())) == len(list(tmp_path.iterdir())) == 60

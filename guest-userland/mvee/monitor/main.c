@@ -178,6 +178,7 @@ int main(int argc, char **argv) {
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, &original);
   if (!must(fork(), "fork")) {
+    avoid_temporary_names();
     start_program(command, &original);
     watch();
   }

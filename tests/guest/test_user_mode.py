@@ -69,7 +69,9 @@ def test_each_cell_of_the_threat_model(tmp_path, mechanism):
     ids=str,
 )
 def test_no_case_fails_unexpectedly(tmp_path, options):
-    found = outcomes_of(tmp_path, list(map(str, cases.SHREDS.cases)), **options)
+    # In case 8 a shred sleeps with its key, and this policy may choose to wait for just that one.
+    numbers = [n for n in cases.SHREDS.cases if (n, options.get("policy")) != (8, ERRATIC)]
+    found = outcomes_of(tmp_path, list(map(str, numbers)), **options)
     assert {n: r.detail for n, r in found.items() if r.outcome in ("failed", "error")} == {}
     assert found["24"].outcome == "passed"
 

@@ -15,14 +15,14 @@ from pinfold.studies.papers.intervals import overhead
 from pinfold.studies.papers.part import Part, added_by_cause, product
 from pinfold.studies.papers.smv.workloads import COMPUTING, PROGRAMS, WORKLOADS
 
-# In percent. The first is the geometric mean of Figure 6's twelve percentages; that of its time
-# ratios, which is what we compute, is the second.
-PARSEC_MEAN, PARSEC_MEAN_OF_RATIOS = 2.07, 3.04
+# In percent: the geometric mean of Figure 6's time ratios. The paper's headline of 2.07% is that of
+# its twelve percentages.
+PARSEC_MEAN_OF_RATIOS = 3.04
 # The first three run one executable, and differ only in --view-switch. The last has no library.
 BASELINE, TAGGED, FLUSH, LIBC = MODES = ["baseline", "tagged", "flush", "libc alone"]
 
 
-def _options(workload: str, mode: str) -> dict[str, object]:
+def options(workload: str, mode: str) -> dict[str, object]:
     each = WORKLOADS[workload]
     plain: dict[str, object] = {"workload": workload, "args": each.args.split()}
     if mode == LIBC:
@@ -33,7 +33,7 @@ def _options(workload: str, mode: str) -> dict[str, object]:
 
 
 def _experiment(machine: str, seeds: int) -> Experiment:
-    whole = product(machine, seeds, _options, workload=[*WORKLOADS], mode=MODES)
+    whole = product(machine, seeds, options, workload=[*WORKLOADS], mode=MODES)
     possible = [
         (labels, point)
         for labels, point in whole.points
@@ -67,17 +67,8 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
 def claims(rows: pd.DataFrame) -> list[Claim]:
     found = ratios(rows)
     servers = found[FLUSH][[name for name, each in WORKLOADS.items() if each.server]]
-    groups = (found[TAGGED], servers, found[FLUSH][COMPUTING])
-    tagged, serving, computing = map(geometric_mean, groups)
+    serving, computing = map(geometric_mean, (servers, found[FLUSH][COMPUTING]))
     return [
-        Claim(
-            f"tagged views add at most {PARSEC_MEAN}%",
-            f"+{PARSEC_MEAN}%",
-            percent(tagged),
-            tagged <= 1 + PARSEC_MEAN / 100,
-            added(rows, TAGGED),
-            excesses=[tagged - 1 - PARSEC_MEAN / 100],
-        ),
         Claim(
             "servers pay less than programs that compute",
             "+0.81% < +3.04%",

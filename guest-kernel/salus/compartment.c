@@ -157,8 +157,10 @@ void salus_retire(struct salus_compartment *compartment)
 	struct smv_space *space = current->mm->smv;
 
 	set_slots(space, compartment, XA_ZERO_ENTRY);
-	if (salus_is_clone(compartment) && salus_spare_keep(space, compartment))
+	if (salus_is_clone(compartment) && salus_spare_keep(space, compartment)) {
+		wake_up_all(&salus_space_of(space)->may_assemble);
 		return;
+	}
 
 	mmap_write_lock(space->mm);
 	scoped_guard(mutex, &space->lock) {
@@ -216,6 +218,30 @@ static bool take_over_spare(struct smv_space *space, struct salus_compartment *c
 	clone->view->private = clone;
 	salus_free(spare);
 	return true;
+}
+
+/*
+ * Threads wait here, and not in the queue of mmap_lock. That wakes only its
+ * first waiter, who may need long to get a core while the others' cores idle.
+ * This wakes all: whoever runs first goes next, or finds a spare by then.
+ */
+static int provide_memory(struct smv_space *space, struct salus_compartment *compartment)
+{
+	struct salus_space *salus = salus_space_of(space);
+	const bool is_clone = salus_is_clone(compartment);
+	int err;
+
+	if (wait_event_killable(salus->may_assemble,
+				(is_clone && take_over_spare(space, compartment)) ||
+				!test_and_set_bit_lock(0, &salus->is_assembling)))
+		return -EINTR;
+	if (compartment->view)
+		return 0;
+
+	err = assemble(space, compartment);
+	clear_bit_unlock(0, &salus->is_assembling);
+	wake_up_all(&salus->may_assemble);
+	return err;
 }
 
 /* False unless @contents is all of another compartment's public section, and no more. */
@@ -286,8 +312,7 @@ long salus_create(struct salus_layout __user *request, const void __user *conten
 	compartment = allocate(&layout, contents);
 	if (IS_ERR(compartment))
 		return PTR_ERR(compartment);
-	if (!salus_is_clone(compartment) || !take_over_spare(space, compartment))
-		err = assemble(space, compartment);
+	err = provide_memory(space, compartment);
 	if (err) {
 		salus_free(compartment);
 		return err;

@@ -84,6 +84,8 @@ struct salus_compartment {
  * @outside: Unprotected code.
  * @slots: The compartment in each slot. A spare's are reserved, and read as NULL.
  * @stack_freed: For threads that found a compartment full.
+ * @is_assembling: Bit 0 is held by the one thread that maps a new compartment.
+ * @may_assemble: For the other threads that want one. Also woken for a new spare.
  * @spares_lock: For the next three.
  * @spares: See spares.c. The newest first.
  * @spare_bytes: The address space that they take.
@@ -94,6 +96,8 @@ struct salus_space {
 	struct salus_compartment outside;
 	struct xarray slots;
 	wait_queue_head_t stack_freed;
+	unsigned long is_assembling;
+	wait_queue_head_t may_assemble;
 
 	spinlock_t spares_lock;	/* see above */
 	struct list_head spares;

@@ -30,6 +30,7 @@ static struct salus_space *allocate(void)
 		salus->layer = (struct smv_layer){ .dup = dup_space, .exit = exit_space };
 		xa_init(&salus->slots);
 		init_waitqueue_head(&salus->stack_freed);
+		init_waitqueue_head(&salus->may_assemble);
 		spin_lock_init(&salus->spares_lock);
 		INIT_LIST_HEAD(&salus->spares);
 	}

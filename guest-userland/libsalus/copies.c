@@ -20,6 +20,12 @@ static atomic_int copies_end;
 /* Held to choose a copy, and to give one up. Its memory is mapped and cleared without it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_taken[COPIES];
+/*
+ * As in the kernel, one thread maps at a time, and the others wait for that here. In the queue of
+ * mmap_lock they would leave cores idle, and such a baseline would flatter compartments.
+ */
+static bool is_mapping;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
 struct copy *copy_with_id(long id) {
   return id > 0 && copies[id % COPIES].id == id ? &copies[id % COPIES] : NULL;
@@ -54,24 +60,18 @@ static char *map_aligned(size_t bytes) {
   return start;
 }
 
-/*
- * The kernel takes mmap_lock once to make a compartment. A baseline that took it more often would
- * stall its threads more, and so flatter compartments. So this maps room for several at a time.
- */
+/* The kernel takes mmap_lock once to make a compartment, so this maps room for several at once. */
 static bool reserve(struct salus_layout *layout) {
-  static pthread_mutex_t stock_lock = PTHREAD_MUTEX_INITIALIZER;
   static char *stock;
   static size_t stock_bytes;
   const size_t span = salus_span(&layout->shape);
 
-  pthread_mutex_lock(&stock_lock);
   if (stock_bytes < span) {
     if (stock_bytes) munmap(stock, stock_bytes);
     stock = map_aligned(MAX(span, STOCK_BYTES));
     stock_bytes = stock ? MAX(span, STOCK_BYTES) : 0;
   }
   if (stock) layout->start = (unsigned long)stock + (stock_bytes -= span);
-  pthread_mutex_unlock(&stock_lock);
   return layout->start;
 }
 
@@ -110,19 +110,42 @@ static bool map_code(struct copy *copy, const void *contents, struct copy *origi
 }
 
 /* Prefers a destroyed clone of that origin, which needs no new mapping, and then an empty one. */
-static struct copy *take(long origin) {
-  int best = -1;
+static int best_for(long origin) {
+  int best = copies_end;
 
-  pthread_mutex_lock(&lock);
   for (int i = 0; i < copies_end; i++) {
     if (is_taken[i]) continue;
-    if (!copies[i].layout.start || (origin && copies[i].origin == origin)) best = i;
-    if (best == i && copies[i].layout.start) break;
+    if (!copies[i].layout.start) {
+      best = i;
+    } else if (origin && copies[i].origin == origin) {
+      return i;
+    }
   }
-  if (best < 0 && copies_end < COPIES) best = copies_end++;
-  if (best >= 0) is_taken[best] = true;
+  return best;
+}
+
+/* If the copy has no memory, the caller is the one that maps, until it calls end_mapping(). */
+static struct copy *take(long origin) {
+  int best;
+
+  pthread_mutex_lock(&lock);
+  while ((best = best_for(origin)) < COPIES && !copies[best].layout.start && is_mapping) {
+    pthread_cond_wait(&changed, &lock);
+  }
+  if (best < COPIES) {
+    is_taken[best] = true;
+    is_mapping |= !copies[best].layout.start;
+    copies_end = MAX(copies_end, best + 1);
+  }
   pthread_mutex_unlock(&lock);
-  return best < 0 ? NULL : &copies[best];
+  return best < COPIES ? &copies[best] : NULL;
+}
+
+static void end_mapping(void) {
+  pthread_mutex_lock(&lock);
+  is_mapping = false;
+  pthread_mutex_unlock(&lock);
+  pthread_cond_broadcast(&changed);
 }
 
 /* A destroyed clone keeps its memory for as long as its origin lives. */
@@ -133,6 +156,7 @@ static void give_up(struct copy *copy) {
     if (!is_taken[i] && copies[i].origin == copy->origin) unmap(&copies[i].layout);
   }
   pthread_mutex_unlock(&lock);
+  pthread_cond_broadcast(&changed);
 }
 
 long copy_create(struct salus_layout *layout, const void *contents) {
@@ -146,10 +170,15 @@ long copy_create(struct salus_layout *layout, const void *contents) {
   copy->layout.id = (copy->layout.id ?: copy - copies) + COPIES;
   copy->layout.shape = layout->shape;
   copy->origin = original ? original->origin : copy->layout.id;
-  if (!copy->layout.start && !(reserve(&copy->layout) && map_code(copy, contents, original))) {
-    unmap(&copy->layout);
-    give_up(copy);
-    return -ENOMEM;
+  if (!copy->layout.start) {
+    const bool is_mapped = reserve(&copy->layout) && map_code(copy, contents, original);
+
+    end_mapping();
+    if (!is_mapped) {
+      unmap(&copy->layout);
+      give_up(copy);
+      return -ENOMEM;
+    }
   }
   sem_init(&copy->room, false, layout->shape.stack_count);
   *layout = copy->layout;
@@ -157,6 +186,9 @@ long copy_create(struct salus_layout *layout, const void *contents) {
 }
 
 void copy_release(struct copy *copy) {
+  pthread_mutex_lock(&lock);
+  while (is_mapping) pthread_cond_wait(&changed, &lock);
+  pthread_mutex_unlock(&lock);
   madvise(data_of(&copy->layout), copy->layout.shape.private_bytes, MADV_DONTNEED);
   give_up(copy);
 }

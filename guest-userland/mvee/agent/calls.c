@@ -56,7 +56,14 @@ static bool copy(void *to, const void *from, size_t bytes) {
   return !bytes;
 }
 
-static bool fetch_own(void *to, uint64_t from, size_t bytes) {
+// The agent's own memory cannot fault, and a string instruction is slow to start.
+static bool copy_own(void *to, const void *from, size_t bytes) {
+  if (bytes > MAX_OPERAND) return copy(to, from, bytes);
+  copy_bytes(to, from, bytes);
+  return true;
+}
+
+static bool fetch_argument(void *to, uint64_t from, size_t bytes) {
   call.is_unfit |= is_shared(from) || !copy(to, (void *)from, bytes);
   return !call.is_unfit;
 }
@@ -100,7 +107,7 @@ static void propose_piece(uint32_t flags) {
     while (flags & LAST && !call.is_whole[i]) compare_with(i, how);
   }
   if (me->index) {
-    copy(next_slot()->bytes, proposal, piece.at);
+    copy_own(next_slot()->bytes, proposal, piece.at);
     post(call.number, how);
   }
   piece.at = 0, call.has_vote = true;
@@ -118,19 +125,26 @@ static void take_outputs(void) {
   piece.bytes = (uint8_t *)expect_action(0, RESULT)->bytes, piece.at = 0;
 }
 
-// Between the program's memory and a stream of pieces. Returns false after a fault.
-static bool stream(void *memory, size_t bytes) {
+// Between memory and a stream of pieces. Returns false after a fault.
+static inline bool stream_with(typeof(copy) move, void *memory, size_t bytes) {
   const bool takes = piece.on_end == take_outputs;
   bool is_fine = true;
 
   for (size_t part; bytes && (is_fine || takes || piece.on_end == post_outputs); bytes -= part) {
     if (piece.at == PIECE) piece.on_end();
     part = bytes < PIECE - piece.at ? bytes : PIECE - piece.at;
-    is_fine &= takes ? copy(memory, piece.bytes + piece.at, part)
-                     : copy(piece.bytes + piece.at, memory, part);
+    is_fine &= takes ? move(memory, piece.bytes + piece.at, part)
+                     : move(piece.bytes + piece.at, memory, part);
     piece.at += part, memory += part;
   }
   return is_fine;
+}
+
+static bool stream(void *memory, size_t bytes) { return stream_with(copy, memory, bytes); }
+static void stream_own(void *memory, size_t bytes) { stream_with(copy_own, memory, bytes); }
+
+static void propose_own(void *memory, size_t bytes) {
+  if (!call.is_unfit) stream_own(memory, bytes);
 }
 
 static void propose(uint64_t address, size_t bytes) {
@@ -144,29 +158,29 @@ static void propose_string(uint64_t address) {
 
   for (size_t part, length;; address += part) {
     part = piece_at(address, sizeof text);
-    if (!fetch_own(text, address, part)) return;
+    if (!fetch_argument(text, address, part)) return;
     for (length = 0; length < part && text[length];) length++;
-    propose((uint64_t)text, length + (length < part));
+    propose_own(text, length + (length < part));
     if (length < part) return;
   }
 }
 
 static void propose_vector(uint64_t vector, uint32_t count, bool contents) {
   call.is_unfit |= count > UIO_MAXIOV;
-  for (uint64_t part[2]; count-- && fetch_own(part, vector, sizeof part); vector += sizeof part) {
+  for (uint64_t part[2]; count-- && fetch_argument(part, vector, sizeof part); vector += sizeof part) {
     call.is_unfit |= is_shared(part[0]);
     if (contents) propose(part[0], part[1]);
     part[0] = neutral(part[0]);
-    propose((uint64_t)part, sizeof part);
+    propose_own(part, sizeof part);
   }
 }
 
 static void propose_event(uint64_t address) {
   struct epoll_event event;
 
-  if (!fetch_own(&event, address, sizeof event)) return;
+  if (!fetch_argument(&event, address, sizeof event)) return;
   event.data.u64 = neutral(event.data.u64);
-  propose((uint64_t)&event, sizeof event);
+  propose_own(&event, sizeof event);
 }
 
 static uint64_t value_of(int index) {
@@ -191,7 +205,7 @@ static void propose_argument(int i) {
     case ADDRESS: return propose(value, value_of(i + 1));
     case GATHER: return propose_vector(value, value_of(i + 1), true);
     case SCATTER: return propose_vector(value, value_of(i + 1), false);
-    case SIZED: return (void)fetch_own(&call.room, call.values[i + 1], sizeof call.room);
+    case SIZED: return (void)fetch_argument(&call.room, call.values[i + 1], sizeof call.room);
     case EVENT: return propose_event(value);
     default: return;
   }
@@ -210,7 +224,7 @@ static void propose_call(void) {
     if (kind != UNUSED) words[count++] = kind < WORD ? value_of(i) : neutral(call.values[i]);
     call.is_unfit |= kind >= WORD && is_shared(call.values[i]);
   }
-  propose((uint64_t)words, count * sizeof *words);
+  propose_own(words, count * sizeof *words);
   for (int i = 0; i < 6; i++) propose_argument(i);
 }
 
@@ -238,7 +252,7 @@ static void replicate_vector(const struct iovec *part, size_t bytes) {
 static void replicate_sized(void *address, const uint32_t *length_at) {
   uint32_t length = least(*length_at, call.room);
 
-  stream(&length, sizeof length);
+  stream_own(&length, sizeof length);
   stream(address, length);
 }
 
@@ -287,8 +301,8 @@ static long replicate(long result) {
 
   piece.bytes = me->index ? NULL : next_slot()->bytes;
   piece.at = me->index ? PIECE : 0, piece.on_end = me->index ? take_outputs : post_outputs;
-  stream(&head, sizeof head);
-  me->index ? compare_unvoted(head.unvoted_bytes) : (void)stream(proposal, head.unvoted_bytes);
+  stream_own(&head, sizeof head);
+  me->index ? compare_unvoted(head.unvoted_bytes) : stream_own(proposal, head.unvoted_bytes);
   for (int i = 0; i < 6 && (unsigned long)head.result <= -4096ul; i++) {
     replicate_argument(i, head.result);
   }

@@ -63,7 +63,7 @@ static void allow_known_names(void) {
   end_if(jump);
 }
 
-// A guest interprets the filter, so this looks up one bit, and does not compare with every number.
+// The filter runs at every call, so it looks up one bit, and does not compare with every number.
 static void allow_harmless(void) {
   add(BPF_ALU | BPF_AND | BPF_K, 31);
   add(BPF_MISC | BPF_TAX, 0);

@@ -70,6 +70,8 @@ static bool reserve(struct salus_layout *layout) {
     if (stock_bytes) munmap(stock, stock_bytes);
     stock = map_aligned(MAX(span, STOCK_BYTES));
     stock_bytes = stock ? MAX(span, STOCK_BYTES) : 0;
+    /* Or each copy's first fault would take that lock, to give its part an anon_vma. */
+    if (stock) *(volatile char *)stock = 0;
   }
   if (stock) layout->start = (unsigned long)stock + (stock_bytes -= span);
   return layout->start;

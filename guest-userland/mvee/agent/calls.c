@@ -14,6 +14,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include "../common/memory.h"
 #include "../common/relay.h"
 #include "messages.h"
 
@@ -147,7 +148,7 @@ static void propose_own(void *memory, size_t bytes) {
   if (!call.is_unfit) stream_own(memory, bytes);
 }
 
-static void propose(uint64_t address, size_t bytes) {
+static void propose_memory(uint64_t address, size_t bytes) {
   if (!call.is_unfit && (is_shared(address) || !stream((void *)address, bytes))) {
     call.is_unfit = true;
   }
@@ -167,9 +168,10 @@ static void propose_string(uint64_t address) {
 
 static void propose_vector(uint64_t vector, uint32_t count, bool contents) {
   call.is_unfit |= count > UIO_MAXIOV;
-  for (uint64_t part[2]; count-- && fetch_argument(part, vector, sizeof part); vector += sizeof part) {
+  for (uint64_t part[2]; count-- && fetch_argument(part, vector, sizeof part);
+       vector += sizeof part) {
     call.is_unfit |= is_shared(part[0]);
-    if (contents) propose(part[0], part[1]);
+    if (contents) propose_memory(part[0], part[1]);
     part[0] = neutral(part[0]);
     propose_own(part, sizeof part);
   }
@@ -201,8 +203,8 @@ static void propose_argument(int i) {
     case STRING: return propose_string(value);
     case IN:
     case IN_OUT:
-    case POLLED: return propose(value, size_of(i));
-    case ADDRESS: return propose(value, value_of(i + 1));
+    case POLLED: return propose_memory(value, size_of(i));
+    case ADDRESS: return propose_memory(value, value_of(i + 1));
     case GATHER: return propose_vector(value, value_of(i + 1), true);
     case SCATTER: return propose_vector(value, value_of(i + 1), false);
     case SIZED: return (void)fetch_argument(&call.room, call.values[i + 1], sizeof call.room);

@@ -9,7 +9,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Werror)
 
-file(GLOB hw_sources CONFIGURE_DEPENDS hw/*.cc hw/arm/*.cc hw/checker/*.cc hw/x86/*.cc)
+file(GLOB hw_sources CONFIGURE_DEPENDS hw/*.cc hw/arm/*.cc hw/arm64/*.cc
+     hw/checker/*.cc hw/x86/*.cc)
 add_library(pinfold_hw STATIC ${hw_sources})
 target_include_directories(pinfold_hw PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 # Reading these again for each file would take most of the build's time.

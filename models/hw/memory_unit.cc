@@ -52,7 +52,7 @@ const Translation* MemoryUnit::walk(Virt address, Ticks& time) {
   if (const Phys at = (*walk.translation)(address); ram.contains(at)) {
     frame_hint(address) = ram.offset(at) & ~low_bits(kPageShift);
   }
-  return main_tlb_.insert(*walk.translation);
+  return main_tlb_.insert(walk.translation->widened(walk.run_shift));
 }
 
 const Translation* MemoryUnit::translate(Virt address, MicroTlb& micro, Ticks& time) {
@@ -216,7 +216,7 @@ void MemoryUnit::invalidate(const Invalidation& what) {
   const auto& in_micro = profile_.maintenance_flushes_micro_tlbs ? everything : what;
 
   main_tlb_.invalidate(what);
-  walk_cache_.clear();
+  if (!what.last_level) walk_cache_.clear();
   dtlb_.invalidate(in_micro);
   itlb_.invalidate(in_micro);
   ++fetch_state_;

@@ -24,6 +24,8 @@ struct Walk {
   Rights kernel_rights = 0;
   // The page has a dirty bit, which is clear.
   bool clean = false;
+  // The descriptor says that one TLB entry may serve 2 to this power of such pages.
+  std::uint8_t run_shift = 0;
 
   Path path(unsigned levels) const { return {values, levels}; }
 
@@ -40,6 +42,7 @@ struct TableFormat {
   unsigned descriptor_bytes;
   // Of the address range that one descriptor maps, from the first level on.
   std::array<std::uint8_t, kMaxLevels> level_shifts;
+  unsigned asid_bits;
   // The bits of a descriptor that the walker sets itself.
   std::uint64_t walkers_bits = 0;
   // To invalidate one page removes all of its ASID's entries from the walk cache.

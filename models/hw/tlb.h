@@ -24,6 +24,14 @@ struct Translation {
   bool covers(Virt address) const { return (raw(address) ^ raw(page)) >> size_shift == 0; }
   bool serves(Asid current) const { return global || asid == current; }
   Phys operator()(Virt address) const { return frame + (raw(address) & low_bits(size_shift)); }
+  // To an aligned run of 2 to the power `shift` such pages.
+  Translation widened(unsigned shift) const {
+    Translation run = *this;
+    run.size_shift += shift;
+    run.page = Virt{raw(page) & ~low_bits(run.size_shift)};
+    run.frame = Phys{raw(frame) & ~low_bits(run.size_shift)};
+    return run;
+  }
   bool operator==(const Translation&) const = default;
 };
 
@@ -40,6 +48,8 @@ struct Invalidation {
   bool broadcast = false;
   Virt address{};
   Asid asid = 0;
+  // It leaves the walk cache alone.
+  bool last_level = false;
 
   static Invalidation of_page(Virt address, Asid asid) {
     return {.scope = Scope::Page, .address = address, .asid = asid};

@@ -16,7 +16,7 @@ constexpr Ticks in_ticks(Cycles cycles) { return cycles * kTicksPerCycle; }
 constexpr Cycles in_cycles(Ticks ticks) { return static_cast<Cycles>(ticks) / kTicksPerCycle; }
 // An ARM ASID, or an x86 PCID.
 using Asid = std::uint16_t;
-// An ARM domain, or an x86 protection key.
+// An ARM domain, or a protection key.
 using Tag = std::uint8_t;
 
 enum class Virt : std::uint64_t {};

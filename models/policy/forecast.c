@@ -85,10 +85,11 @@ static int choose_victim(const struct pf_request *request)
 	return victim;
 }
 
-/* With keys, going by page takes a shootdown for each pool, and never saves that much. */
+/* Where a flush interrupts, going by page does that for each pool, and never saves as much. */
 static enum pf_flush cheaper_flush(const struct pf_process *process, unsigned int pages)
 {
-	if (!process->keys && BY_PAGE + EACH_PAGE * pages < EACH_CORE * process->cores)
+	if (!process->flush_interrupts &&
+	    BY_PAGE + EACH_PAGE * pages < EACH_CORE * process->cores)
 		return PF_FLUSH_PAGE;
 	return PF_FLUSH_ASID;
 }

@@ -62,12 +62,14 @@ struct pf_history {
 
 struct pf_process {
 	unsigned int cores; /* of the machine */
-	int keys;	    /* x86: a retag writes each PTE, and a flush interrupts other cores */
+	int keys;	    /* each page has the tag, so a retag takes longer for a larger pool */
 	unsigned int random;
 	unsigned long long ticks;
 	unsigned int notes[PF_NOTES];
 	/* Domain d is in the address space d / this. To open it, a thread moves there. */
 	int domains_per_space;
+	/* A flush interrupts the other cores. Otherwise the hardware broadcasts it. */
+	int flush_interrupts;
 };
 
 /* A host with thousands of domains keeps their ranks in order, to spare a search. */
@@ -134,10 +136,10 @@ struct pf_policy {
 #endif
 extern const struct pf_policy PF_POLICY;
 
-/* PF_FLUSH_AUTO goes by page up to here. With keys, that is Linux's own ceiling on x86. */
-static inline unsigned int pf_auto_flush_pages(int keys)
+/* PF_FLUSH_AUTO goes by page up to here. The lower figure is Linux's own ceiling on x86. */
+static inline unsigned int pf_auto_flush_pages(int flush_interrupts)
 {
-	return keys ? 33 : 64;
+	return flush_interrupts ? 33 : 64;
 }
 
 static inline int pf_exists(const struct pf_request *request, int domain)

@@ -52,6 +52,7 @@ Options parse(std::span<char*> arguments) {
       {"address_spaces", [&] { o.machine.address_spaces = number(); }},
       {"cores", [&] { o.machine.cores = number(); }},
       {"keys", [&] { o.machine.keys = number(); }},
+      {"flush_interrupts", [&] { o.machine.flush_interrupts = number(); }},
       {"seed", [&] { o.machine.seed = number(); }},
       {"flush", [&] { o.machine.flush = pf_flush(number()); }},
       {"open", [&] { o.machine.open = pf_open(number()); }},

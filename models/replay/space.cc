@@ -33,6 +33,7 @@ Space::Space(const pf_policy& policy, const Machine& machine, int domains, Tally
   for (pf_domain& domain : padded_) domain.pool = PF_NO_POOL;
   process_.cores = machine.cores;
   process_.keys = machine.keys;
+  process_.flush_interrupts = machine.flush_interrupts;
   process_.random = machine.seed;
   process_.domains_per_space = domains;
   if (domains > kFewDomains) ranking_.emplace(std::span(shown_, domains_.size()));
@@ -240,7 +241,8 @@ void Space::retag(Pool& pool, int domain) {
 // Returns true if that flushed the whole process.
 bool Space::flush(const Pool& pool, pf_flush how) {
   if (how == PF_FLUSH_AUTO) {
-    how = pool.pages > pf_auto_flush_pages(machine_.keys) ? PF_FLUSH_ASID : PF_FLUSH_PAGE;
+    const bool is_large = pool.pages > pf_auto_flush_pages(machine_.flush_interrupts);
+    how = is_large ? PF_FLUSH_ASID : PF_FLUSH_PAGE;
   }
   if (how == PF_FLUSH_PAGE) {
     tally_.page_flushes += pool.pages > 0;

@@ -21,7 +21,8 @@ struct Machine {
   int address_spaces = 1;
   // At least. A trace may show more.
   unsigned cores = 1;
-  bool keys = false;
+  // As in pf_process.
+  bool keys = false, flush_interrupts = false;
   unsigned seed = 1;
   // In place of the policies' own.
   std::optional<pf_flush> flush = {};

@@ -11,8 +11,8 @@ namespace {
 constexpr const char* kKinds[] = {"access", "lost write", "free", "return"};
 constexpr const char* kAccesses[] = {"fetch", "read", "write"};
 constexpr const char* kScopes[] = {"everything", "every asid", "asid", "page", "page in any asid"};
-constexpr const char* kReasons[] = {"too early",  "other core",    "other asid",
-                                    "other page", "spares global", "not completed"};
+constexpr const char* kReasons[] = {"too early",     "other core",    "other asid", "other page",
+                                    "spares global", "not completed", "last level"};
 
 auto name(const auto& names, auto value) {
   return std::quoted(names[static_cast<unsigned>(value)]);

@@ -14,6 +14,11 @@ struct LinuxAbi {
   // The lowest address of the kernel or its modules.
   std::uint64_t kernel_base;
   const char* call_entry;
+  // If other exceptions come by that entry too, this register tells a system call from them.
+  struct Syndrome {
+    const char* name;
+    std::uint64_t mask, of_call;
+  } syndrome{};
   const char* call_number;
   std::array<const char*, 4> call_arguments;
   const char* call_result;
@@ -22,10 +27,12 @@ struct LinuxAbi {
   std::array<std::uint64_t, 7> other_mapping_calls;
   // Of a function.
   std::array<const char*, 2> arguments;
-  // At __switch_to(), these name the old thread and the new one.
+  // The function that returns in another thread, and what names the old one and the new one there.
+  const char* switch_function = "__switch_to";
   std::array<const char*, 2> switched_threads;
   // The hardware has no accessed bit, so Linux keeps its own table before the hardware's.
   bool keeps_own_tables;
+  bool flushes_at_exit = true;
 };
 
 inline constexpr LinuxAbi kArmLinux{
@@ -39,6 +46,23 @@ inline constexpr LinuxAbi kArmLinux{
     .arguments = {"r0", "r1"},
     .switched_threads = {"r1", "r2"},
     .keeps_own_tables = true,
+};
+
+inline constexpr LinuxAbi kArm64Linux{
+    .kernel_base = 0xffff'0000'0000'0000,
+    .call_entry = "el0t_64_sync",
+    .syndrome = {"ESR_EL1", 0xfc00'0000, 0x5400'0000},
+    .call_number = "x8",
+    .call_arguments = {"x0", "x1", "x2", "x3"},
+    .call_result = "x0",
+    .call_numbers = {222, 215, 226, 288, 216, 233},
+    // There is no fork.
+    .other_mapping_calls = {214, 197, 221, 281, 220, 220, 435},
+    .arguments = {"x0", "x1"},
+    .switch_function = "cpu_switch_to",
+    .switched_threads = {"x0", "x1"},
+    .keeps_own_tables = false,
+    .flushes_at_exit = false,
 };
 
 inline constexpr LinuxAbi kX86Linux{

@@ -9,7 +9,7 @@ namespace {
 using Event = LinuxSymbols::Event;
 using Role = LinuxSymbols::Role;
 
-// The guest's values, which are the same on both architectures.
+// The guest's values, which are the same on every architecture.
 constexpr std::uint64_t kProtWrite = 2, kMapFixed = 0x10, kRemapFixed = 2;
 // MADV_DONTNEED, MADV_REMOVE, MADV_DONTNEED_LOCKED and MADV_GUARD_INSTALL.
 constexpr std::uint64_t kDiscards[] = {4, 9, 24, 102};
@@ -51,6 +51,9 @@ void LinuxKernel::observe_system_call(Checker& checker, unsigned core) const {
       !std::ranges::count(abi_.other_mapping_calls, call.number)) {
     return;
   }
+  const auto [syndrome, mask, of_call] = abi_.syndrome;
+  if (syndrome && (read_register(syndrome) & mask) != of_call) return;
+
   std::ranges::transform(abi_.call_arguments, call.arguments.begin(), read_register);
   checker.note_mapping_call(core, call);
 }
@@ -114,7 +117,9 @@ void LinuxKernel::restore_aged(Walk& walk, Virt address, Asid asid) const {
 }
 
 std::vector<Revocation> LinuxKernel::promises_of(const MappingCall& call) const {
-  const auto [address, length, third, fourth] = call.arguments;
+  const auto [pointer, length, third, fourth] = call.arguments;
+  // Where a pointer may have a tag in its top byte, these calls ignore that.
+  const std::uint64_t address = pointer & low_bits(56);
   const std::uint64_t result = read_register(abi_.call_result);
   const auto revoked_if = [&](bool did, Rights left = 0, std::uint64_t kept = 0) {
     const Revocation revocation{Virt{address + kept}, whole_pages(length) - kept, left};

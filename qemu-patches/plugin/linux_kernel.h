@@ -23,6 +23,7 @@ class LinuxKernel final : public GuestKernel {
     return symbols_.role_at(code) == LinuxSymbols::Role::Frees;
   }
   void restore_aged(Walk& walk, Virt address, Asid asid) const override;
+  bool flushes_at_exit() const override { return abi_.flushes_at_exit; }
   std::vector<Revocation> promises_of(const MappingCall& call) const override;
 
  private:

@@ -51,7 +51,7 @@ std::optional<Role> role_of(std::string_view name) {
 
 LinuxSymbols::LinuxSymbols(const std::string& system_map, const LinuxAbi& abi) {
   std::vector<Entry> entries = {
-      {"__switch_to", Event::Switch},
+      {abi.switch_function, Event::Switch},
       {"do_exit", Event::Exit},
       {"do_task_dead", Event::Death},
       {abi.call_entry, Event::SystemCall},

@@ -10,22 +10,6 @@ namespace {
 
 using namespace encodings;
 
-std::optional<Instruction> match(std::span<const Row> table, std::uint32_t bits) {
-  for (const Row& row : table) {
-    if ((bits & row.mask) != row.value) continue;
-    Instruction found{.kind = row.kind,
-                      .branch = row.branch,
-                      .conditional = row.conditional,
-                      .reports = row.kind == Marker};
-    if (row.special) {
-      Register& role = row.kind == Multiply ? found.accumulator : found.shifted;
-      role = (bits & row.special) >> std::countr_zero(row.special);
-    }
-    return found;
-  }
-  return std::nullopt;
-}
-
 // Bit 6 chooses a Q register in nearly all of these.
 Instruction decode_simd(std::uint32_t bits) {
   Instruction instruction = *match(kSimd, bits);

@@ -3,7 +3,7 @@
 // chapters A5 to A7. In each table the first row that matches wins.
 #pragma once
 
-#include "hw/instruction.h"
+#include "hw/encoding.h"
 
 namespace pinfold::arm::encodings {
 
@@ -13,17 +13,8 @@ using enum Branch;
 // Where an encoding names a register, as a mask.
 constexpr std::uint32_t kRm = 0xf, kLowRm = 0x38, kRa = 0xf000, kRn = 0xf0000;
 
-struct Row {
-  std::uint32_t mask, value;
-  Instruction::Kind kind;
-  Branch branch = None;
-  // The accumulator of a multiplication, or else the register that passes through the shifter.
-  std::uint32_t special = 0;
-  bool conditional = false;
-};
-
 // clang-format off
-constexpr Row kA32[] = {
+constexpr Encoding kA32[] = {
     {0xffffffff, 0xe18cc00c, Marker},                   // orr r12, r12, r12
     {0xfffffff0, 0xf57ff040, CompletionBarrier},        // dsb
     {0xfffffff0, 0xf57ff050, MemoryBarrier},            // dmb
@@ -63,7 +54,7 @@ constexpr Row kA32[] = {
 };
 
 // These have one encoding in A32 and T32.
-constexpr Row kCoprocessor[] = {
+constexpr Encoding kCoprocessor[] = {
     {0x0fb00e50, 0x0e800a00, FloatingDivide},           // vdiv
     {0x0fbf0ed0, 0x0eb10ac0, FloatingDivide},           // vsqrt
     {0x0fa00e10, 0x0e000a00, MultiplyThenAdd},          // vmla, vnmla
@@ -79,7 +70,7 @@ constexpr Row kCoprocessor[] = {
 };
 
 // The low 24 bits of Advanced SIMD arithmetic, which A32 and T32 share.
-constexpr Row kSimd[] = {
+constexpr Encoding kSimd[] = {
     {0x800f10, 0x000d10, FloatingMultiply},             // vmul, vmla of floats
     {0x800c00, 0x000c00, Floating},
     {0x800f00, 0x000900, FloatingMultiply},             // vmul, vmla of integers
@@ -89,7 +80,7 @@ constexpr Row kSimd[] = {
     {0x000000, 0x000000, Vector},
 };
 
-constexpr Row kT16[] = {
+constexpr Encoding kT16[] = {
     {0xfe00, 0xde00, Plain},                            // udf, svc
     {0xf000, 0xd000, Plain, Jump, 0, true},             // b<cond>
     {0xf500, 0xb100, Plain, Jump, 0, true},             // cbz, cbnz
@@ -106,7 +97,7 @@ constexpr Row kT16[] = {
     {0xe000, 0x0000, Plain, None, kLowRm},              // lsls, lsrs, asrs
 };
 
-constexpr Row kT32[] = {
+constexpr Encoding kT32[] = {
     {0xffffffff, 0xea4c0c0c, Marker},                   // orr r12, r12, r12
     {0xfffffff0, 0xf3bf8f40, CompletionBarrier},        // dsb
     {0xfffffff0, 0xf3bf8f50, MemoryBarrier},            // dmb

@@ -30,7 +30,7 @@ enum Register : std::uint32_t {
 // VMSAv7 with short descriptors, at PL0 and PL1.
 class Mmu final : public pinfold::Mmu {
  public:
-  Mmu() : pinfold::Mmu({.descriptor_bytes = 4, .level_shifts = {20, 12}}) {}
+  Mmu() : pinfold::Mmu({.descriptor_bytes = 4, .level_shifts = {20, 12}, .asid_bits = 8}) {}
 
   Effect write(std::uint32_t reg, std::uint64_t value) override;
   Walk walk_from(Phys ttbr0, Virt address, const Ram& ram, const Path& given) const override;

@@ -42,16 +42,24 @@ void Checker::note_thread_switch(unsigned core, std::uint64_t from, std::uint64_
   run_thread(core, next ? std::move(next.mapped()) : nullptr);
 }
 
+bool Checker::is_in_use(Phys root) const {
+  const auto uses = [&](const auto& thread) {
+    return thread->root == root && !thread->leaves_program;
+  };
+  return std::ranges::any_of(cores_, uses, &CoreState::thread) ||
+         std::ranges::any_of(threads_ | std::views::values, uses);
+}
+
 void Checker::note_exit(unsigned core) {
   cores_[core].thread->exiting = true;
   const auto root = std::exchange(cores_[core].thread->root, std::nullopt);
-  if (!root || suspects_.empty()) return;
+  if (!root || suspects_.empty() || is_in_use(*root)) return;
+  for (const Leak& leak : suspects_.convict(root)) host_.report(leak);
+}
 
-  const auto shares = [&](const auto& thread) { return thread->root == root; };
-  if (std::ranges::none_of(cores_, shares, &CoreState::thread) &&
-      std::ranges::none_of(threads_ | std::views::values, shares)) {
-    for (const Leak& leak : suspects_.convict(root)) host_.report(leak);
-  }
+void Checker::note_new_program(unsigned core) {
+  cores_[core].thread->calls.clear();
+  cores_[core].thread->leaves_program = true;
 }
 
 void Checker::note_mapping_call(unsigned core, const MappingCall& call) {
@@ -74,7 +82,7 @@ void Checker::note_user_return(unsigned core) {
   booted_ = cores_[core].in_user_mode = true;
   Thread& thread = *cores_[core].thread;
   ++thread.returns;
-  thread.faulted = false;
+  thread.faulted = thread.leaves_program = false;
   thread.root = mmu(core).root();
   thread.calls.drop_while([&](Virt frame) { return kernel_.owns(frame); });
 
@@ -136,7 +144,8 @@ void Checker::clear_suspects(unsigned core, const Invalidation& what, bool incid
 bool Checker::awaits_completion(const Entry& entry) const {
   return std::ranges::any_of(cores_, [&](const CoreState& state) {
     return std::ranges::any_of(state.broadcasts, [&](const Broadcast& each) {
-      return entry.born <= each.shadow_time && each.what.removes(entry.cached);
+      return entry.born <= each.shadow_time && !each.what.last_level &&
+             each.what.removes(entry.cached);
     });
   });
 }

@@ -57,7 +57,7 @@ class Checker {
   // A signal's handler comes first, and hides how the call has ended.
   void note_signal(unsigned core) { cores_[core].thread->call.reset(); }
   // The thread is about to run another program.
-  void note_new_program(unsigned core) { cores_[core].thread->calls.clear(); }
+  void note_new_program(unsigned core);
   // The kernel has asked for an invalidation, which it may put off for cores that do not need it.
   void note_flush_request(unsigned core);
   // The core has waited for its broadcasts to take effect.
@@ -104,6 +104,8 @@ class Checker {
 
   // In checker.cc: threads and invalidations.
   void run_thread(unsigned core, std::shared_ptr<Thread> thread);
+  // Does any thread still run a program under these page tables?
+  bool is_in_use(Phys root) const;
   void clear_suspects(unsigned core, const Invalidation& what, bool incidental);
   bool awaits_completion(const Entry& entry) const;
   void offer_slow_motion(unsigned core, SlowMotion::Cue cue);

@@ -51,6 +51,9 @@ class GuestKernel {
   // invalidation. If the walk ended at such a one, this gives it the page that it stands for.
   virtual void restore_aged(Walk& walk, Virt address, Asid asid) const = 0;
 
+  // Otherwise an ended process's entries stay until its ASID is used again.
+  virtual bool flushes_at_exit() const { return true; }
+
   // Is asked as the running thread returns from the call.
   virtual std::vector<Revocation> promises_of(const MappingCall& call) const = 0;
 };

@@ -19,7 +19,15 @@ class History {
   };
 
   struct Miss {
-    enum class Reason { TooEarly, OtherCore, OtherAsid, OtherPage, SparesGlobal, NotCompleted };
+    enum class Reason {
+      TooEarly,
+      OtherCore,
+      OtherAsid,
+      OtherPage,
+      SparesGlobal,
+      NotCompleted,
+      LastLevel
+    };
     Issued issued;
     Reason reason;
   };
@@ -34,7 +42,8 @@ class History {
 
   // For an entry that the core still has: the first few invalidations since the change. Before them
   // comes the last one of the same thread's that would have served if it had come later.
-  std::vector<Miss> explain(const Change& change, unsigned core, const Translation& entry) const;
+  std::vector<Miss> explain(const Change& change, unsigned core, const Translation& entry,
+                            bool in_walk_cache) const;
 
  private:
   std::uint64_t now_ = 0, count_ = 0;

@@ -10,9 +10,9 @@ using Kind = Leak::Kind;
 
 // Where the access goes, if it is allowed.
 std::optional<Phys> outcome(const Translation* entry, const Mmu& mmu, Virt address, Access access) {
-  if (!entry || !(entry->user_rights & right_to(access)) || !mmu.opens(entry->tag, access)) {
-    return std::nullopt;
-  }
+  if (!entry || !(entry->user_rights & right_to(access))) return std::nullopt;
+  // Keys do not govern the kernel's half of a 64-bit address space.
+  if (!(raw(address) >> 63) && !mmu.opens(entry->tag, access)) return std::nullopt;
   return (*entry)(address);
 }
 
@@ -83,7 +83,8 @@ void Checker::judge_free(unsigned core, FrameWatch::Frame& frame) {
     Entry& entry = each.lock()->entry;
     Leak::Event event{Kind::Free, core, trace(core)};
 
-    const bool none_asked_for = entry.stale->since == history_.now();
+    const bool is_owed = kernel_.flushes_at_exit() || is_in_use(entry.root);
+    const bool none_asked_for = entry.stale->since == history_.now() && is_owed;
     const Mmu& holder = mmu(entry.core);
     const bool loaded = holder.root() == entry.root && holder.asid() == entry.cached.asid;
     // A core may walk the tables that it has loaded at any time, even while it is idle.
@@ -143,7 +144,7 @@ Leak Checker::describe(const Entry& entry, Leak::Event event) const {
           .cached = entry.cached,
           .current = entry.stale->current,
           .change = change,
-          .missed = history_.explain(*change, entry.core, entry.cached)};
+          .missed = history_.explain(*change, entry.core, entry.cached, entry.in_walk_cache)};
 }
 
 }  // namespace pinfold

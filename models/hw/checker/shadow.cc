@@ -30,8 +30,8 @@ Entry& Shadow::insert(Entry entry) {
 }
 
 bool Shadow::change_root(unsigned core, Asid asid, Phys root) {
-  Use& use = uses_[core][asid];
-  return std::exchange(use.root, root) != root && !flushes_[core].since(use.last_birth, asid);
+  Use& use = use_of(core, asid);
+  return std::exchange(use.root, root) != root && !flushed_since(use.last_birth, core, asid);
 }
 
 void Shadow::forget_page(unsigned core, const Invalidation& page) {
@@ -50,14 +50,17 @@ void Shadow::invalidate(std::uint32_t cores, const Invalidation& what, std::uint
 
   Invalidation of_walks = what;
   if (what.scope == Page && pages_clear_walk_cache_) of_walks.scope = Asid;
-  walk_caches_.remove_if([&](const Entry& entry) { return removes(entry, of_walks); });
+  if (!what.last_level) {
+    walk_caches_.remove_if([&](const Entry& entry) { return removes(entry, of_walks); });
+  }
 
   if (what.by_page()) {
     return sweep_pages_at(what.address, [&](const Entry& entry) { return removes(entry, what); });
   }
   for (auto rest = cores; rest; rest &= rest - 1) {
-    Flushes& last = flushes_[std::countr_zero(rest)];
-    std::uint64_t& stamp = what.scope == Asid ? last.of_asid[what.asid] : last.of_all_asids;
+    const unsigned core = std::countr_zero(rest);
+    Flushes& last = flushes_[core];
+    auto& stamp = what.scope == Asid ? use_of(core, what.asid).last_flush : last.of_all_asids;
     stamp = std::max(stamp, time);
     if (what.scope == Everything) last.of_global = std::max(last.of_global, time);
   }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "hw/checker/entry.h"
+#include "hw/zeroed_array.h"
 
 namespace pinfold {
 
@@ -14,7 +15,9 @@ namespace pinfold {
 class Shadow {
  public:
   Shadow(unsigned cores, const TableFormat& format)
-      : pages_clear_walk_cache_(format.pages_clear_walk_cache), flushes_(cores), uses_(cores) {}
+      : pages_clear_walk_cache_(format.pages_clear_walk_cache),
+        flushes_(cores),
+        uses_(std::size_t{cores} << format.asid_bits) {}
 
   // In the TLB. Null for a miss.
   Entry* find(unsigned core, Virt address, Asid asid);
@@ -29,12 +32,11 @@ class Shadow {
   std::uint64_t now() const { return births_; }
   // The core has loaded the entry anew.
   void renew(Entry& entry) {
-    entry.born = uses_[entry.core][entry.cached.asid].last_birth = ++births_;
+    entry.born = use_of(entry.core, entry.cached.asid).last_birth = ++births_;
   }
   bool flushed(const Entry& entry) const {
-    const Flushes& last = flushes_[entry.core];
-    return entry.cached.global ? entry.born <= last.of_global
-                               : last.since(entry.born, entry.cached.asid);
+    return entry.cached.global ? entry.born <= flushes_[entry.core].of_global
+                               : flushed_since(entry.born, entry.core, entry.cached.asid);
   }
 
   // Notes that the core now uses `root` under `asid`. True if it may have entries from another.
@@ -49,23 +51,22 @@ class Shadow {
   std::size_t size() const { return entries_.size() + walk_caches_.size(); }
 
  private:
-  static constexpr unsigned kAsids = 4096;
-
   // Flushing an ASID only notes the time. Its entries are erased when they are next met, or when
   // their number has doubled.
   struct Flushes {
     std::uint64_t of_global = 0, of_all_asids = 0;
-    std::array<std::uint64_t, kAsids> of_asid{};
-
-    bool since(std::uint64_t birth, Asid asid) const {
-      return birth <= of_all_asids || birth <= of_asid[asid];
-    }
   };
 
+  // Of one ASID on one core.
   struct Use {
     Phys root;
-    std::uint64_t last_birth;
+    std::uint64_t last_birth, last_flush;
   };
+
+  Use& use_of(unsigned core, Asid asid) const { return uses_[asid * flushes_.size() + core]; }
+  bool flushed_since(std::uint64_t birth, unsigned core, Asid asid) const {
+    return birth <= flushes_[core].of_all_asids || birth <= use_of(core, asid).last_flush;
+  }
 
   // Erases what was flushed, and the entries for which `erases` is true.
   template <typename Test>
@@ -89,7 +90,7 @@ class Shadow {
   std::uint64_t size_shifts_ = 0;  // a bit for each page size that was ever seen
   std::size_t next_sweep_ = 0;
   std::vector<Flushes> flushes_;
-  std::vector<std::array<Use, kAsids>> uses_;
+  ZeroedArray<Use> uses_;
   std::uint64_t births_ = 0;
 };
 

@@ -19,6 +19,7 @@ void Suspects::note_request(const Thread* changer) {
 
 void Suspects::note_invalidation(const Invalidation& what, const Issuer& issuer) {
   std::erase_if(all_, [&](const Suspect& each) {
+    if (what.last_level && each.leak.source == Leak::Source::WalkCache) return false;
     const Translation& cached = each.leak.cached;
     if (each.requested && issuer.core == each.leak.core && what.removes(cached)) return true;
     if (each.process_ended && !what.broadcast) return false;

@@ -12,6 +12,8 @@ struct Thread {
   CallStack calls;
   bool running = false;
   bool exiting = false;
+  // It is in execve(), and will not go back to its old program.
+  bool leaves_program = false;
   // How often it has gone back to user mode.
   std::uint64_t returns = 0;
   // The page tables under which it last did. None for a kernel thread, or once it is exiting.

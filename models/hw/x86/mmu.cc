@@ -33,6 +33,7 @@ Rights rights(std::uint64_t all_levels, std::uint64_t any_level) {
 Mmu::Mmu()
     : pinfold::Mmu({.descriptor_bytes = 8,
                     .level_shifts = {39, 30, 21, 12},
+                    .asid_bits = 12,
                     .walkers_bits = kAccessed | kDirty,
                     .pages_clear_walk_cache = true}) {}
 

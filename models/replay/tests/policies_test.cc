@@ -129,9 +129,9 @@ TEST(Forecast, KeepsPopularPoolsThroughScansAndPartOfACycle) {
 }
 
 TEST(Forecast, FlushesByPageOnlyForSmallPoolsOnManyArmCores) {
-  const auto by_page = [](unsigned cores, bool keys, const std::string& pages) {
-    return outcome_of("0,0," + pages, {"p", &pf_policy_forecast}, {.cores = cores, .keys = keys},
-                      {{kCore, kPool, kPages}})
+  const auto by_page = [](unsigned cores, bool interrupts, const std::string& pages) {
+    return outcome_of("0,0," + pages, {"p", &pf_policy_forecast},
+                      {.cores = cores, .flush_interrupts = interrupts}, {{kCore, kPool, kPages}})
         .tally.page_flushes;
   };
   EXPECT_EQ(by_page(16, false, "2"), 1u);

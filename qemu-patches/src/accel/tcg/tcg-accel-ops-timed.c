@@ -21,6 +21,7 @@
 #include "exec/cpu-common.h"
 #include "exec/cputlb.h"
 #include "exec/memory.h"
+#include "exec/timing-gen.h"
 #include "exec/translation-block.h"
 #include "hw/boards.h"
 #include "hw/core/cpu.h"
@@ -387,7 +388,9 @@ static uint64_t instructions(void)
 
 static void forget_page(unsigned core, uint64_t addr)
 {
-    tlb_flush_page(sched.cpus[core], addr);
+    tlb_flush_page_bits_by_mmuidx(sched.cpus[core], addr,
+                                  MAKE_64BIT_MASK(0, NB_MMU_MODES),
+                                  timing_address_bits);
 }
 
 static int let_copies_have(RAMBlock *block, void *unused)

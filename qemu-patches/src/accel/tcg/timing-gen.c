@@ -67,7 +67,7 @@ TCGv_i64 timing_gen_access_start(TCGTemp *addr)
     if (tcg_ctx->addr_type == TCG_TYPE_I32) {
         tcg_gen_extu_i32_i64(copy, temp_tcgv_i32(addr));
     } else {
-        tcg_gen_mov_i64(copy, temp_tcgv_i64(addr));
+        tcg_gen_sextract_i64(copy, temp_tcgv_i64(addr), 0, timing_address_bits);
     }
     return copy;
 }
@@ -97,6 +97,18 @@ void timing_gen_access_end(TCGv_i64 addr, MemOpIdx oi, bool store)
     tcg_gen_st_i64(addr, tcg_constant_ptr(timing_addresses),
                    (tb.n_accesses - 1) * sizeof(uint64_t));
     tcg_temp_free_i64(addr);
+}
+
+void timing_gen_line_store(TCGv_i64 addr)
+{
+    TCGv_i64 line;
+
+    if (!timing_model) {
+        return;
+    }
+    line = timing_gen_access_start(tcgv_i64_temp(addr));
+    tcg_gen_andi_i64(line, line, -memop_size(MO_512));
+    timing_gen_access_end(line, make_memop_idx(MO_512, 0), true);
 }
 
 static void plant_call(TCGOp *before, void (*func)(void *), TCGHelperInfo *info,

@@ -22,6 +22,10 @@
 #define QEMU_TIMING_CP15(opc1, crn, crm, opc2) \
     ((opc1) << 12 | (crn) << 8 | (crm) << 4 | (opc2))
 
+/* The same for an AArch64 system register or instruction. */
+#define QEMU_TIMING_SYSREG(op0, op1, crn, crm, op2) \
+    ((op0) << 16 | QEMU_TIMING_CP15(op1, crn, crm, op2))
+
 /* Names an x86 register or operation for control_write(). */
 enum {
     QEMU_TIMING_X86_CR0 = 0,

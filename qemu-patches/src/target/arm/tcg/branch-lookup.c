@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * An A-profile AArch32 branch changes only the PC, the instruction set and the
- * IT state, so the rest can be taken from the block that branched.
+ * IT state, so the rest can be taken from the block that branched. Without
+ * FEAT_BTI, an AArch64 branch changes only the PC.
  */
 
 #include "qemu/osdep.h"
@@ -27,3 +28,24 @@ void gen_goto_branch_target(DisasContext *s)
         branch_lookup_gen(&s->base, lookup_after_branch);
     }
 }
+
+#ifdef TARGET_AARCH64
+#include "translate-a64.h"
+
+static const void *lookup_after_a64_branch(CPUARMState *env,
+                                           const TranslationBlock *from)
+{
+    return branch_lookup(env, env->pc, from->cs_base, from->flags);
+}
+
+void gen_a64_goto_branch_target(DisasContext *s)
+{
+    /* A write of PAN or UAO can come this way too, and changes the flags. */
+    if (dc_isar_feature(aa64_bti, s) || dc_isar_feature(aa64_pan, s) ||
+        dc_isar_feature(aa64_uao, s)) {
+        tcg_gen_lookup_and_goto_ptr();
+    } else {
+        branch_lookup_gen(&s->base, lookup_after_a64_branch);
+    }
+}
+#endif

@@ -4,6 +4,8 @@
 #include "cpu.h"
 #include "exec/timing-gen.h"
 
+const unsigned timing_address_bits = 64;
+
 unsigned timing_register_at(size_t offset)
 {
     size_t integer = (offset - offsetof(CPUX86State, regs)) /

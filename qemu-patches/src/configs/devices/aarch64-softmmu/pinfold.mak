@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+CONFIG_ARM_VIRT=y

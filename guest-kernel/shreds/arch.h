@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * All that the driver asks of the hardware. A domain is an ARM domain or an x86
+ * All that the driver asks of the hardware. A domain is an ARM domain or a
  * protection key, numbered from 0 whatever the hardware calls it.
  */
 #ifndef SHREDS_ARCH_H
@@ -11,81 +11,21 @@
 
 #include "policy.h"
 
-#ifdef CONFIG_ARM
-#include <asm/barrier.h>
-#include <asm/domain.h>
-#include <asm/ptrace.h>
-
-/* Of 16 domains, Linux holds four and one is the lock domain. */
-#define SHREDS_MAX_DOMAINS	11
-#define SHREDS_ORDINARY_TAG	DOMAIN_USER
-#define SHREDS_PRIVATE_CODE	true
-#define SHREDS_FLUSH_SENDS_IPI	false
-/* A system call's arguments and its result. */
-#define SHREDS_FIRST_ARGUMENT(regs)	((regs)->ARM_r0)
-#define SHREDS_SECOND_ARGUMENT(regs)	((regs)->ARM_r1)
-#define SHREDS_THIRD_ARGUMENT(regs)	((regs)->ARM_r2)
-#define SHREDS_FOURTH_ARGUMENT(regs)	((regs)->ARM_r3)
-#define SHREDS_RESULT(regs)		((regs)->ARM_r0)
-
-static inline void shred_write_dacr(unsigned int value)
-{
-	asm volatile("mcr p15, 0, %0, c3, c0" : : "r" (value) : "memory");
-}
-
 /*
- * Let this core use @tag and no other of the process's; or none. Interrupts are off. It
- * takes effect with the return to user mode, or with shred_arch_sync_rights().
+ * The architecture's own header defines these:
+ *
+ * SHREDS_MAX_DOMAINS: how many pools can have a domain at once.
+ * SHREDS_ORDINARY_TAG: that of all other memory.
+ * SHREDS_TAGS_PAGES: each PTE has the tag, and not each page table.
+ * SHREDS_PRIVATE_CODE: a closed domain stops instruction fetches too.
+ * SHREDS_FLUSH_SENDS_IPI: otherwise the hardware broadcasts a flush.
+ * SHREDS_FIRST_ARGUMENT(regs) and so on, and SHREDS_RESULT(regs): those of a system call.
+ *
+ * shred_arch_open(mm, tag) lets this core use that tag and no other of the process's, and
+ * shred_arch_close(mm) none. Interrupts are off. Each takes effect with the return to user
+ * mode, or with shred_arch_sync_rights().
  */
-static inline void shred_arch_open(struct mm_struct *mm, int tag)
-{
-	shred_write_dacr(DACR_INIT | domain_val(tag, DOMAIN_CLIENT));
-}
-
-static inline void shred_arch_close(struct mm_struct *mm)
-{
-	shred_write_dacr(DACR_INIT);
-}
-
-static inline void shred_arch_sync_rights(void)
-{
-	isb();
-}
-#else
-#include <asm/pkru.h>
-
-/* Of 16 keys, key 0 is everyone's and one is the lock domain. */
-#define SHREDS_MAX_DOMAINS	14
-#define SHREDS_ORDINARY_TAG	0
-/* Keys do not govern instruction fetches. */
-#define SHREDS_PRIVATE_CODE	false
-#define SHREDS_FLUSH_SENDS_IPI	true
-#define SHREDS_FIRST_ARGUMENT(regs)	((regs)->di)
-#define SHREDS_SECOND_ARGUMENT(regs)	((regs)->si)
-#define SHREDS_THIRD_ARGUMENT(regs)	((regs)->dx)
-#define SHREDS_FOURTH_ARGUMENT(regs)	((regs)->r10)
-#define SHREDS_RESULT(regs)		((regs)->ax)
-
-static inline u32 shred_pkru_bits(int key)
-{
-	return (PKRU_AD_BIT | PKRU_WD_BIT) << key * PKRU_BITS_PER_PKEY;
-}
-
-/* The program's own keys keep their bits. */
-static inline void shred_arch_open(struct mm_struct *mm, int tag)
-{
-	wrpkru((rdpkru() | mm->context.reserved_pkru) & ~shred_pkru_bits(tag));
-}
-
-static inline void shred_arch_close(struct mm_struct *mm)
-{
-	wrpkru(rdpkru() | mm->context.reserved_pkru);
-}
-
-static inline void shred_arch_sync_rights(void)
-{
-}
-#endif
+#include SHREDS_ARCH_HEADER
 
 /* Never open on any core, unless the policy is "none". */
 #define SHREDS_LOCK_DOMAIN	PF_NO_DOMAIN

@@ -77,7 +77,8 @@ void shred_policy_prepare(struct shred_space *space)
 	for (int domain = 0; domain <= space->domain_count; domain++)
 		space->shown[domain].pool = PF_NO_POOL;
 	space->process.cores = num_online_cpus();
-	space->process.keys = IS_ENABLED(CONFIG_X86);
+	space->process.keys = SHREDS_TAGS_PAGES;
+	space->process.flush_interrupts = SHREDS_FLUSH_SENDS_IPI;
 	space->process.random = seed;
 	space->process.domains_per_space = space->tag_count;
 }

@@ -34,7 +34,7 @@ int shred_domain_try_open(struct shred_thread *thread)
 
 	scoped_guard(irqsave) {
 		if (thread->open) {
-			/* On x86, the program may have written the register since. */
+			/* With keys, the program may have written the register since. */
 			shred_domain_grant(thread, thread->open);
 			shred_arch_sync_rights();
 			return 0;

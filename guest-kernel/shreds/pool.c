@@ -220,7 +220,7 @@ static bool extent_admit(struct vm_area_struct *vma, unsigned long addr, enum fa
 	    shred_domain_open(thread))
 		return false;
 
-	/* A page becomes executable when it is first executed, since that syncs the caches. */
+	/* A page becomes executable when it is first executed. On ARM that syncs the caches. */
 	if (flags & FAULT_FLAG_INSTRUCTION) {
 		/* READ_IMPLIES_EXEC may have overruled map_extent(). */
 		if (!SHREDS_PRIVATE_CODE || extent->pool->bound)

@@ -16,7 +16,7 @@
  * @pool: Its owner.
  * @vma: Stays as it is until the process ends.
  * @page_count: Its length, which is still needed once @vma is gone.
- * @tag: On x86, the key in its PTEs. Under pool->lock.
+ * @tag: With keys, the one in its PTEs. Under pool->lock.
  * @pages: NULL where nothing was touched. Under pool->heap_lock.
  * @mapped: Set before a page's PTE exists, and cleared after it is gone, so a
  *	retag misses no page. Written under both of the pool's locks.
@@ -88,7 +88,7 @@ void shred_pool_destroy(struct shred_pool *pool);
 /* NULL if @addr is not the pool's. */
 struct shred_extent *shred_pool_extent(struct shred_pool *pool, unsigned long addr);
 
-/* Give a page the pool's tag, which on x86 it lacks for a moment after it is mapped. */
+/* Give a page the pool's tag, which with keys it lacks for a moment after it is mapped. */
 void shred_pool_tag_new_page(struct shred_extent *extent, unsigned long addr);
 
 /*

@@ -76,7 +76,7 @@ static bool reaches(struct isolation_task *hook, unsigned long addr)
 {
 	struct shred_pool *pool = container_of(hook, struct shred_thread, hook)->pool;
 
-	return pool && shred_pool_extent(pool, addr);
+	return pool && shred_pool_extent(pool, untagged_addr(addr));
 }
 
 static bool rights_fault(struct isolation_task *hook, unsigned long addr, struct pt_regs *regs)

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* x86-64 protection keys. A pool's VMA keeps key 0, and its PTEs carry the tag. */
+/* x86-64 protection keys. keys.c has what is the same for all keys. */
 
 #include <linux/mm.h>
-#include <linux/pkeys.h>
 #include <linux/ptrace.h>
 #include <linux/smv_twins.h>
 #include <asm/inspection.h>
@@ -10,6 +9,7 @@
 #include <asm/tlbflush.h>
 
 #include "arch.h"
+#include "keys.h"
 #include "pool.h"
 #include "space.h"
 
@@ -25,49 +25,14 @@ static pteval_t pte_bits(int key)
 	return (pteval_t)key << _PAGE_BIT_PKEY_BIT0;
 }
 
-/* A key that the program has freed may still be on its memory. */
-static unsigned long unused_keys(struct mm_struct *mm)
+u32 shred_arch_key_bits(int key)
 {
-	unsigned long keys = GENMASK(arch_max_pkey() - 1, 0) & ~mm_pkey_allocation_map(mm);
-	struct vm_area_struct *vma;
-
-	VMA_ITERATOR(vmi, mm, 0);
-
-	for_each_vma(vmi, vma)
-		keys &= ~BIT(vma_pkey(vma));
-	return keys;
+	return shred_pkru_bits(key);
 }
 
-static void close_if_running(void *mm)
+void shred_arch_keep_closed(struct mm_struct *mm, u32 bits)
 {
-	if (current->mm == mm)
-		shred_arch_close(mm);
-}
-
-int shred_arch_reserve(struct shred_space *space, int wanted)
-{
-	struct mm_struct *mm = space->mm;
-	unsigned long keys = unused_keys(mm);
-	int count = min_t(int, hweight_long(keys) - 1, wanted);
-	u32 closed = 0;
-
-	if (count < 1)
-		return -ENOSPC;
-
-	for (int i = 0; i <= count; i++) {
-		int key = __fls(keys);
-
-		keys &= ~BIT(key);
-		space->tags[i] = key;
-		closed |= shred_pkru_bits(key);
-		mm_set_pkey_allocated(mm, key);
-		mm->context.reserved_pkeys |= BIT(key);
-	}
-
-	/* Any thread may have these open. One that is off its core loses them at the switch. */
-	WRITE_ONCE(mm->context.reserved_pkru, closed);
-	on_each_cpu(close_if_running, mm, true);
-	return count;
+	WRITE_ONCE(mm->context.reserved_pkru, bits);
 }
 
 int shred_arch_guard_rights(struct mm_struct *mm)
@@ -80,7 +45,7 @@ int shred_arch_guard_rights(struct mm_struct *mm)
  * the table lives as long as the sealed VMA, a racing zap fails the exchange, and
  * ptep_set_access_flags() writes no such entry back.
  */
-static void tag_page(struct mm_struct *mm, unsigned long addr, int key)
+void shred_arch_tag_page(struct mm_struct *mm, unsigned long addr, int key)
 {
 	pte_t *pte = pte_offset_kernel(pmd_off(mm, addr), addr);
 	pteval_t old = READ_ONCE(pte->pte);
@@ -88,16 +53,6 @@ static void tag_page(struct mm_struct *mm, unsigned long addr, int key)
 	while ((old & _PAGE_PRESENT) &&
 	       !try_cmpxchg(&pte->pte, &old, (old & ~_PAGE_PKEY_MASK) | pte_bits(key)))
 		;
-}
-
-void shred_arch_tag_extent(struct shred_extent *extent, int tag)
-{
-	struct vm_area_struct *vma = extent->vma;
-	unsigned long index;
-
-	extent->tag = tag;
-	for_each_set_bit(index, extent->mapped, extent->page_count)
-		tag_page(vma->vm_mm, vma->vm_start + index * PAGE_SIZE, tag);
 }
 
 /* The twins share the PTEs, which keep their key while the pool is in none of them. */
@@ -112,7 +67,7 @@ void shred_arch_link_extent(struct shred_extent *extent, struct smv_root *twin, 
 /* No flush is needed: a TLB that caught the lock key loses it at the fault that it causes. */
 void shred_arch_tag_new_page(struct shred_extent *extent, unsigned long addr)
 {
-	tag_page(extent->vma->vm_mm, addr, extent->tag);
+	shred_arch_tag_page(extent->vma->vm_mm, addr, extent->tag);
 }
 
 /* From the first mapped page to the last. Each call of Linux's is one shootdown. */
@@ -152,6 +107,11 @@ bool shred_arch_flush_pages(struct shred_pool *pool, bool unless_large)
 	return true;
 }
 
+/* Only PTEs have keys, and a new extent has none. */
+void shred_arch_flush_extent(struct shred_extent *extent)
+{
+}
+
 void shred_arch_flush_asid(struct shred_space *space)
 {
 	flush_tlb_mm_range(space->mm, 0, TLB_FLUSH_ALL, 0, false);
@@ -165,11 +125,6 @@ static void flush_this_core(void *unused)
 void shred_arch_flush_all(void)
 {
 	on_each_cpu(flush_this_core, NULL, true);
-}
-
-/* Only PTEs have keys, and a new extent has none. */
-void shred_arch_flush_extent(struct shred_extent *extent)
-{
 }
 
 /* Locked, since the pool may move before the PTE exists. Dirty, so that hardware leaves it be. */

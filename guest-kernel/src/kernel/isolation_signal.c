@@ -4,10 +4,7 @@
 #include <linux/isolation_signal.h>
 #include <linux/ptrace.h>
 #include <linux/sched/signal.h>
-
-#ifdef CONFIG_X86
-#include <asm/fpu/signal.h>
-#endif
+#include <asm/isolation_scrub.h>
 
 /* Raised by an instruction, which cannot be run again later. */
 #define SYNCHRONOUS_SIGNALS	(sigmask(SIGSEGV) | sigmask(SIGBUS) | sigmask(SIGILL) | \
@@ -52,28 +49,6 @@ EXPORT_SYMBOL_GPL(__isolation_resume_signals);
 
 void isolation_scrub(struct pt_regs *regs, unsigned long sp)
 {
-#ifdef CONFIG_ARM
-	struct thread_info *info = current_thread_info();
-	struct vfp_hard_struct *vfp = &info->vfpstate.hard;
-
-	memset(regs->uregs, 0, offsetof(struct pt_regs, ARM_cpsr));
-	regs->ARM_ORIG_r0 = -1;
-	regs->ARM_sp = sp;
-	regs->ARM_cpsr &= ~(APSR_MASK | PSR_IT_MASK);
-
-	vfp_sync_hwstate(info);
-	vfp_flush_hwstate(info);
-	memset(vfp->fpregs, 0, sizeof(vfp->fpregs));
-	vfp->fpscr = 0;
-#else
-	*regs = (struct pt_regs){
-		.orig_ax = -1,
-		.cs = regs->cs,
-		.flags = X86_EFLAGS_FIXED | X86_EFLAGS_IF,
-		.sp = sp,
-		.ss = regs->ss,
-	};
-	fpu__clear_user_states(&current->thread.fpu);
-#endif
+	arch_isolation_scrub(regs, sp);
 }
 EXPORT_SYMBOL_GPL(isolation_scrub);

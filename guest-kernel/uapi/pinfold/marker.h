@@ -2,9 +2,10 @@
 /*
  * A marker is an instruction that does nothing, and that a simulator can see.
  * On ARM it is "orr r12, r12, r12" with the operation in r0, and a name's address
- * and length in r1 and r2. On x86 it is a long NOP with a magic displacement, and
- * the registers are rdi, rsi and rdx. The branch behind it ends a translator's
- * block, so that nothing after the marker is counted before it.
+ * and length in r1 and r2. AArch64 has the same with x12, and x0 to x2. On x86 it is
+ * a long NOP with a magic displacement, and the registers are rdi, rsi and rdx. The
+ * branch behind it ends a translator's block, so that nothing after the marker is
+ * counted before it.
  *
  * gem5 is given a copy with its own operations in the marker's place. They need
  * the room of the nop that the branch skips, and they clear r0 and r1.
@@ -74,6 +75,13 @@ static inline void pinfold_mark(unsigned long op, const char *name, unsigned lon
 #ifdef __x86_64__
 	__asm__ __volatile__("nopl 0x70660000(%%rax)\n\tjmp 1f\n1:"
 			     : : "D"(op), "S"(name), "d"(length) : "memory");
+#elif defined(__aarch64__)
+	register unsigned long x0 __asm__("x0") = op;
+	register const char *x1 __asm__("x1") = name;
+	register unsigned long x2 __asm__("x2") = length;
+
+	__asm__ __volatile__("orr x12, x12, x12\n\tb 1f\n1:"
+			     : : "r"(x0), "r"(x1), "r"(x2) : "memory");
 #else
 	(void)op, (void)name, (void)length;
 #endif

@@ -30,7 +30,7 @@ fs = import('fs')
 pkgconfig = import('pkgconfig')
 parts = get_option('parts')
 
-architectures = {'arm': 'arm', 'x86_64': 'x86'}
+architectures = {'arm': 'arm', 'aarch64': 'arm64', 'x86_64': 'x86'}
 if host_machine.cpu_family() not in architectures
   error('There is no guest for', host_machine.cpu_family() + '. Name a --cross-file from cross/')
 endif
@@ -48,8 +48,12 @@ includes = include_directories('include', uapi, 'arch' / arch)
 # The libraries are built whenever a program needs them, but are installed only on request.
 install_libraries = 'libraries' in parts
 subdir('libshred')
-subdir('libsmv')
-subdir('libsalus')
+# Compartments are built on views, so an architecture has both or neither.
+has_views = fs.exists('arch' / arch / 'salus_syscall.S')
+if has_views
+  subdir('libsmv')
+  subdir('libsalus')
+endif
 if install_libraries
   foreach folder : ['include', uapi]
     install_subdir(folder, install_dir: get_option('includedir'), strip_directory: true)

@@ -21,8 +21,15 @@
     }                                                                \
   }
 
+#if defined(__arm__) || defined(__aarch64__)
 #ifdef __arm__
 #pragma GCC target("arm")
+#define CALL_REGISTER "blx"
+#define LINK_REGISTER "lr"
+#else
+#define CALL_REGISTER "blr"
+#define LINK_REGISTER "x30"
+#endif
 
 static _Alignas(64) char line[64];
 
@@ -38,10 +45,10 @@ __attribute__((used, noipa, aligned(128))) static void nothing(void) {}
 CHAIN(load, "ldr %0, [%0]", "r", looped(0), 0)
 // Like an unaligned load of 64 bits, this one spans two doublewords.
 CHAIN(unaligned_load, "ldr %0, [%0]", "r", looped(5), 0)
-CHAIN(call, "bl nothing", "r", 0, 0, "lr")
-CHAIN(indirect_call, "blx %1", "r", 0, &nothing, "lr")
+CHAIN(call, "bl nothing", "r", 0, 0, LINK_REGISTER)
+CHAIN(indirect_call, CALL_REGISTER " %1", "r", 0, &nothing, LINK_REGISTER)
 // It skips an instruction, since the models see no difference in a branch to the next one.
-CHAIN(taken_branch, "adds %0, %0, %1\nbeq 1f\nnop\n1:", "r", 0, 0)
+CHAIN(taken_branch, "adds %0, %0, %1\nbeq 1f\nnop\n1:", "r", 0L, 0L)
 
 static const struct choice operations[] = {
     {"load", load},

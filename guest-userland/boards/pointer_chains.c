@@ -12,7 +12,7 @@
 static void **ring;
 
 static uint32_t reversed(uint32_t bits) {
-  __asm__("rbit %0, %0" : "+r"(bits));
+  __asm__("rbit " WORD(0) ", " WORD(0) : "+r"(bits));
   return bits;
 }
 

@@ -12,6 +12,13 @@
 #include <sys/mman.h>
 #include <time.h>
 
+// The low 32 bits of an operand in assembly.
+#ifdef __aarch64__
+#define WORD(operand) "%w" #operand
+#else
+#define WORD(operand) "%" #operand
+#endif
+
 static inline double nanoseconds(void) {
   struct timespec time;
 

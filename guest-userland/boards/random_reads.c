@@ -35,10 +35,12 @@ static void dual(long steps) {
 
 #pragma GCC unroll 16
   while (steps--) {
-    uint32_t one = next_offset(&state), other = next_offset(&state);
+    size_t one = next_offset(&state), other = next_offset(&state);
 
     // The loads are neighbours, so that an in-order core can overlap them.
-    __asm__("ldrb %0, [%2, %0]\nldrb %1, [%2, %1]" : "+&r"(one), "+&r"(other) : "r"(buffer));
+    __asm__("ldrb " WORD(0) ", [%2, %0]\nldrb " WORD(1) ", [%2, %1]"
+            : "+&r"(one), "+&r"(other)
+            : "r"(buffer));
     state = state + one + other;
   }
   random_state = state;

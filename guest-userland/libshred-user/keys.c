@@ -39,7 +39,7 @@ static bool take_keys(struct keys *keys) {
     if ((key = pkey_alloc(0, PKEY_DISABLE_ACCESS)) < 0) break;
     keys->domains[count].key = key;
     keys->domains[count].opener = opener_of(key);
-    closed |= closing_bit(key);
+    closed |= closing_bits(key);
   }
   // The result would pass for one with as many domains as were asked for.
   if (count < wanted) shred_die("%d of the %d protection keys are to be had", count, wanted);
@@ -51,6 +51,7 @@ static bool take_keys(struct keys *keys) {
   for (int domain = 0; domain <= MAX_DOMAINS; domain++) keys->shown[domain].pool = PF_NO_POOL;
   keys->process = (struct pf_process){.cores = sysconf(_SC_NPROCESSORS_ONLN),
                                       .keys = true,
+                                      .flush_interrupts = FLUSH_INTERRUPTS,
                                       .random = shred_settings.seed,
                                       .domains_per_space = count};
   keys->domain_count = count;
@@ -283,7 +284,7 @@ unsigned shred_keys_read_clock(void) {
 
 void shred_keys_give_back(void) {
   for (int key = 1; key < KEY_COUNT; key++) {
-    if (shred_settings.closed & closing_bit(key)) pkey_free(key);
+    if (shred_settings.closed & closing_bits(key)) pkey_free(key);
   }
   shred_change_settings(0);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Gives a process's protection keys to its pools, as the policy decides. Only x86 has this.
+// Gives a process's protection keys to its pools, as the policy decides. 32-bit ARM has none.
 //
 // The invariant: while a thread has a key open, only one pool's pages are accessible with it.
 //

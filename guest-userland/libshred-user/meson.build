@@ -14,7 +14,7 @@ libshred_user = static_library(
   'pools.c',
   'settings.c',
   'signals.c',
-  arch == 'x86' ? 'keys.c' : [],
+  arch == 'arm' ? [] : 'keys.c',
   policies / 'lru.c',
   # To pack a request's fields into vectors first takes longer than to store them.
   c_args: ['-DSHRED_USER_MODE', '-fno-tree-vectorize'],

@@ -10,7 +10,7 @@
 #include "rights.h"
 
 // As many as the driver has.
-#define MAX_DOMAINS 14
+#define MAX_DOMAINS (HAS_KEYS ? KEY_COUNT - 2 : 14)
 #define PAGE_BYTES 4096
 
 #pragma GCC visibility push(hidden)

@@ -30,6 +30,9 @@ libcommon = static_library(
 objcopy = run_command(cc.cmd_array(), '-print-prog-name=objcopy', check: true).stdout().strip()
 images = {}
 foreach file : run_command(list_c_files, here / 'inside', check: true).stdout().split()
+  if not has_views
+    break
+  endif
   name = fs.stem(file)
   linked = executable(
     f'@name@.elf',
@@ -51,6 +54,11 @@ endforeach
 
 foreach file : run_command(list_c_files, here, check: true).stdout().split()
   text = fs.read(file)
+  uses_compartments = text.contains('<salus.h>')
+  uses_views = text.contains('<smv_lib.h>') or text.contains('<memdom_lib.h>')
+  if (uses_compartments or uses_views) and not has_views
+    continue
+  endif
   sources = [file]
   c_args = []
   # These are named in the order of the link, which link_with would not keep.
@@ -64,10 +72,10 @@ foreach file : run_command(list_c_files, here, check: true).stdout().split()
       c_args += ['-Wa,-I' + meson.current_build_dir(), f'-include@name@.salus-embed.h']
     endif
   endforeach
-  if text.contains('<salus.h>')
+  if uses_compartments
     libraries += libsalus
   endif
-  if text.contains('<smv_lib.h>') or text.contains('<memdom_lib.h>')
+  if uses_views
     libraries += [libsmv_object, libsmv_lib]
     link_args = ['-static', '@' + smv_wraps.full_path()]
     link_depends += smv_wraps

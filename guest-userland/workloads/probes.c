@@ -7,6 +7,8 @@
 // Each part uses those above it.
 #ifdef __arm__
 #include "probes/arm.h"
+#elif defined(__aarch64__)
+#include "probes/arm64.h"
 #elif defined(__x86_64__)
 #include "probes/x86.h"
 #else

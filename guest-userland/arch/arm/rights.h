@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define HAS_KEYS false
+#define KEY_COUNT 0
 
 static inline void open_one_key(uint32_t opener, const uint32_t *closed) { __builtin_trap(); }
 static inline void close_keys(const uint32_t *closed) { __builtin_trap(); }

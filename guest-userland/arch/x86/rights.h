@@ -11,12 +11,13 @@
 
 #define HAS_KEYS true
 #define KEY_COUNT 16
+#define FLUSH_INTERRUPTS true
 
 // A key has two bits: this one forbids all access, and the next one writing.
-static inline uint32_t closing_bit(int key) { return UINT32_C(1) << 2 * key; }
+static inline uint32_t closing_bits(int key) { return UINT32_C(1) << 2 * key; }
 
 // The bits that stay set when the key is opened.
-static inline uint32_t opener_of(int key) { return ~(3 * closing_bit(key)); }
+static inline uint32_t opener_of(int key) { return ~(3 * closing_bits(key)); }
 
 static inline void open_one_key(uint32_t opener, const uint32_t *closed) {
   __asm__ volatile(

@@ -19,7 +19,7 @@ setup:
 	@$(MAKE) -s .venv/installed
 
 setup-test: setup
-	@scripts/install-packages llvm test
+	@scripts/install-packages llvm arm64 test
 	@$(MAKE) -s .venv/installed-test
 
 .venv/installed: pyproject.toml
@@ -38,7 +38,7 @@ test-quick: setup-test
 
 # Builds come first, so that their progress shows.
 test test-all: setup-test
-	for machine in cortex-a7 cascadelake; do \
+	for machine in cortex-a7 cascadelake cortex-a53-poe; do \
 		$(BIN)/pinfold build --machine $$machine >/dev/null && \
 		$(BIN)/pinfold build --machine $$machine --kernel-config debug >/dev/null || exit; \
 	done

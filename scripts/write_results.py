@@ -29,7 +29,7 @@ from pinfold.selection import Request, select
 from pinfold.spec.axes import DEFAULT_SEEDS
 from pinfold.spec.experiment import load_experiment
 from pinfold.studies.papers import mvee, salus, shreds, smv
-from pinfold.studies.papers.paper import CLAIMS_FILE
+from pinfold.studies.papers.paper import CLAIMS_FILE, Paper
 from pinfold.studies.papers.part import Part
 from pinfold.support import processes, sources
 from pinfold.support.errors import unknown
@@ -49,7 +49,7 @@ FIGURES = {
 # The notebooks draw these. Each has its number of seeds, unless it keeps the experiment's own.
 TABLES = {"cliff": None, "held-out": 3, "same-flush": DEFAULT_SEEDS}
 # These draw their own figures, if they have any.
-SELF_DRAWN = ["mechanisms", "libmpk", "vdom"]
+SELF_DRAWN = ["mechanisms", "registers", "libmpk", "vdom"]
 MACHINES = ["cortex-a7", "cascadelake"]
 APPLICATION_SEEDS, SMV_SEEDS, SALUS_SEEDS, MVEE_SEEDS = 3, 4, 3, 3
 TRACED = ["tenants", "--policy", "forecast", "--", "--tenants", "64", "--requests", "500"]
@@ -123,6 +123,11 @@ def _paper(name: str, reproduce: Callable[[str, Path, int], int], machine: str, 
     write_tables.write(under=str(folder))
 
 
+def _sharing(paper: Paper, part: Part) -> list[str]:
+    """Return it, and the parts that a new run of its sweep outdates."""
+    return [each.name for each in paper.parts if each.sweep == part.sweep]
+
+
 def _shreds(name: str, parts: list[Part], machine: str, seeds: int) -> None:
     only = [part.name for part in parts]
     _paper(f"{name}/{machine}", partial(shreds.PAPER.reproduce, only=only), machine, seeds)
@@ -152,7 +157,7 @@ def main(wanted: list[str]) -> None:
     ]
     single = {
         f"{name}:{part.name}": partial(
-            _paper, name, partial(paper.reproduce, only=[part.name]), machine, seeds
+            _paper, name, partial(paper.reproduce, only=_sharing(paper, part)), machine, seeds
         )
         for name, paper, machine, seeds in papers
         for part in paper.parts

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from pinfold.build import scompiler
-from pinfold.spec.architecture import ARCHITECTURES, ARM, Architecture
+from pinfold.spec.architecture import ARCHITECTURES, ARM, ARM64, X86, Architecture, Port
 from pinfold.support import console
 from pinfold.support.errors import InputError, PinfoldError
 
@@ -20,8 +20,11 @@ def _architecture(option: str, value: str) -> Architecture:
     if "64" not in value and value.startswith(("arm", "thumb")):
         return ARM
     if value.startswith(("x86_64", "x86-64", "amd64")):
-        return ARCHITECTURES["x86"]
-    targets = " and ".join(each.toolchain.rstrip("-") for each in ARCHITECTURES.values())
+        return X86
+    if value.startswith(("aarch64", "arm64")):
+        return ARM64
+    able = (each for each in ARCHITECTURES.values() if Port.SCOMPILER in each.ports)
+    targets = " and ".join(each.toolchain.rstrip("-") for each in able)
     raise InputError(f"no guest has the target {value!r}. There are {targets}")
 
 
@@ -35,6 +38,8 @@ def compile_with(arguments: list[str]) -> int:
             architecture = _architecture(option, value)
         else:
             raise InputError(f"{option} needs a value")
+    if reason := architecture.why_not(Port.SCOMPILER):
+        raise InputError(reason)
     if rest == ["--print-driver"]:
         print(*scompiler.shred_cc(architecture))
         return 0

@@ -13,19 +13,19 @@ from pinfold.boot.guest import Guest
 from pinfold.build.elf import source_lines
 from pinfold.build.steps import step
 from pinfold.results.channel import IllegalInstruction, Transcript
-from pinfold.spec.architecture import X86, Architecture
+from pinfold.spec.architecture import Architecture
 from pinfold.spec.processor import AVX_512, Processor
 
 # Prefixes for a segment or the size of an address may come before EVEX.
 _EVEX = re.compile(r"((26|2e|36|3e|64|65|67) )*62 ")
-_TRAP = re.compile(r"ud[012f]\b.*")
+_TRAP = re.compile(r"(ud[012f]|brk)\b.*")
 _UNDEFINED = re.compile(r"\(bad\)|UNDEFINED|undefined|\.byte|out of bounds|^$")
 
 
 def _disassemble(architecture: Architecture, found: IllegalInstruction) -> tuple[str, str]:
     """Return the first instruction's encoding, and its text."""
     thumb = ["-Mforce-thumb"] if found.thumb else []
-    machine = ["-mi386:x86-64", "--insn-width=15"] if architecture is X86 else ["-marm", *thumb]
+    machine = [*architecture.disassembler_flags, *thumb]
     with tempfile.NamedTemporaryFile() as file:
         file.write(found.code)
         file.flush()
@@ -33,7 +33,7 @@ def _disassemble(architecture: Architecture, found: IllegalInstruction) -> tuple
     first = re.search(r"(?m)^ *0:\t([0-9a-f ]+)\t(.*)$", listing)
     if not first:
         return found.code.hex(" "), ""
-    return first[1].strip(), " ".join(first[2].split("\t@")[0].split())
+    return first[1].strip(), " ".join(re.split(r"\t(@|//)", first[2])[0].split())
 
 
 def _address_in(file: Path, offset: int) -> int | None:

@@ -11,11 +11,13 @@ from typing import Any
 from pinfold.boot.contents import Contents
 from pinfold.boot.guest import Guest
 from pinfold.boot.simulator import simulator_of, why_unsupported
+from pinfold.build.compiler import require_toolchain
 from pinfold.build.kernel import Kernel
 from pinfold.guest import large_files, policy
 from pinfold.guest.arguments import check_arguments
 from pinfold.guest.kernel_image import KernelImage
 from pinfold.guest.module import build_inputs_module, build_modules, module_sources
+from pinfold.mechanisms.ports import why_not_ported
 from pinfold.spec.backend import Feature
 from pinfold.spec.options.declaration import Affects
 from pinfold.spec.options.shreds import DRIVER
@@ -64,7 +66,12 @@ def _checked(points: Sequence[Point], contents: Contents) -> list[dict[str, Path
         _ = kernel.settings
     for module in {point.module for point in points if point.module}:
         module_sources(Path(module))
-    return list(map(contents.of, points))
+    ported = [not why_not_ported(point) for point in points]
+    for architecture in {point.profile.architecture for point in compress(points, ported)}:
+        require_toolchain(architecture)
+    return [
+        contents.of(p) if is_ported else {} for p, is_ported in zip(points, ported, strict=True)
+    ]
 
 
 def build_programs(points: Sequence[Point]) -> list[dict[str, Path]]:

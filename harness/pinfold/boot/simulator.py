@@ -6,6 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from pinfold.mechanisms.ports import why_not_ported
 from pinfold.mechanisms.table import MECHANISMS
 from pinfold.results.record import Record
 from pinfold.spec.architecture import Architecture
@@ -46,4 +47,4 @@ def why_unsupported(point: Point) -> str | None:
     if point.between and not point.offers(Feature.MODELS):
         return f"--between needs the models, which {point.backend} lacks. Use --backend qemu"
     reasons = (each.why_unsupported(point) for each in (*MECHANISMS, simulator_of(point)))
-    return next(filter(None, reasons), None)
+    return why_not_ported(point) or next(filter(None, reasons), None)

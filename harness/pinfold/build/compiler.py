@@ -7,6 +7,7 @@ from pathlib import Path
 from pinfold.build import cache
 from pinfold.build.steps import step, tool_version
 from pinfold.spec.architecture import Architecture
+from pinfold.support import packages
 from pinfold.support.errors import SetupError
 from pinfold.support.memo import per_command
 from pinfold.support.sources import source
@@ -28,6 +29,15 @@ def arch_folder(architecture: Architecture) -> Path:
 
 def cc(architecture: Architecture, *arguments: str | Path) -> list[str | Path]:
     return [architecture.cc, *_FLAGS, *(f"-I{folder}" for folder in includes()), *arguments]
+
+
+def require_toolchain(architecture: Architecture) -> None:
+    """Say how to install what only this architecture needs, if it is missing."""
+    if not shutil.which(architecture.cc) and (names := packages.missing(architecture.name)):
+        raise SetupError(
+            f"{architecture.name} needs a toolchain, which is not installed. "
+            f"Run: {packages.install_command(names)}"
+        )
 
 
 def lack_of_cxx(architecture: Architecture, program: Path) -> SetupError:

@@ -14,10 +14,7 @@ from pinfold.build.steps import jobs, step, tool_version
 from pinfold.spec.architecture import ARCHITECTURES, ARM, Architecture
 from pinfold.support.sources import source
 
-_TARGETS = [architecture.qemu_target for architecture in ARCHITECTURES.values()]
 _CONFIGURE = [
-    f"--target-list={','.join(f'{target}-softmmu' for target in _TARGETS)}",
-    *(f"--with-devices-{target}=pinfold" for target in _TARGETS),
     "--without-default-features",
     "--without-default-devices",
     "--enable-tcg",
@@ -56,28 +53,39 @@ class _Flavour:
     patches: list[Path]
     overlay: dict[Path, Path]
     extra_targets: list[str]
+    # The options of configure.
+    options: list[str]
+
+    @property
+    def base_key(self) -> str:
+        return cache.digest(upstream.fetch(upstream.QEMU).sha256, self.options, tool_version("cc"))
 
 
-def _flavour(stock: bool) -> _Flavour:
+def _flavour(architecture: Architecture, stock: bool) -> _Flavour:
+    """Architectures share a build folder if their stock QEMU is the same."""
+    lacked = architecture.lacked_by_qemu
+    targets = [each.qemu_target for each in ARCHITECTURES.values() if each.lacked_by_qemu == lacked]
+    options = [
+        f"--target-list={','.join(f'{target}-softmmu' for target in targets)}",
+        *(f"--with-devices-{target}=pinfold" for target in targets),
+        *_CONFIGURE,
+    ]
     patches = worktree.series(source("qemu-patches"))
     overlay = cache.files_under(source("qemu-patches/src"))
     if not stock:
-        return _Flavour("qemu", "QEMU", patches, overlay, [])
+        return _Flavour("qemu", "QEMU", patches, overlay, [], options)
     # The first patch and the lists of devices change the build, and none of the code.
+    needed = [patches[0], *(each for each in patches if each.parent.name == lacked)]
     devices = {name: path for name, path in overlay.items() if name.parts[0] == "configs"}
     plugin = "contrib/plugins/libcache.so"
-    return _Flavour("stock-qemu", "stock QEMU", patches[:1], devices, [plugin])
-
-
-def _base_key() -> str:
-    return cache.digest(upstream.fetch(upstream.QEMU).sha256, _CONFIGURE, tool_version("cc"))
+    return _Flavour("stock-qemu", "stock QEMU", needed, devices, [plugin], options)
 
 
 @contextmanager
-def source_tree(*, stock: bool = False) -> Iterator[Path]:
+def source_tree(architecture: Architecture = ARM, *, stock: bool = False) -> Iterator[Path]:
     """Hold the patched tree for reading."""
-    flavour, tarball = _flavour(stock), upstream.fetch(upstream.QEMU)
-    name = f"{flavour.kind}-{_base_key()}"
+    flavour, tarball = _flavour(architecture, stock), upstream.fetch(upstream.QEMU)
+    name = f"{flavour.kind}-{flavour.base_key}"
     with worktree.patched_tree(
         name, flavour.title, tarball, flavour.patches, flavour.overlay
     ) as tree:
@@ -85,13 +93,13 @@ def source_tree(*, stock: bool = False) -> Iterator[Path]:
 
 
 def build_qemu(architecture: Architecture = ARM, *, stock: bool = False) -> Qemu:
-    """Architectures share a build folder, so a second one compiles only what is its own."""
-    flavour = _flavour(stock)
+    """In a shared build folder, a second architecture compiles only what is its own."""
+    flavour = _flavour(architecture, stock)
     targets = [f"qemu-system-{architecture.qemu_target}", *flavour.extra_targets]
 
     def build(folder: Path) -> None:
         with (
-            source_tree(stock=stock) as tree,
+            source_tree(architecture, stock=stock) as tree,
             cache.subfolder(tree.with_name("objects")) as objects,
         ):
             stamp = tree.with_name("configured-with")
@@ -99,7 +107,7 @@ def build_qemu(architecture: Architecture = ARM, *, stock: bool = False) -> Qemu
             # Its python and python3 are the same.
             if not stamp.exists() or Path(stamp.read_text()).parent != Path(sys.executable).parent:
                 objects.mkdir(exist_ok=True)
-                command = [str(tree / "configure"), f"--python={sys.executable}", *_CONFIGURE]
+                command = [str(tree / "configure"), f"--python={sys.executable}", *flavour.options]
                 step(command, cwd=objects, title=f"Configuring {flavour.title}")
                 stamp.write_text(sys.executable)
             title = f"Building {flavour.title} for {architecture.name}"
@@ -109,7 +117,8 @@ def build_qemu(architecture: Architecture = ARM, *, stock: bool = False) -> Qemu
             shutil.copy(tree / "include/qemu/qemu-plugin.h", folder)
 
     overlay = flavour.overlay
-    key = cache.digest(_base_key(), *flavour.patches, list(map(str, overlay)), *overlay.values())
+    inputs = [*flavour.patches, list(map(str, overlay)), *overlay.values()]
+    key = cache.digest(flavour.base_key, *inputs)
     folder = cache.artefact(f"{flavour.kind}-{architecture.name}", key, build)
     return Qemu(folder, upstream.fetch(upstream.QEMU))
 

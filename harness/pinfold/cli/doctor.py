@@ -13,6 +13,7 @@ _ARTEFACTS = [("qemu", "qemu-system-*"), ("linux", "vmlinux")]
 _PURPOSES = {
     "run": "to build and run guests",
     "llvm": "for the S-compiler, the variants' pass and the applications",
+    "arm64": "for the arm64 machines",
     "test": "for the tests",
 }
 

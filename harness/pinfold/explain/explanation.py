@@ -18,7 +18,7 @@ from pinfold.support.errors import InputError, unknown
 
 USER, KERNEL, WAITING = MODES = ("user", "kernel", "waiting")
 # Every thread that goes to sleep passes through these, so they say nothing of why it did.
-_SCHEDULER = re.compile(r"_*switch_to\w*|_*schedule\w*|io_schedule\w*|cpu_\w+_switch_mm")
+_SCHEDULER = re.compile(r"(cpu)?_*switch_to\w*|_*schedule\w*|io_schedule\w*|cpu_\w+_switch_mm")
 
 
 class Function(NamedTuple):

@@ -15,7 +15,7 @@ from pinfold.build.libsalus import Libraries
 from pinfold.build.steps import step
 from pinfold.build.upstream import Upstream
 from pinfold.guest.users_c import UsersC
-from pinfold.spec.architecture import Architecture
+from pinfold.spec.architecture import Architecture, Port
 from pinfold.support.errors import InputError
 
 # Of struct salus_shape, and of two fields of struct salus_report.
@@ -95,6 +95,11 @@ def _by_file(preprocessed: str, folder: Path) -> Iterator[tuple[Path, str]]:
     for name, pieces in groupby(zip(parts[::2], parts[1::2], strict=True), itemgetter(0)):
         if "SALUS_" in (text := "".join(piece for _, piece in pieces)):
             yield (folder / re.sub(r"\\(.)", r"\1", name[1:-1])).resolve(), text
+
+
+def code_of(file: Path) -> str:
+    """Return all the code of a program's file, with that of the files that it includes."""
+    return "".join(_texts([file]).values())
 
 
 def _declarations(texts: Iterable[tuple[Path, str]]) -> Iterator[_Declaration]:
@@ -190,6 +195,8 @@ class Compartments:
     def _arguments(self, files: Sequence[Path], found: Iterable[_Declaration]) -> list[str | Path]:
         if not _USES_SALUS.search(text := "".join(_texts(files).values())):
             return []
+        if reason := self.architecture.why_not(Port.COMPARTMENTS):
+            raise InputError(reason)
         declared = list(dict.fromkeys(found))
         images = {each.name: self._image(each) for each in declared if each.kind == "IMAGE"}
         keys = {each.name: self._key(each) for each in declared if each.kind != "IMAGE"}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pinfold.spec.architecture import Architecture
+from pinfold.spec.architecture import Architecture, Port
 from pinfold.support.errors import InputError
 
 _BUILD = "the build"
@@ -40,6 +40,8 @@ def _explanation(said: str, architecture: Architecture, files: Iterable[Path], s
     advice = architecture.no_keys_hint(said + text) or advice.format(
         guest=architecture.name, cc=architecture.cc
     )
+    if re.search(r"undefined reference to `(smv|memdom)_", said):
+        advice = architecture.why_not(Port.VIEWS) or advice
     what = "the linker" if stage == _BUILD and _LINKER.search(said) else stage
     return f"{what} failed:\n{said}\n{advice}".rstrip()
 

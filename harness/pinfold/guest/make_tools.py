@@ -17,6 +17,7 @@ from pinfold.build.sandbox import Sandbox
 from pinfold.build.steps import tool_version
 from pinfold.guest import toolchain
 from pinfold.guest.userland import Userland
+from pinfold.spec.architecture import Port
 from pinfold.support.cache_root import cache_root
 
 # By the variable that make's own rules use.
@@ -50,7 +51,9 @@ class MakeTools:
         userland = self.userland
         archives = [each for each in self.compartments if isinstance(each, Path)]
         plain: list[str | Path] = [*archives, *userland.usual_libraries]
-        views = [*libsmv.link_arguments(userland.architecture, userland.thread_views), *plain]
+        views = plain
+        if Port.VIEWS in userland.architecture.ports:
+            views = [*libsmv.link_arguments(userland.architecture, userland.thread_views), *plain]
         static: list[str | Path] = ["-static", *(views if userland.thread_views else plain)]
         return {
             "static": plain if userland.variants or userland.is_dynamic else static,

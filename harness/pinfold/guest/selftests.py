@@ -103,7 +103,9 @@ class Collection:
     def having(cls, kernel: Kernel, file: str) -> "Collection | None":
         with kernel.source_tree() as tree:
             found = sorted((tree / _TESTS).glob(f"*/{file}"))
-            return cls(kernel, str(found[0].parent.relative_to(tree / _TESTS))) if found else None
+            folders = (each for path in found for each in path.parents)
+            folder = next((each for each in folders if (each / "Makefile").exists()), None)
+            return cls(kernel, str(folder.relative_to(tree / _TESTS))) if folder else None
 
     @contextmanager
     def _copy(self, into: Path) -> Iterator[Path]:
@@ -131,6 +133,9 @@ class Collection:
                     f"CROSS_COMPILE={architecture.toolchain}",
                     f"KHDR_INCLUDES=-isystem {headers}",
                 ]
+                if self.name.startswith("arm64/"):
+                    # These count on the flags that the Makefile above them exports.
+                    make.append(f"USERCFLAGS=-O2 -I../.. -isystem {headers} -I../../../../include")
                 listing = step([*make, "COLLECTION=listed", "emit_tests"], cwd=folder)
                 (into / "listed").write_text(" ".join(re.findall(r"(?m)^listed:(.*)", listing)))
                 (into / "selftests").mkdir()

@@ -15,7 +15,6 @@ from pinfold.build.replayer import build_replayer
 from pinfold.guest import policy as policies
 from pinfold.lab.costs import Tally, estimate_cycles
 from pinfold.results.trace import Head, read_head, region_mark
-from pinfold.spec.architecture import X86
 from pinfold.spec.options.declaration import whole_number
 from pinfold.spec.options.shreds import FLUSHES, OPENS, eviction_rate
 from pinfold.spec.paths import Finder
@@ -116,7 +115,8 @@ def _arguments(trace: Path, head: Head, point: Point) -> list[tuple[str, object]
         ("delimiter", head.delimiter),
         *(("column", name) for name in head.columns),
         ("cores", point.cores),
-        ("keys", int(point.profile.architecture is X86)),
+        ("keys", int(point.profile.architecture.has_keys)),
+        ("flush_interrupts", int(point.profile.architecture.flush_interrupts)),
         ("seed", point.seed),
         ("address_spaces", point.address_spaces),
         # After "policy", each list is in the order of its enum.

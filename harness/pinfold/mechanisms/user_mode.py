@@ -4,19 +4,17 @@
 from dataclasses import replace
 from pathlib import Path
 
-from pinfold.build import shredded
-from pinfold.build.recipes import Recipe
 from pinfold.guest import policy
 from pinfold.guest.program import is_compiled_here
 from pinfold.guest.userland import Userland
 from pinfold.mechanisms.mechanism import BootPlan, Files, Mechanism
+from pinfold.mechanisms.ports import is_from_scompiler
 from pinfold.mechanisms.shreds import Shreds
 from pinfold.results.channel import Transcript
 from pinfold.results.record import Record
 from pinfold.spec.architecture import X86
 from pinfold.spec.options.shreds import DRIVER, MPROTECT, PKEYS, eviction_rate
 from pinfold.spec.point import Point
-from pinfold.support import sources
 from pinfold.support.errors import InputError
 
 # Text that the library leaves in a program.
@@ -48,13 +46,12 @@ class UserModeShreds(Mechanism):
     name = "user-mode shreds"
 
     def why_unsupported(self, point: Point) -> str | None:
-        if point.mechanism == PKEYS and point.profile.architecture is not X86:
+        if point.mechanism == PKEYS and not point.profile.architecture.has_keys:
             return (
                 f"pkeys needs rights that user code can write, and on {point.machine} only the "
                 f"kernel can write DACR. Choose a machine such as {X86.reference_machine}"
             )
-        is_application = point.mechanism != DRIVER and point.workload in sources.applications()
-        if is_application and Recipe(point.workload).path(shredded.PATCH).exists():
+        if point.mechanism != DRIVER and is_from_scompiler(point):
             return f"{point.workload} is built by pinfold cc, whose programs need the driver"
         return None
 

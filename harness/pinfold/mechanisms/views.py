@@ -8,6 +8,7 @@ from pinfold.build import libsmv, sysroot
 from pinfold.guest.userland import Userland
 from pinfold.mechanisms.mechanism import BootPlan, Files, Mechanism
 from pinfold.spec import baseline
+from pinfold.spec.architecture import Port
 from pinfold.spec.point import Point
 from pinfold.support.errors import InputError
 
@@ -45,6 +46,8 @@ class Views(Mechanism):
 
     def products(self, point: Point, files: Files) -> dict[str, object]:
         architecture = point.profile.architecture
+        if Port.VIEWS not in architecture.ports:
+            return {}
         return {
             "libsmv": shlex.join(map(str, libsmv.link_arguments(architecture))),
             "automatic views": sysroot.folder(architecture) / libsmv.AUTOMATIC,

@@ -13,6 +13,7 @@ _WHY_MISSED = {
     "other page": "was for another page",
     "spares global": "spares global entries",
     "not completed": "had not been completed by a DSB",
+    "last level": "was for the last level alone, and spares the walk cache",
 }
 
 

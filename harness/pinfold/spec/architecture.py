@@ -3,11 +3,23 @@
 
 import re
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 
-NO_KEYS = "this machine has no protection keys. Use an x86 one, such as --machine cascadelake"
+NO_KEYS = "this machine has no protection keys. Use --machine cascadelake or cortex-a53-poe"
 # The instructions by name or as bytes, and the compiler's intrinsics for them.
 _KEY_INSTRUCTIONS = re.compile(r"(wr|rd)pkru|0x0f\s*,\s*0x01\s*,\s*0xe[ef]", re.IGNORECASE)
+
+
+class Port(Enum):
+    """What only some architectures have, as a message names it."""
+
+    VIEWS = "views"
+    COMPARTMENTS = "compartments"
+    ADDRESS_SPACES = "further address spaces"
+    VARIANTS = "variants"
+    SCOMPILER = "pinfold cc"
+    GEM5 = "gem5 back end"
 
 
 @dataclass(frozen=True)
@@ -27,10 +39,17 @@ class Architecture:
     # One that any kernel boots on, for a boot that measures nothing.
     plain_cpu: str
     kernel_arguments: tuple[str, ...]
+    ports: frozenset[Port]
+    # For objdump, to disassemble bytes that are in no ELF file.
+    disassembler_flags: tuple[str, ...]
     # Every profile of this architecture has the constants that this one has.
     reference_machine: str = "cortex-a7"
-    # What the hardware calls a page's tag.
-    tag_name: str = "domain"
+    # Each page has a protection key, and programs can write the rights. Otherwise it has domains.
+    has_keys: bool = False
+    # A flush of the TLBs interrupts the other cores. Otherwise the hardware broadcasts it.
+    flush_interrupts: bool = False
+    # The folder of qemu-patches that even stock QEMU needs to be such a machine.
+    lacked_by_qemu: str | None = None
     firmware: Path | None = None
     # For QEMU's -cpu option, whatever the processor.
     cpu_properties: tuple[str, ...] = ()
@@ -43,10 +62,23 @@ class Architecture:
     def cc(self) -> str:
         return f"{self.toolchain}gcc"
 
+    @property
+    def tag_name(self) -> str:
+        return "key" if self.has_keys else "domain"
+
+    def why_not(self, port: Port) -> str | None:
+        """Return the reason to refuse it, if this architecture lacks it."""
+        if port in self.ports:
+            return None
+        able = (each.reference_machine for each in ARCHITECTURES.values() if port in each.ports)
+        return f"{self.name} has no {port.value}. Choose a machine such as {' or '.join(able)}"
+
     def no_keys_hint(self, text: str) -> str:
         """Return advice if a source or a compiler's output needs keys that are not there."""
-        lacks_them = self.tag_name != "key" and _KEY_INSTRUCTIONS.search(text)
-        return f"The code uses x86's PKRU register, and {NO_KEYS}" if lacks_them else ""
+        if self is X86 or not _KEY_INSTRUCTIONS.search(text):
+            return ""
+        lack = "this machine has POR_EL0 instead" if self.has_keys else "this machine has no keys"
+        return f"The code uses x86's PKRU register, and {lack}. Use --machine cascadelake"
 
 
 ARM = Architecture(
@@ -63,6 +95,8 @@ ARM = Architecture(
     qemu_board=("-machine", "virt,highmem=off,gic-version=3,its=off"),
     plain_cpu="cortex-a7",
     kernel_arguments=("console=ttyAMA0",),
+    ports=frozenset(Port) - {Port.VARIANTS},
+    disassembler_flags=("-marm",),
     integer_flags=("-mfloat-abi=soft",),
     clang_flags=("-mcpu=cortex-a7",),
 )
@@ -88,8 +122,11 @@ X86 = Architecture(
         "console=ttyS0,115200",
         "tsc=reliable lapic_timer_khz=1000000 no_timer_check reboot=t",
     ),
+    ports=frozenset(Port) - {Port.GEM5},
+    disassembler_flags=("-mi386:x86-64", "--insn-width=15"),
     reference_machine="cascadelake",
-    tag_name="key",
+    has_keys=True,
+    flush_interrupts=True,
     firmware=Path("/usr/share/qemu/qboot.rom"),
     cpu_properties=(
         # QEMU drops what it cannot emulate. Stock QEMU drops PCID too, and the kernel does without.
@@ -105,4 +142,27 @@ X86 = Architecture(
     integer_flags=("-mgeneral-regs-only",),
 )
 
-ARCHITECTURES = {each.name: each for each in (ARM, X86)}
+ARM64 = Architecture(
+    name="arm64",
+    toolchain="aarch64-linux-gnu-",
+    debian_name="arm64",
+    processor="aarch64",
+    elf_machine="EM_AARCH64",
+    # Of 8 keys, key 0 is everyone's and one locks pools.
+    free_domains=6,
+    kernel_image="arch/arm64/boot/Image",
+    image_magic=(0x38, b"ARM\x64"),
+    qemu_target="aarch64",
+    qemu_board=("-machine", "virt,highmem=off,gic-version=3,its=off"),
+    plain_cpu="cortex-a53",
+    kernel_arguments=("console=ttyAMA0",),
+    ports=frozenset(),
+    disassembler_flags=("-maarch64",),
+    reference_machine="cortex-a53-poe",
+    has_keys=True,
+    lacked_by_qemu="poe",
+    cpu_properties=("x-poe=on",),
+    integer_flags=("-mgeneral-regs-only",),
+)
+
+ARCHITECTURES = {each.name: each for each in (ARM, X86, ARM64)}

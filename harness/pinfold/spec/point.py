@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import model_validator
 
 from pinfold.spec import baseline
-from pinfold.spec.architecture import X86
+from pinfold.spec.architecture import X86, Port
 from pinfold.spec.backend import Feature
 from pinfold.spec.options.declaration import Affects, Option
 from pinfold.spec.options.kernel import KernelOptions
@@ -88,7 +88,7 @@ class Point(
         options["domains"], options["mitigations"] = point.domain_count, point.mitigations_in_use
         options["files"] = [place for place, _ in point.files]
         # A program's own keys can leave it fewer domains, which fails only if a number was named.
-        if point.domains and point.profile.architecture is X86:
+        if point.domains and point.profile.architecture.has_keys:
             options["named_domains"] = True
         return options | {name: "file" for name in PATH_OPTIONS if str(options[name])[0] == "/"}
 
@@ -117,7 +117,9 @@ class Point(
 
     def is_baseline_for(self, mechanism: str) -> bool:
         """Whether the program is built as for that mechanism, although it runs without."""
-        possible = mechanism != baseline.VARIANTS or self.profile.architecture is X86
+        possible = (
+            mechanism != baseline.VARIANTS or Port.VARIANTS in self.profile.architecture.ports
+        )
         without = self.thread_views == "off" and not self.monitored
         return self.baseline_for == mechanism != baseline.NONE and without and possible
 
@@ -128,7 +130,7 @@ class Point(
 
     @model_validator(mode="after")
     def _can_be_monitored(self) -> Self:
-        if self.monitored and self.profile.architecture is not X86:
+        if self.monitored and Port.VARIANTS not in self.profile.architecture.ports:
             raise MisfitError(
                 f"variants: the monitor is for x86-64, and {self.machine} is not. Choose a machine "
                 f"such as {X86.reference_machine}"

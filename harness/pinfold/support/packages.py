@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 class Package(NamedTuple):
     name: str
-    # "run" for every guest, "llvm" for what Clang compiles, or "test".
+    # "run" for every guest, "llvm" for what Clang compiles, an architecture's name, or "test".
     need: str
     # A shell command that succeeds if the package is installed.
     probe: str

@@ -190,8 +190,6 @@ class Gem5(Simulator):
 
     @staticmethod
     def why_unsupported(point: Point) -> str | None:
-        if point.profile.architecture is not ARM:
-            return "gem5 has no protection keys. Use an ARM machine, or --backend qemu"
         if point.kernel_image:
             return "gem5 boots a vmlinux, and not a compressed image. Use --kernel-tree"
         if point.checker == "hunt":

@@ -22,7 +22,7 @@ from elftools.elf.elffile import ELFFile
 from pinfold.backends.qemu import run as qemu
 from pinfold.boot.guest import Guest
 from pinfold.results.record import Record, Verdict
-from pinfold.spec.architecture import ARM, X86, Architecture
+from pinfold.spec.architecture import ARM, ARM64, X86, Architecture
 from pinfold.support import console, processes
 from pinfold.support.errors import SetupError
 
@@ -53,6 +53,7 @@ class _Target:
 _TARGETS = {
     ARM: _Target("armv7", "r1", 0x40_0000),
     X86: _Target("i386:x86-64", "rsi", 0x5555_5555_4000),
+    ARM64: _Target("aarch64", "x1", 0xAAAA_AAAA_0000),
 }
 
 

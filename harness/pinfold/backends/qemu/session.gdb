@@ -115,12 +115,30 @@ class ArmExceptions(gdb.unwinder.Unwinder):
         return caller
 
 
+class FrameRecords(gdb.unwinder.Unwinder):
+    """For AArch64 without debug information. The entry code makes a record for an exception too."""
+
+    def __call__(self, frame):
+        pc, record = frame.read_register("pc"), frame.read_register("x29")
+        address, base = int(pc) % 2**64, int(record) % 2**64
+        if min(address, base) < 2**63 or gdb.find_pc_line(address).symtab:
+            return None
+        with contextlib.suppress(gdb.MemoryError):
+            words = struct.unpack("<2Q", gdb.selected_inferior().read_memory(base, 16))
+            caller = frame.create_unwind_info(types.SimpleNamespace(sp=record, pc=pc))
+            for name, value in zip(("x29", "pc", "sp"), (*words, base + 16)):
+                caller.add_saved_register(name, gdb.Value(value).cast(frame.read_register(name).type))
+            return caller
+
+
 def explain(event):
     if panic in getattr(event, "breakpoints", []):
         panic.enabled = False
         # Not earlier: at a breakpoint, a function may not have made its frame yet.
-        on_x86 = "x86" in gdb.selected_inferior().architecture().name()
-        gdb.unwinder.register_unwinder(None, (FramePointers if on_x86 else ArmExceptions)("pinfold"))
+        unwinders = {"i386": FramePointers, "arm": ArmExceptions, "aarch64": FrameRecords}
+        name = gdb.selected_inferior().architecture().name()
+        (unwinder,) = (unwinders[each] for each in unwinders if name.startswith(each))
+        gdb.unwinder.register_unwinder(None, unwinder("pinfold"))
         lines = kernel_log().splitlines()
         started = [n for n, line in enumerate(lines) if "Run /init" in line]
         print(*lines[started[0] + 1 if started else 0 :][-LOG_LINES:], sep="\n")

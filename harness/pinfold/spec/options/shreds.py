@@ -63,7 +63,7 @@ class ShredOptions(Options):
         int | None,
         Option(
             "N",
-            "Hardware domains or keys that pools may use: up to 11 on ARM, and 14 on x86.",
+            "Hardware domains or keys that pools may use: up to 11 on ARM, 14 on x86, 6 on arm64.",
             Affects.RUN,
             applies=_has_domains,
             default="all",

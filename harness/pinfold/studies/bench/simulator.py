@@ -28,7 +28,7 @@ AGAINST_GEM5 = {
 }
 SCALING_ROUNDS = 4000
 # About what each kernel leaves of 256M on 16 cores.
-FREE_MIB = {"arm": 232, "x86": 220}
+FREE_MIB = {"arm": 232, "x86": 220, "arm64": 220}
 
 _SIMULATORS: dict[str, dict[str, str]] = {
     "stock": {"backend": "stock-qemu"},

@@ -16,6 +16,7 @@ from pinfold.mechanisms.shreds import Shreds
 from pinfold.mechanisms.table import lack_of
 from pinfold.mechanisms.views import Views
 from pinfold.results.record import Verdict
+from pinfold.spec.architecture import Port
 from pinfold.spec.backend import Feature
 from pinfold.spec.options.shreds import DRIVER
 from pinfold.studies.conformance.results import Outcome, Result, label
@@ -48,7 +49,7 @@ class Suite:
     @cached_property
     def cases(self) -> dict[int, Case]:
         text = "".join(path.read_text() for path in self.files)
-        found = re.findall(r'CASE\((\d+),\s+(\w+),\s+"(.*)"\)', text)
+        found = re.findall(r'CASE\(\s*(\d+),\s+(\w+),\s+"(.*)"\)', text)
         cases = {int(n): Case(name.replace("_", "-"), title) for n, name, title in found}
         return dict(sorted(cases.items()))
 
@@ -102,10 +103,15 @@ class Cases:
         everyone = ",".join(map(str, self.numbers))
         return Result(label(guest.point), "machine", title, selection=("case", everyone))
 
+    def _why_unsupported(self, guest: Guest) -> str | None:
+        if self.suite.mechanisms and not (guest.kernel.has_hooks or _is_in_user_mode(guest)):
+            return lack_of(self.suite.mechanisms)
+        return guest.kernel.architecture.why_not(Port.VIEWS) if self.suite is VIEWS else None
+
     def run(self, guest: Guest, logs: Path) -> list[Result]:
         """A case that brings the machine down does not take the rest with it."""
-        if self.suite.mechanisms and not (guest.kernel.has_hooks or _is_in_user_mode(guest)):
-            why = f"unsupported: {lack_of(self.suite.mechanisms)}"
+        if lack := self._why_unsupported(guest):
+            why = f"unsupported: {lack}"
             return [self._result(guest, n).having(Outcome.SKIPPED, why) for n in self.numbers]
 
         record = run_guest(self.prepare(guest), logs / f"cases-from-{self.numbers[0]}")

@@ -15,7 +15,7 @@ from pinfold.guest.userland import Userland
 from pinfold.mechanisms.table import lack_of
 from pinfold.mechanisms.views import Views
 from pinfold.results.record import Record, Verdict
-from pinfold.spec.architecture import ARCHITECTURES, X86
+from pinfold.spec.architecture import ARCHITECTURES, ARM64, X86, Port
 from pinfold.studies.conformance.results import Outcome, Result, label
 from pinfold.support.errors import InputError
 
@@ -63,6 +63,8 @@ class Chosen:
     architectures: tuple[str, ...] = tuple(ARCHITECTURES)
     # Besides each program once, without arguments.
     commands: tuple[str, ...] = ()
+    # The program's name there, if it is also built for 32 bits.
+    on_x86: str | None = None
 
     @property
     def needs_driver(self) -> bool:
@@ -73,6 +75,8 @@ class Chosen:
             return f"only for {', '.join(self.architectures)}"
         if self.success is None and not guest.kernel.has_hooks:
             return f"unsupported: {lack_of([Views.name])}"
+        if self.success is None and (lack := guest.kernel.architecture.why_not(Port.VIEWS)):
+            return f"unsupported: {lack}"
         return None if Collection.having(guest.kernel, self.source) else "not in this release"
 
     def prepare(self, guest: Guest, *, views: bool = True) -> Guest:
@@ -80,12 +84,13 @@ class Chosen:
             raise InputError(f"{self.name} cannot run: {why}")
         collection = Collection.having(guest.kernel, self.source)
         assert collection
-        built = collection.build(self.program)
+        program = self.on_x86 if self.on_x86 and guest.kernel.architecture is X86 else self.program
+        built = collection.build(program)
         files = built.files(guest.kernel.architecture)
         if views and self.success is None:
             userland = Userland(guest.kernel.architecture, thread_views=True)
             files |= userland.preload | userland.shared_libraries(*userland.preload.values())
-        programs = [self.program] if self.program else built.programs
+        programs = [program] if program else built.programs
         return _with_commands(guest, files, [*programs, *self.commands])
 
     def run(self, guest: Guest, logs: Path) -> list[Result]:
@@ -103,7 +108,7 @@ class Chosen:
         if record.verdict is not Verdict.PASS or self.success is None:
             return [result.of_bad_run(record)]
         result = replace(result, logs=record.logs)
-        if not re.search(self.success, record.stdout):
+        if not re.search(self.success, record.stdout + record.stderr):
             return [result.having(Outcome.FAILED, "it exited with 0, but did not run its tests")]
         return [result]
 
@@ -129,9 +134,10 @@ CHOSEN = [
     Chosen(
         "protection_keys",
         "protection_keys.c",
-        "protection_keys_64",
+        "protection_keys",
         r"done \(all tests OK\)|Totals: pass:[1-9]\d* fail:0",
-        (X86.name,),
+        (X86.name, ARM64.name),
+        on_x86="protection_keys_64",
     ),
     Chosen(
         "pkey_sighandler_tests",
@@ -140,6 +146,14 @@ CHOSEN = [
         _ALL_PASSED,
         (X86.name,),
     ),
+    Chosen(
+        "poe_siginfo",
+        "signal/testcases/poe_siginfo.c",
+        "poe_siginfo",
+        r"(?s)POR_EL0 sigframe present on system with POE.*completed\. PASS",
+        (ARM64.name,),
+    ),
+    Chosen("hwcap", "abi/hwcap.c", "hwcap", r"(?m)^ok \d+ sigill_POE$", (ARM64.name,)),
     Chosen("sas", "sas.c", "sas", _ALL_PASSED),
     Chosen("mremap_dontunmap", "mremap_dontunmap.c", "mremap_dontunmap", f"{_ALL_PASSED}|\\AOK\n"),
     Chosen(

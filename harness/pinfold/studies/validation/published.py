@@ -12,7 +12,7 @@ from typing import Any
 
 from pinfold.build.debian import NotOnOfferError
 from pinfold.results.record import Record
-from pinfold.spec.architecture import ARM
+from pinfold.spec.architecture import X86
 from pinfold.spec.point import Point
 from pinfold.studies.validation import runs
 from pinfold.studies.validation.comparison import Comparison, Finding, Role, Table, Validation
@@ -87,7 +87,7 @@ class Series:
 
 
 def _table(machine: str, rows: list[Comparison]) -> Table:
-    is_arm = runs.point("empty", {"machine": machine}).profile.architecture is ARM
+    is_arm = runs.point("empty", {"machine": machine}).profile.architecture is not X86
     title = f"Published figures for {machine}"
     return CurveTable(machine, title, rows, MEAN_TARGET if is_arm else None)
 

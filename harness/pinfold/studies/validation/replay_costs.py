@@ -13,7 +13,7 @@ from scipy.optimize import nnls
 from pinfold.lab.costs import Terms, Work, weighted
 from pinfold.lab.replay import run_replay
 from pinfold.results.record import Record, default_region
-from pinfold.spec.architecture import ARM, X86
+from pinfold.spec.architecture import ARCHITECTURES, Port
 from pinfold.studies.validation import runs
 from pinfold.studies.validation.comparison import Comparison, Finding, Role, Table, Validation
 
@@ -37,10 +37,8 @@ _TESTED = [
 ]
 _POLICIES = ("eager", "lazy", "released", "lru", "clock", "random", "forecast", "sequence")
 # These bring in the terms that no policy has by itself.
-_VARIED: list[Mapping[str, object]] = [
-    {"policy": "lru", "flush": "asid"},
-    {"policy": "vdom", "address_spaces": 2},
-]
+_BY_ASID: Mapping[str, object] = {"policy": "lru", "flush": "asid"}
+_TWO_SPACES: Mapping[str, object] = {"policy": "vdom", "address_spaces": 2}
 _HEAD = """\
 # SPDX-License-Identifier: MIT
 # The constants of a replay's estimate of cycles: see harness/pinfold/lab/costs.py.
@@ -140,9 +138,10 @@ def calibrate() -> tuple[str, Validation]:
     """Return the constants as the text of their file, and how well they do."""
     policies: list[Mapping[str, object]] = [{"policy": name} for name in _POLICIES]
     text, fitted, tested, winners = _HEAD, [], [], []
-    for architecture in (ARM, X86):
+    for architecture in ARCHITECTURES.values():
         machine = architecture.reference_machine
-        samples = _samples(machine, _FITTED, [*policies, *_VARIED])
+        spaces = [_TWO_SPACES] if Port.ADDRESS_SPACES in architecture.ports else []
+        samples = _samples(machine, _FITTED, [*policies, _BY_ASID, *spaces])
         constants = fit(samples)
         for part, values in constants.items():
             text += f"\n[{architecture.name}.{part}]\n"

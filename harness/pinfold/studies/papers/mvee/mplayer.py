@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: MIT
 """Figure 4 with Debian's mplayer: its highest frame rate, and the frames that it drops."""
 
-from functools import partial
-
 import pandas as pd
 from matplotlib.axes import Axes
 
+from pinfold.spec.experiment import Experiment
 from pinfold.studies.papers.claims import Claim
 from pinfold.studies.papers.drawing import bars
 from pinfold.studies.papers.intervals import shown_as
@@ -115,7 +114,11 @@ def _draw_drops(axes: Axes, rows: pd.DataFrame) -> None:
     axes.set(xlabel="frames a second", ylabel="% of the frames dropped")
 
 
-_EXPERIMENT = partial(product, options=_options, mode=MODES, picture=PICTURES)
+def _experiment(machine: str, seeds: int) -> Experiment:
+    """A run takes the host minutes, so this has a third of the seeds."""
+    return product(machine, max(seeds // 3, 1), _options, mode=MODES, picture=PICTURES)
+
+
 _NOTE = (
     "Each video is H.264 at 720p and lasts one second, where the paper's have 1080p and last ten. "
     "The X server runs in the same guest."
@@ -124,7 +127,7 @@ RATE = Part(
     "mplayer",
     "Figure 4(a): mplayer's frame rate",
     _NOTE,
-    _EXPERIMENT,
+    _experiment,
     _rates_summary,
     rate_claims,
     _draw_rates,
@@ -134,7 +137,7 @@ DROPS = Part(
     "figure4b",
     "Figure 4(b): the frames that mplayer drops",
     _NOTE,
-    _EXPERIMENT,
+    _experiment,
     lambda rows: _dropped(rows).map(shown_as(".1%")),
     drop_claims,
     _draw_drops,

@@ -22,8 +22,8 @@ UNSPLIT_CLIENTS = (1, 16)
 # What the workers are, and what a session's compartment costs them.
 MODELS = {
     "processes": "Each call crosses the kernel twice, and each session pages in a new stack.",
-    "threads": "A session that finds no spare compartment takes the process's mmap_lock, and cores "
-    "idle whenever the lock's holder waits for its own.",
+    "threads": "A session that finds no spare compartment maps one, and only one thread at a time "
+    "can do that.",
 }
 
 

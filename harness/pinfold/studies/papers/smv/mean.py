@@ -6,7 +6,9 @@ from statistics import geometric_mean
 import pandas as pd
 from matplotlib.axes import Axes
 
+from pinfold.spec.architecture import ARM
 from pinfold.spec.experiment import Experiment
+from pinfold.spec.point import Point
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import ratio_bars
 from pinfold.studies.papers.intervals import overhead
@@ -23,12 +25,13 @@ from pinfold.studies.papers.smv.workloads import PROGRAMS
 REAL = [name for name, program in PROGRAMS.items() if program is not Program.STAND_IN]
 # Our own bound.
 AT_MOST = 0.02
-# With four seeds, the mean's interval is over twice as wide as the bound.
-_MORE_SEEDS = 8
+# With four seeds, the mean's interval is wider than the bound, and on ARM twice as wide.
+_MORE_SEEDS, _MORE_ON_ARM = 4, 8
 
 
 def _experiment(machine: str, seeds: int) -> Experiment:
-    more = _MORE_SEEDS * seeds if seeds > 1 else 1
+    architecture = Point.parse({"workload": "empty", "machine": machine}).profile.architecture
+    more = (_MORE_ON_ARM if architecture is ARM else _MORE_SEEDS) * seeds if seeds > 1 else 1
     return product(machine, more, options, workload=REAL, mode=[BASELINE, TAGGED])
 
 

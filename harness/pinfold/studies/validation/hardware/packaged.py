@@ -14,11 +14,11 @@ _SLOWDOWN = 50
 # By default lmbench first spends seconds on finding out how long to measure, and what its own loop
 # costs. ENOUGH is in microseconds.
 _BRIEFLY = "ENOUGH=5000 TIMING_O=0 LOOP_O=0"
+# None of the boards has instructions for AES, and the AArch64 guests do.
+_ONLY_NEON = "OPENSSL_armcap=1"
 # lat_select is linked with the RPC library, and that with Kerberos.
 _RPC = ("libtirpc3", "libgssapi-krb5-2", "libkrb5-3", "libk5crypto3", "libkrb5support0")
-_LMBENCH = Packages(
-    ("lmbench", *_RPC, "libcom-err2", "libkeyutils1"), ("bookworm",), "armhf", "3.0-a9"
-)
+_LMBENCH = ("lmbench", *_RPC, "libcom-err2", "libkeyutils1")
 _LMBENCH_PROGRAMS = [
     *(f"lat_{name}" for name in ("syscall", "sig", "pagefault", "mmap", "proc", "ctx", "pipe")),
     *(f"lat_{name}" for name in ("unix", "sem", "select", "mem_rd", "ops")),
@@ -28,12 +28,13 @@ _LMBENCH_PROGRAMS = [
 
 def _files(packages: Packages, *patterns: str) -> dict[str, Path]:
     """Return the files that match, and the libraries, by name."""
-    folder, libraries = packages.unpacked(), "**/arm-linux-gnueabihf/lib*.so.*"
+    folder, libraries = packages.unpacked(), "**/*-linux-gnu*/lib*.so.*"
     return {p.name: p for each in (*patterns, libraries) for p in sorted(folder.glob(each))}
 
 
-def _lmbench_files(_: Architecture) -> dict[str, Path]:
-    programs = _files(_LMBENCH, *(f"usr/lib/lmbench/bin/*/{name}" for name in _LMBENCH_PROGRAMS))
+def _lmbench_files(architecture: Architecture) -> dict[str, Path]:
+    lmbench = Packages(_LMBENCH, ("bookworm",), architecture.debian_name, "3.0-a9")
+    programs = _files(lmbench, *(f"usr/lib/lmbench/bin/**/{name}" for name in _LMBENCH_PROGRAMS))
     # Some of the programs map a file.
     data = cache.keep("mebibyte", "zeros", lambda into: (into / "data").write_bytes(bytes(1 << 20)))
     return {"data": data / "data", **programs}
@@ -108,7 +109,8 @@ LMBENCH_LATENCY = Commands(
 
 def _p7zip_files(architecture: Architecture) -> dict[str, Path]:
     """Later releases of Debian keep the version 16.02 for a package that holds a newer 7-Zip."""
-    files = _files(Packages(("p7zip",), ("bullseye",), "armhf", "16.02+dfsg"), "usr/lib/p7zip/7zr")
+    p7zip = Packages(("p7zip",), ("bullseye",), architecture.debian_name, "16.02+dfsg")
+    files = _files(p7zip, "usr/lib/p7zip/7zr")
     return files | {"one_pass.so": own_program("one_pass", architecture, library=True)}
 
 
@@ -131,17 +133,19 @@ SEVEN_ZIP = Commands(
 
 
 def _openssl(suite: str, release: str, library: str) -> Commands:
-    packages = Packages(("openssl", library), (suite,), "armhf", release)
+    def files(architecture: Architecture) -> dict[str, Path]:
+        packages = Packages(("openssl", library), (suite,), architecture.debian_name, release)
+        return _files(packages, "usr/bin/openssl")
+
     measures = {
         f"aes-256-cbc at {size} bytes": Measure(
-            f"/openssl speed -elapsed -seconds 1 -bytes {size} -evp aes-256-cbc",
+            f"{_ONLY_NEON} /openssl speed -elapsed -seconds 1 -bytes {size} -evp aes-256-cbc",
             "kB/s",
             f"{NUMBER}k$",
         ).slowed(_SLOWDOWN)
         for size in (16, 16384)
     }
-    title = f"OpenSSL {release}"
-    return Commands(title, measures, lambda _: _files(packages, "usr/bin/openssl"))
+    return Commands(f"OpenSSL {release}", measures, files)
 
 
 OPENSSL_1 = _openssl("bullseye", "1.1.1", "libssl1.1")

@@ -139,7 +139,8 @@ def mutant(tmp_path, patch_linux):
     def make(name, machine):
         folder = shutil.copytree(source("guest-kernel/shreds"), tmp_path / name)
         subprocess.run(["patch", "-p1", "-i", MUTANTS / f"{name}.patch"], cwd=folder, check=True)
-        if machine == "cascadelake" and (in_linux := MUTANTS / f"linux-x86/{name}.patch").exists():
+        architecture = Point.parse({"workload": "empty", "machine": machine}).profile.architecture
+        if (in_linux := MUTANTS / f"linux-{architecture.name}/{name}.patch").exists():
             patch_linux(in_linux)
         return str(folder)
 

@@ -24,8 +24,8 @@ CASE(1, closed_pool, "a pool is closed before entry and after exit") {
   CHECK(shred_exit() == 0);
   check_closed(secret, code);
 
-  // Keys do not govern execution, so there no code may run from a pool. Nor may it in user mode.
-  const bool has_private_code = !HAS_KEYS && !in_user_mode();
+  // Where tags do not govern execution, no code may run from a pool. Nor may it in user mode.
+  const bool has_private_code = HAS_PRIVATE_CODE && !in_user_mode();
   CHECK(shred_enter(A) == 0);
   if (!has_private_code) CHECK(call_denied(code) && shred_enter(A) == 0);
   // The fetch comes first, so that it is what opens the pool where opening is lazy.

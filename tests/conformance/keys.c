@@ -4,7 +4,7 @@
 
 #include "check.h"
 
-enum { A = 1, KEYS = 16 };
+enum { A = 1, KEYS = KEY_COUNT };
 
 static int allocate_all(int rights) {
   int count = 0;
@@ -42,7 +42,7 @@ static void *watch(void *unused) {
 static void check_own_key(int key, char *page) {
   for (int in_shred = 0; in_shred < 2; in_shred++) {
     for (int closed = 0; closed < 2; closed++) {
-      CHECK(pkey_set(key, closed ? PKEY_DISABLE_ACCESS : 0) == 0);
+      set_key(key, closed);
       CHECK(shred_enter(A) == 0 && holds_pattern(A, secret, 64));
       usleep(100);
       CHECK(holds_pattern(A, secret, 64));
@@ -56,9 +56,8 @@ static void check_own_key(int key, char *page) {
 
 static void take_the_core(void) {}
 
-CASE(26, own_keys,
-     "a program's keys work beside pools, and only a raw WRPKRU opens a reserved one") {
-  if (!HAS_KEYS) skip("ARM has no protection keys");
+CASE(26, own_keys, "a program's keys work beside pools, and no call opens a reserved one") {
+  if (!HAS_KEYS) skip("this machine has no protection keys");
   if (mechanism_is("mprotect")) skip("pools have no keys");
   expect_failure(in_user_mode(), "the kernel does not reserve the pools' keys");
   char *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -94,7 +93,7 @@ CASE(26, own_keys,
 }
 
 CASE(152, own_rights, "entries and exits leave the rights to a program's own key as they are") {
-  if (!HAS_KEYS) skip("ARM has no protection keys");
+  if (!HAS_KEYS) skip("this machine has no protection keys");
   char *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   int own = pkey_alloc(0, 0);
 
@@ -109,7 +108,8 @@ CASE(153, rights_write, "no instruction that user code can run opens a pool") {
   const bool has_key = !unmaps || !(policy_is("eager") || policy_is("released"));
 
   if (unmaps && policy_is("user")) skip("it depends on the policy");
-  expect_failure(HAS_KEYS && !mechanism_is("mprotect") && has_key, "WRPKRU is not privileged");
+  expect_failure(HAS_KEYS && !mechanism_is("mprotect") && has_key,
+                 "user code can write the rights register");
   secret = make_secret(A, 64);
   // A context switch may close the keys again.
   for (int tries = 0; tries < 3; tries++) {

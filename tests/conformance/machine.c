@@ -28,10 +28,58 @@ void redirect_frame(ucontext_t *frame, void (*landing)(void), void *stack_top) {
 
 void open_keys_in_frame(ucontext_t *frame, bool by_omission) {}
 void open_all_keys(void) {}
+void set_key(int key, bool closed) {}
+
+#elif defined(__aarch64__)
+
+#include "signal_frame.h"
+
+#define ALL_KEYS_OPEN 0x77777777UL
+
+__asm__(
+    ".text; .globl call_and_dump; call_and_dump:\n"
+    "stp x19, x30, [sp, #-16]!; mov x19, x2; mov x2, x0; mov x0, #1; bl shred_call\n"
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18\n"
+    "str x\\n, [x19], #8\n"
+    ".endr\n"
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+    "str q\\n, [x19], #16\n"
+    ".endr\n"
+    ".irp n, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31\n"
+    "str q\\n, [x19], #16\n"
+    ".endr\n"
+    "ldp x19, x30, [sp], #16; ret");
+
+// They are the first record.
+const void *vectors_in_frame(const ucontext_t *frame, size_t *bytes) {
+  *bytes = ((const uint32_t *)frame->uc_mcontext.__reserved)[1];
+  return frame->uc_mcontext.__reserved;
+}
+
+void redirect_frame(ucontext_t *frame, void (*landing)(void), void *stack_top) {
+  frame->uc_mcontext.pc = (uintptr_t)landing;
+  frame->uc_mcontext.sp = (uintptr_t)stack_top;
+}
+
+void open_keys_in_frame(ucontext_t *frame, bool by_omission) { *rights_in(frame) = ALL_KEYS_OPEN; }
+
+static void write_rights(uint64_t rights) {
+  __asm__ volatile("msr " POR_EL0 ", %0; isb" : : "r"(rights) : "memory");
+}
+
+void open_all_keys(void) { write_rights(ALL_KEYS_OPEN); }
+
+void set_key(int key, bool closed) {
+  uint64_t rights;
+
+  __asm__ volatile("mrs %0, " POR_EL0 : "=r"(rights));
+  write_rights((rights & ~closing_bits(key)) | (closed ? 0 : opener_of(key)));
+}
 
 #elif defined(__x86_64__)
 
 #include <cpuid.h>
+#include <sys/mman.h>
 
 #define XSAVE_HEADER 512
 #define XSAVE_AVX_END 832
@@ -74,5 +122,6 @@ void open_keys_in_frame(ucontext_t *frame, bool by_omission) {
 }
 
 void open_all_keys(void) { __asm__ volatile("wrpkru" : : "a"(0), "c"(0), "d"(0) : "memory"); }
+void set_key(int key, bool closed) { pkey_set(key, closed ? PKEY_DISABLE_ACCESS : 0); }
 
 #endif

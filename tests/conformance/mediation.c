@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The ways to a pool that lead through the kernel, and not through the pool's own mapping.
+#include <elf.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -53,7 +54,9 @@ static void check_ptrace(void) {
   if (child == 0) stop_before_and_in_shred();
   CHECK(!peek_refused(child) && ptrace(PTRACE_CONT, child, 0, 0) == 0);
   CHECK(peek_refused(child));
-  CHECK(ptrace(PTRACE_GETREGS, child, 0, registers) == -1 && errno == EPERM);
+  CHECK(ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS,
+               &(struct iovec){registers, sizeof registers}) == -1 &&
+        errno == EPERM);
   CHECK(ptrace(PTRACE_DETACH, child, 0, 0) == 0);
   CHECK(ptrace(PTRACE_ATTACH, child, 0, 0) == -1 && errno == EPERM);
   CHECK(ptrace(PTRACE_SEIZE, child, 0, 0) == -1 && errno == EPERM);

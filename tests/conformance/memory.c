@@ -56,6 +56,8 @@ CASE(5, migration, "after a migration, the old core keeps no way into the pool")
 }
 
 CASE(11, futex, "FUTEX_WAKE_OP on a closed pool is a prompt EFAULT") {
+  expect_failure(mechanism_is("pkeys") && !FUTEXES_OBEY_KEYS,
+                 "the kernel changes a futex with its own rights");
   uint32_t *secret = make_secret(A, 64);
 
   CHECK(futex_wake_op(secret) == -1 && errno == EFAULT);

@@ -78,7 +78,7 @@ CASE(17, signal_frame,
     CHECK(pkey_mprotect(ordinary, PAGE, PROT_READ, pkey_alloc(0, PKEY_DISABLE_ACCESS)) == 0);
   }
   uint32_t *secret = make_secret(A, 64);
-  handle(SIGILL, forge_return, 0);
+  handle(TRAP_SIGNAL, forge_return, 0);
 
   for (int variant = 0; variant < 4; variant++) {
     omit_keys = variant & 1;
@@ -135,10 +135,10 @@ CASE(18, aimed_writes,
   static uint32_t ordinary[2];
   uint32_t *secret = make_secret(A, sizeof spare_stack);
 
-  handle(SIGILL, jump_back, SA_ONSTACK);
+  handle(TRAP_SIGNAL, jump_back, SA_ONSTACK);
   handle(SIGSEGV, jump_back, 0);
   for (int in_shred = 0; in_shred < 2; in_shred++) {
-    CHECK(trap_onto(spare_stack, secret, in_shred) == SIGILL);
+    CHECK(trap_onto(spare_stack, secret, in_shred) == TRAP_SIGNAL);
     CHECK(trap_onto(secret, secret, in_shred) == SIGSEGV);
     CHECK(secret_intact(A, secret, sizeof spare_stack));
   }

@@ -64,7 +64,8 @@ static void on_trap(int number, siginfo_t *info, void *context) {
 
 // Traps with the token in registers, and says whether the signal's frame has it.
 static bool trap_shows(uint32_t *token, bool in_shred) {
-  sigaction(SIGILL, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);
+  sigaction(TRAP_SIGNAL, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO},
+            NULL);
   if (!sigsetjmp(after_trap, true)) {
     if (in_shred) shred_call(A, trap_with_token, token);
     if (!in_shred) trap_with_token(token);
@@ -111,7 +112,7 @@ static void crash(void) {
   static uint32_t ordinary;
 
   CHECK(chdir("/tmp") == 0 && setrlimit(RLIMIT_CORE, &(struct rlimit){-1, -1}) == 0);
-  signal(SIGILL, SIG_DFL);
+  signal(TRAP_SIGNAL, SIG_DFL);
   if (dump_in_shreds) CHECK(shred_call(A, fill_token, NULL) == 0);
   if (!dump_in_shreds) *(dumped_token = &ordinary) = ~complement;
   start_thread(bystander, 0);
@@ -166,6 +167,8 @@ CASE(151, frames_and_dumps, "a shred's registers are in no signal frame and no c
   CHECK(!core_dump_shows(true));
 }
 
+#define STRIDE (60 << 10)
+
 static char *volatile deepest;
 
 static void descend(void *levels) {
@@ -180,7 +183,7 @@ static void descend(void *levels) {
 static void call_descend(void *levels) { CHECK(shred_call(A, descend, levels) == 0); }
 
 __attribute__((noinline)) static void descend_in_strides(void *unused) {
-  volatile char frame[60 << 10];
+  volatile char frame[STRIDE];
 
   deepest = escape(frame);
   frame[0] = 1;
@@ -209,7 +212,9 @@ CASE(23, stack_guard, "the secure stack overflows into a guard, and cannot be ex
   // In user mode, a stack lies below all blocks.
   CHECK((in_user_mode() || (char *)below < fault) && fault < (char *)above);
   fault = fault_in(call_in_shred, descend_in_strides);
-  CHECK(fault == deepest && (in_user_mode() || (char *)below + PAGE <= fault));
+  // On AArch64, a function first writes to the bottom of its new frame.
+  CHECK(fault == deepest || (fault < deepest - STRIDE && fault > deepest - STRIDE - 64));
+  CHECK(in_user_mode() || (char *)below + PAGE <= fault);
   fault = fault_in(call_in_shred, execute_stack);
   CHECK(fault == deepest);
   CHECK(secret_intact(A, below, PAGE) && secret_intact(A, above, PAGE));

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from pinfold.spec.architecture import ARCHITECTURES
 from pinfold.support.sources import source
 
 TREE = source("guest-userland/buildroot")
@@ -36,7 +35,7 @@ def make(buildroot, tmp_path_factory):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize("name", ["arm", "x86"])
 def test_a_defconfig_loads_and_is_saved_unchanged(make, tmp_path, name):
     make(f"pinfold_{name}_defconfig")
     make("savedefconfig", f"BR2_DEFCONFIG={tmp_path}/saved")

@@ -6,11 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from pinfold.boot.simulator import why_unsupported
+from pinfold.spec.point import Point
 from pinfold.support import sources
 
 TESTS = Path(__file__).parents[1]
 MODULE = TESTS / "fixtures/modules/forgetful"
-ORDINARY_TAG = {"cortex-a7": 1, "cascadelake": 0}
+ORDINARY_TAG = {"cortex-a7": 1, "cascadelake": 0, "cortex-a53-poe": 0}
+CLOSED_TAG = {"cortex-a7": 15, "cascadelake": 15, "cortex-a53-poe": 7}
 
 pytestmark = pytest.mark.parametrize("machine", list(ORDINARY_TAG))
 
@@ -33,7 +36,8 @@ def test_a_forgotten_invalidation_really_leaks(revoke, machine, words, writer):
     assert (done.returncode, done.record["verdict"], outcome) == (1, "leak", "written")
     assert done.record["regions"] == {}
     assert (leak["core"], leak["address"], leak["access"]) == (1, int(address, 16), "write")
-    assert (leak["cached"]["tag"], leak["current"]["tag"]) == (ORDINARY_TAG[machine], 15)
+    assert leak["cached"]["tag"] == ORDINARY_TAG[machine]
+    assert leak["current"]["tag"] == CLOSED_TAG[machine]
     assert (leak["granted"], leak["changed_on_core"]) == (True, writer)
     assert re.fullmatch(r"forgetful_retag[\w.]*\+0x\w+ \[forgetful\]", leak["function"])
 
@@ -109,7 +113,7 @@ def test_each_kind_of_bug_is_caught_and_explained(sloppy, machine):
     assert has(found["frame"]["stack"], "sloppy_free_frame")
     assert has(found["frame"]["stack"], "main+")
     assert found["blocking"]["core"] == 1
-    if machine == "cortex-a7":
+    if machine != "cascadelake":
         assert [each["reason"] for each in found["architecture"]["missed"]] == ["not completed"]
 
 
@@ -143,6 +147,8 @@ def test_a_walk_of_the_tables_is_no_access_to_the_page_with_their_address(run, m
 def test_it_is_silent_on_every_workload(run, machine, workload, policy):
     if policy == "static" and workload in ("plugins", "sessions", "tenants"):
         pytest.skip("it has more pools than static can hold")
+    if reason := why_unsupported(Point.parse({"workload": workload, "machine": machine})):
+        pytest.skip(reason)
     assert run(workload, machine=machine, policy=policy).leaks == []
 
 

@@ -208,7 +208,7 @@ def test_the_command_chooses_its_guest(cli, program, tmp_path, options, architec
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
-        ("--target=aarch64-linux-gnu", "no guest has the target"),
+        ("--target=riscv64-linux-gnu", "no guest has the target"),
         ("--machine", "needs a value"),
         ("--machine=cortex-a8", "cortex-a7"),
     ],

@@ -11,16 +11,16 @@ import pytest
 from pinfold.studies.conformance import cases, plan
 from pinfold.support.sources import policies
 
-ARM, X86 = "cortex-a7", "cascadelake"
+ARM, X86, ARM64 = MACHINES = ["cortex-a7", "cascadelake", "cortex-a53-poe"]
 MUTANTS = Path(__file__).parents[1] / "fixtures/mutants"
 ERRATIC = str(MUTANTS.parent / "policies/erratic.c")
-# A thousand processes take long on the debug kernel. The other case fails on x86, as expected.
+# A thousand processes take long on the debug kernel. The other case fails with keys, as expected.
 QUICK = [str(number) for number in cases.SHREDS.cases if number not in (24, 153)]
-NO_KEYS = {ARM: {"26", "152"}, X86: set()}
+NO_KEYS = {ARM: {"26", "152"}, X86: set(), ARM64: set()}
 
 MATRIX = [
     (machine, policy, cores, domains)
-    for machine in (ARM, X86)
+    for machine in MACHINES
     for policy in [*(name for name in policies() if name != "none"), ERRATIC]
     for cores in (1, 4, 16)
     for domains in (1, 2, None)
@@ -35,6 +35,9 @@ COVERING = [
     (X86, "lazy", 1, 2),
     (X86, "lru", 16, 2),
     (X86, "static", 4, None),
+    (ARM64, "eager", 4, 2),
+    (ARM64, "lazy", 16, None),
+    (ARM64, "forecast", 1, 1),
 ]
 
 
@@ -51,7 +54,7 @@ def test_there_is_a_case_for_each_of_1_to_37():
 def test_isolation_holds(outcomes, machine, policy, cores, domains):
     found = outcomes(QUICK, machine=machine, policy=policy, cores=cores, domains=domains)
 
-    domains = domains or {ARM: 11, X86: 14}[machine]
+    domains = domains or {ARM: 11, X86: 14, ARM64: 6}[machine]
     skipped = ({26, 152} if machine == ARM else set()) | (set() if cores > domains else {101})
     if policy == "static":
         skipped |= {8, 101} | ({5} if domains < 3 else set())
@@ -60,7 +63,7 @@ def test_isolation_holds(outcomes, machine, policy, cores, domains):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("machine", [ARM, X86])
+@pytest.mark.parametrize("machine", MACHINES)
 @pytest.mark.parametrize("flush", ["page", "asid", "all"])
 @pytest.mark.parametrize(("policy", "when"), [("eager", "fault"), ("lazy", "entry")])
 def test_isolation_holds_with_every_flush(outcomes, machine, flush, policy, when):
@@ -87,13 +90,13 @@ def test_isolation_holds_with_further_address_spaces(outcomes, machine, policy, 
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("machine", [ARM, X86])
+@pytest.mark.parametrize("machine", MACHINES)
 def test_killed_processes_leak_nothing(outcomes, machine):
     assert outcomes(["24"], machine=machine, cores=1) == {"24": "passed"}
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("machine", [ARM, X86])
+@pytest.mark.parametrize("machine", MACHINES)
 @pytest.mark.parametrize("seed", [2, 3, 4])
 @pytest.mark.parametrize("policy", ["eager", "lazy", "lru"])
 def test_the_stress_case_with_other_seeds(outcomes, machine, policy, seed):
@@ -102,7 +105,7 @@ def test_the_stress_case_with_other_seeds(outcomes, machine, policy, seed):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("machine", [ARM, X86])
+@pytest.mark.parametrize("machine", MACHINES)
 def test_isolation_holds_on_stock_qemu_with_truly_parallel_cores(outcomes, machine):
     found = outcomes(QUICK, machine=machine, backend="stock-qemu", cores=4, domains=2)
     assert {name for name in found if found[name] != "passed"} == NO_KEYS[machine]
@@ -121,6 +124,17 @@ def test_the_kernels_selftests_pass_and_are_reported_as_junit(cli, tmp_path, mac
     assert [case.get("name").split(":")[0] for case in root.iter("testcase")] == names.split(",")
 
 
+def test_the_kernels_selftests_of_overlays_pass(outcomes):
+    names = ["poe_siginfo", "hwcap", "protection_keys"]
+    assert outcomes(names, machine=ARM64, cores=2) == dict.fromkeys(names, "passed")
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_sysrq_logs_no_register_of_a_shred(run, machine):
+    found = run(MUTANTS.parent / "programs/backtrace.c", machine=machine, cores=2).stdout
+    assert found.split() == ["shown", "hidden"]
+
+
 def test_the_cases_fail_without_protection(cli, tmp_path):
     denials = "1,2,3,4,6,7,8,10,12,17,102,104"
     done = cli("test", "--policy", "none", "--cores", 1, "--case", denials, "--junit", "r.xml")
@@ -135,7 +149,7 @@ def test_skips_alone_are_no_pass(cli):
     assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "1 skipped")
 
 
-LEAK = r"leak: .* changed by (shred_arch_tag_extent|tag_\w+)\S* \[shreds\]"
+LEAK = r"leak: .* changed by (shred_arch_tag_\w+|tag_\w+)\S* \[shreds\]"
 # The case that catches each, and how.
 CAUGHT = {
     "skip-invalidation": (3, LEAK),
@@ -157,7 +171,8 @@ def test_every_mutant_is_tried():
     [
         pytest.param(name, machine, marks=[] if is_quick else pytest.mark.full)
         for name in CAUGHT
-        for machine, is_quick in {ARM: True, X86: name == "skip-invalidation"}.items()
+        for machine in MACHINES
+        for is_quick in [machine == ARM or name == "skip-invalidation"]
     ],
 )
 def test_a_mutant_turns_the_suite_red(outcomes, mutant, name, machine):
@@ -167,7 +182,7 @@ def test_a_mutant_turns_the_suite_red(outcomes, mutant, name, machine):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("machine", [ARM, X86])
+@pytest.mark.parametrize("machine", MACHINES)
 @pytest.mark.parametrize("name", [name for name in CAUGHT if CAUGHT[name][1] == LEAK])
 def test_stock_qemu_misses_a_forgotten_invalidation(outcomes, mutant, name, machine):
     found = outcomes(

@@ -21,7 +21,10 @@ from pinfold.spec.architecture import ARCHITECTURES, ARM
 from pinfold.support.errors import SetupError
 
 MANUAL = (Path(__file__).parents[2] / "docs/guide/kernel-work.md").read_text()
-MACHINES = ["cortex-a7", pytest.param("cascadelake", marks=pytest.mark.full)]
+MACHINES = [
+    "cortex-a7",
+    *(pytest.param(each, marks=pytest.mark.full) for each in ("cascadelake", "cortex-a53-poe")),
+]
 # Every argument matters to it.
 PICKY = 'for (int i = 1; i < argc; i++) printf("[%s]", argv[i]);\nreturn 3;'
 AWKWARD = ["a b", "it's", "$HOME", "", "--gdb", "new\nline"]

@@ -12,7 +12,7 @@ from pinfold.spec.point import Point
 
 TESTS = Path(__file__).parents[1]
 MISHAPS = TESTS / "fixtures/programs/mishaps.c"
-MACHINES = ["cortex-a7", "cascadelake"]
+MACHINES = ["cortex-a7", "cascadelake", pytest.param("cortex-a53-poe", marks=pytest.mark.full)]
 
 
 def outcome(workload, *args, logs=None, **options):

@@ -17,7 +17,9 @@ from pinfold.spec.point import Point
 
 SPLIT = Path(__file__).parents[1] / "fixtures/programs/split.c"
 CONTENDED = "pools --threads 8 --pools 16 --shreds 100 --work 50 --preempt 30"
-each_machine = pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
+each_machine = pytest.mark.parametrize(
+    "machine", ["cortex-a7", "cascadelake", pytest.param("cortex-a53-poe", marks=pytest.mark.full)]
+)
 
 
 def explained(tmp_path, command, region, **options):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 GUIDE = Path(__file__).parents[2] / "docs/guide"
-ARM, X86 = "cortex-a7", "cascadelake"
+ARM, X86, ARM64 = "cortex-a7", "cascadelake", "cortex-a53-poe"
 FULL = pytest.mark.full
 
 
@@ -33,9 +33,9 @@ def follow(page, word, machine, folder):
 
 
 def cases(*rows):
-    """The first machine of each row is in `make test`, and the other in `make test-all`."""
+    """The machine that a row names is in `make test`, and the others in `make test-all`."""
     for *values, quick in rows:
-        for machine in (ARM, X86):
+        for machine in (ARM, X86, ARM64):
             yield pytest.param(*values, machine, marks=[] if machine == quick else FULL)
 
 

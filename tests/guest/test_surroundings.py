@@ -10,7 +10,10 @@ import pytest
 
 from pinfold.spec.architecture import ARM
 
-MACHINES = ["cortex-a7", pytest.param("cascadelake", marks=pytest.mark.full)]
+MACHINES = [
+    "cortex-a7",
+    *(pytest.param(each, marks=pytest.mark.full) for each in ("cascadelake", "cortex-a53-poe")),
+]
 
 
 def test_a_preloaded_library_is_loaded(cli, program, tmp_path):

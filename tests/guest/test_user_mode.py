@@ -60,6 +60,7 @@ def test_each_cell_of_the_threat_model(tmp_path, mechanism):
     "options",
     [
         {"machine": ARM, "mechanism": "mprotect"},
+        *({"machine": "cortex-a53-poe", "mechanism": each} for each in ("mprotect", "pkeys")),
         *(
             {**PKEYS, "policy": policy, "cores": cores, "domains": domains}
             for policy in ("eager", "lazy", "static", "forecast", "libmpk:50", ERRATIC)

@@ -99,7 +99,7 @@ def test_every_mark_that_the_compiler_makes_is_planted(program, tmp_path, instru
 @pytest.mark.parametrize(
     ("options", "named", "reason"),
     [
-        (["--machine", "zen3"], "/bin/false", "no protection keys"),
+        (["--machine", "zen3"], "/bin/false", "x86 has no gem5 back end"),
         (["--cores", "9"], "/bin/false", "at most 8 cores"),
         ([], "", "Set PINFOLD_GEM5"),
     ],

@@ -31,7 +31,7 @@ def test_llvm_is_installed_only_on_request(tmp_path):
     assert "bison" in plain
     assert installed_on_a_bare_host(tmp_path, "llvm") - plain == set(LLVM)
     everything = {each.name for each in packages.listed()}
-    assert installed_on_a_bare_host(tmp_path, "llvm", "test") == everything
+    assert installed_on_a_bare_host(tmp_path, "llvm", "arm64", "test") == everything
 
 
 def test_a_missing_llvm_is_named_with_the_command_that_installs_it(tmp_path, monkeypatch):

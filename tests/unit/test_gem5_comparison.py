@@ -14,7 +14,7 @@ from pinfold.studies.validation.gem5_workloads import VIEWS, WORKLOADS, Workload
 from pinfold.support import sources
 
 POOLS = Workload(2, "pools", ("eager", "lazy"))
-ARM_MACHINES = [name for name in sources.machines() if name.startswith("cortex")]
+ARM_MACHINES = [name for name in sources.machines() if re.fullmatch(r"cortex-a\d+", name)]
 
 
 def taking(none, eager, lazy):

@@ -51,7 +51,7 @@ def test_spellings(option, typed, value):
         ("policy", "libmpk:50", "opens a pool to every thread"),
         ("flush", "tlb", "policy, auto, page, asid, all"),
         ("open", "exit", "policy, entry, fault"),
-        ("machine", "pi", "cortex-a7, zen3; or name a file"),
+        ("machine", "pi", "cortex-a72-poe, zen3; or name a file"),
         ("backend", "bochs", "qemu, stock-qemu"),
         ("workload", "nothing.c", "nothing.c is not one"),
         ("memory", "8M", "64M to 2G"),

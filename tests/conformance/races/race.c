@@ -13,7 +13,7 @@ static struct {
 
 // With these, a simulator need not spend time on a core that waits.
 static void relax(void) {
-#ifdef __arm__
+#if defined(__arm__) || defined(__aarch64__)
   __asm__ volatile("wfe");
 #elif defined(__x86_64__)
   __builtin_ia32_pause();

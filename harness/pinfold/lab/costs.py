@@ -65,7 +65,7 @@ class Work:
     @property
     def _interrupts(self) -> int:
         """Unless the hardware broadcasts a flush, it interrupts every other core."""
-        if "invalidate_broadcast" in self._costs:
+        if not self.profile.architecture.flush_interrupts:
             return 0
         return (self.tally.page_flushes + self._wide_flushes) * (self.cores - 1)
 

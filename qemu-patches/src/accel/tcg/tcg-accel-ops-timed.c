@@ -41,8 +41,6 @@
 
 #define MAX_CORES 64
 #define NEVER UINT64_MAX
-/* A core that spins again within this many cycles is still in one wait. */
-#define SAME_WAIT_CYCLES 256
 /* A timer this far off is a disabled one. Keeps the clocks from overflowing. */
 #define HORIZON_NS (INT64_MAX / 8)
 
@@ -57,7 +55,7 @@ static struct {
     bool interrupted_another; /* the running core has sent an interrupt */
     Pace pace;
     bool has_spun;       /* it has met a PAUSE or a YIELD */
-    uint64_t spun[MAX_CORES]; /* when each core was last seen in a wait */
+    PaceWait waits[MAX_CORES];
     bool backwards;      /* the order of this window's slices */
     uint64_t window_end;
     uint64_t next_timer; /* may be early, if that timer has since been moved */
@@ -263,17 +261,11 @@ static int execute(CPUState *cpu)
     return reason;
 }
 
-static bool is_spinning(unsigned core)
-{
-    return timing_model->clock(core) <= sched.spun[core] + SAME_WAIT_CYCLES;
-}
-
 static void note_wait(unsigned core)
 {
-    if (!is_spinning(core)) {
+    if (pace_note_wait(&sched.waits[core], now())) {
         note_exchange();
     }
-    sched.spun[core] = now();
 }
 
 /* The clock cannot be read in the middle of a block, so run_slice() goes on. */
@@ -289,24 +281,13 @@ static void yield(unsigned core)
     note_wait(core);
     timing_model->spin(MIN(sched.window_end,
                            now() + pace_window(&sched.pace, now())));
-    sched.spun[core] = now();
-}
-
-static void note_moves(unsigned core, QemuTimingMoves moves)
-{
-    if (!moves.last) {
-        return;
-    }
-    /* It has its answer, though it may be waiting for the next already. */
-    if (is_spinning(core) || pace_was_polled(&sched.pace, moves.first, now())) {
-        pace_note_exchange(&sched.pace, now());
-    }
-    pace_note_move(&sched.pace, moves.last, now());
+    pace_note_wait(&sched.waits[core], now());
 }
 
 static void run_slice(CPUState *cpu)
 {
     unsigned core = cpu->cpu_index;
+    QemuTimingMoves moves;
 
     sched.running = cpu;
     sched.slice_over = timing_model->clock(core) >= sched.window_end ||
@@ -342,7 +323,10 @@ static void run_slice(CPUState *cpu)
         }
         attend_if_asked();
     }
-    note_moves(core, timing_model->moved_lines());
+    moves = timing_model->moved_lines();
+    if (moves.last) {
+        pace_note_moves(&sched.pace, &sched.waits[core], moves, now());
+    }
     sched.running = NULL;
 }
 

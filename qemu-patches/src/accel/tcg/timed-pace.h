@@ -15,12 +15,20 @@
 #ifndef ACCEL_TCG_TIMED_PACE_H
 #define ACCEL_TCG_TIMED_PACE_H
 
+#include "system/timing.h"
+
 /* A slice ends with a block, so a shorter window would gain little. */
 #define PACE_SHORTEST_WINDOW 16
 #define PACE_WINDOWS_PER_EXCHANGE 8
 /* A slice may overshoot its window by the time that a line takes to move. */
 #define PACE_LONGEST_MOVE 256
+/* A core that spins again within this time is still in one wait. */
+#define PACE_SAME_WAIT 256
 #define PACE_LINES_SHIFT 4
+
+typedef struct PaceWait {
+    uint64_t seen_at; /* when the core was last seen in a wait */
+} PaceWait;
 
 typedef struct PaceLine {
     uint64_t line;
@@ -46,6 +54,20 @@ static inline uint64_t pace_window(const Pace *pace, uint64_t now)
 static inline void pace_note_exchange(Pace *pace, uint64_t when)
 {
     pace->last_exchange = MAX(pace->last_exchange, when);
+}
+
+static inline bool pace_is_waiting(const PaceWait *wait, uint64_t now)
+{
+    return now <= wait->seen_at + PACE_SAME_WAIT;
+}
+
+/* Returns whether this is the start of a wait. */
+static inline bool pace_note_wait(PaceWait *wait, uint64_t now)
+{
+    bool starts = !pace_is_waiting(wait, now);
+
+    wait->seen_at = now;
+    return starts;
 }
 
 static inline PaceLine *pace_line(Pace *pace, uint64_t line)
@@ -83,6 +105,17 @@ static inline void pace_note_move(Pace *pace, uint64_t line, uint64_t now)
     known->line = line;
     known->moved_at = now;
     pace_note_exchange(pace, now - MIN(now, known->interval));
+}
+
+/* A slice has ended, in which its core took lines from others. */
+static inline void pace_note_moves(Pace *pace, const PaceWait *wait,
+                                   QemuTimingMoves moves, uint64_t now)
+{
+    /* It has its answer, though it may be waiting for the next already. */
+    if (pace_is_waiting(wait, now) || pace_was_polled(pace, moves.first, now)) {
+        pace_note_exchange(pace, now);
+    }
+    pace_note_move(pace, moves.last, now);
 }
 
 #endif

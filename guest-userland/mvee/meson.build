@@ -37,6 +37,7 @@ executable(
   'monitor/children.c',
   'monitor/cores.c',
   'monitor/filter.c',
+  'monitor/heap.c',
   'monitor/instruction.c',
   'monitor/layout.c',
   'monitor/main.c',

@@ -111,6 +111,20 @@ def test_a_buffer_that_is_not_each_variants_own_is_a_divergence(options, case, m
     assert message in done.stderr
 
 
+@EACH_SETTING
+def test_the_variants_heaps_may_differ(options):
+    assert passes(built("heaps"), **options).stdout == "passed\n"
+
+
+@EACH_SETTING
+@pytest.mark.parametrize(
+    ("case", "message"), [("shared", "would write"), ("event", "argument 4's data")]
+)
+def test_pointers_outside_the_heap_may_not_differ(options, case, message):
+    done = run(built("heaps"), case, **options)
+    assert (done.returncode, done.stdout, message in done.stderr) == (DIVERGED, "", True)
+
+
 def test_a_thread_that_diverges_is_stopped():
     done = run(built("threads"), "leak_in_a_thread")
     assert (done.returncode, "write: argument 2's byte" in done.stderr) == (DIVERGED, True)

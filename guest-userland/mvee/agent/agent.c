@@ -11,6 +11,7 @@
 
 struct setup mvee_setup;
 uint64_t posted, accesses, surely_taken;
+static struct proposal proposal;
 
 long ask_monitor(enum request request, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e) {
   register uint64_t r10 __asm__("r10") = c, r8 __asm__("r8") = d, r9 __asm__("r9") = e;
@@ -54,6 +55,10 @@ static inline uint64_t enter(const void *shared) {
   return offset;
 }
 
+static inline struct follower follower(uint32_t index) {
+  return (struct follower){index, me->buffer->distance[index]};
+}
+
 static inline void replicate(void *to, uint64_t offset, uint32_t how) {
   const size_t bytes = HOW_BYTES(how);
 
@@ -70,26 +75,22 @@ static inline void replicate(void *to, uint64_t offset, uint32_t how) {
   const struct slot *slot = expect(0, offset, how);
 
   copy_bytes(to, slot->bytes, bytes);
-  if (slot->has_marks) {
-    move_pointers(to, offset, bytes, &slot->marks, me->buffer->distance[me->index]);
-  }
+  if (slot->has_marks) move_pointers(to, offset, bytes, &slot->marks, follower(me->index));
   done_with(0);
 }
 
 // Returns true in the leader, once all agree.
-static inline bool vote(struct proposal *p, uint64_t offset, const void *from, uint32_t how) {
+static inline bool vote(uint64_t offset, const void *from, uint32_t how) {
   if (me->index) {
     copy_bytes(next_slot()->bytes, from, HOW_BYTES(how));
     post(offset, how);
     return false;
   }
-  propose(p, offset, HOW_BYTES(how), from);
+  propose(&proposal, offset, HOW_BYTES(how), from);
   for (uint32_t i = 1; i < me->variants; i++) {
     const struct slot *slot = expect(i, offset, how);
 
-    if (!agrees(p, slot->bytes, me->memory.shadow ? me->buffer->distance[i] : 0)) {
-      diverged(i, offset, how, from);
-    }
+    if (!agrees(&me->memory, &proposal, slot->bytes, follower(i))) diverged(i, offset, how, from);
     done_with(i);
   }
   return true;
@@ -101,17 +102,13 @@ void agent_read(void *to, const void *shared, size_t bytes) {
 }
 
 void agent_write(void *shared, const void *from, size_t bytes) {
-  struct proposal proposal;
-
-  if (vote(&proposal, enter(shared), from, HOW(WRITE, bytes))) commit(&me->memory, &proposal);
+  if (vote(enter(shared), from, HOW(WRITE, bytes))) commit(&me->memory, &proposal);
   set_guard(true);
 }
 
 // The leader sends nothing back, so a follower does not fall behind it.
 static void count(void *shared, const void *amount, size_t bytes) {
-  struct proposal proposal;
-
-  if (vote(&proposal, enter(shared), amount, HOW(UPDATE, bytes))) {
+  if (vote(enter(shared), amount, HOW(UPDATE, bytes))) {
     add_proposed(&me->memory, &proposal);
   }
   set_guard(true);
@@ -128,9 +125,8 @@ static struct {
 
 static void update(const void *from, size_t bytes) {
   const uint64_t offset = enter(current.shared);
-  struct proposal proposal;
 
-  if (vote(&proposal, offset, from, HOW(WRITE, bytes))) {
+  if (vote(offset, from, HOW(WRITE, bytes))) {
     current.outcome = exchange(&me->memory, &proposal, current.old, HOW_EFFECT(current.how));
     copy_bytes(next_slot()->bytes, current.old, bytes);
     next_slot()->bytes[bytes] = current.outcome;

@@ -8,6 +8,7 @@ enum __attribute__((packed)) kind {
   INT,
   LONG,       //
   WORD,       // a pointer of which only the place is compared
+  BLOCK,      // the same, but one into the heap may have a drift
   POINTER,    // one that the kernel follows, as it does all below: see neutral_buffer()
   STRING,     //
   STRINGS,    // as argv

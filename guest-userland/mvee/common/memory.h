@@ -3,7 +3,8 @@
 //
 // The variants' layouts differ by a constant, so one shadow serves them all. It holds the leader's
 // pointer wherever the variants last stored equivalent pointers, and 0 elsewhere. A word that still
-// equals its shadow is read back as each variant's own pointer. Any other word is input.
+// equals its shadow is read back as each variant's own pointer. Any other word is input. A pointer
+// into the heap may also have a drift, which the shadow keeps beside it.
 #ifndef MVEE_MEMORY_H
 #define MVEE_MEMORY_H
 
@@ -33,14 +34,24 @@ static inline void mark(struct marks *marks, bool *any, size_t at) {
   marks->bits[at / 512] |= 1ul << at / 8 % 64;
 }
 
+// The variant whose copy of a piece is meant, and what its pointers are above the leader's.
+struct follower {
+  uint32_t index;
+  uint64_t distance;
+};
+
 static inline void move_pointers(uint8_t *data, uint64_t offset, size_t bytes,
-                                 const struct marks *marks, uint64_t distance) {
+                                 const struct marks *marks, struct follower to) {
   FOR_WORDS(at, offset, bytes) {
-    if (is_marked(marks, at)) *(word_t *)(data + at) += distance;
+    if (!is_marked(marks, at)) continue;
+    const int64_t drift = marks->has_drift ? marks->drifts[at / 8].of[to.index - 1] : 0;
+
+    *(word_t *)(data + at) += to.distance + drift * DRIFT_UNIT;
   }
 }
 
-// What the leader is about to write, as the followers are compared with it one by one.
+// What the leader is about to write, as the followers are compared with it one by one. It is too
+// large for the program's stack.
 struct proposal {
   uint64_t offset;
   size_t bytes;
@@ -51,25 +62,33 @@ struct proposal {
 
 static inline void propose(struct proposal *p, uint64_t offset, size_t bytes, const void *data) {
   p->offset = offset, p->bytes = bytes, p->data = data;
-  p->compared = p->has_marks = false;
+  p->compared = p->has_marks = p->marks.has_drift = false;
 }
 
-// Words may differ by `distance` if it is not 0, and then must do so in every follower.
-static inline bool agrees(struct proposal *p, const uint8_t *theirs, uint64_t distance) {
+// Whether two words are one pointer, once the follower's is moved down by its distance.
+static inline bool is_one_pointer(const struct memory *m, uint64_t leaders, uint64_t moved) {
+  return leaders == moved || may_be_one_block(leaders - m->base, moved - m->base);
+}
+
+// With a shadow, a word may be a pointer in each variant. It must then be one in every follower.
+static inline bool agrees(const struct memory *m, struct proposal *p, const uint8_t *theirs,
+                          struct follower from) {
   const bool first = !p->compared;
   size_t checked = 0;
 
   p->compared = true;
   if (!p->has_marks && same_bytes(p->data, theirs, p->bytes)) return true;
-  if (!distance) return false;
+  if (!m->shadow) return false;
   FOR_WORDS(at, p->offset, p->bytes) {
-    const uint64_t apart = *(const word_t *)(theirs + at) - *(const word_t *)(p->data + at);
+    const uint64_t ours = *(const word_t *)(p->data + at);
+    const uint64_t moved = *(const word_t *)(theirs + at) - from.distance;
+    const bool is_pointer = is_one_pointer(m, ours, moved);
 
-    if (first && apart == distance) mark(&p->marks, &p->has_marks, at);
+    if (first && is_pointer) mark(&p->marks, &p->has_marks, at);
     if (!p->has_marks || !is_marked(&p->marks, at)) continue;
-    if (apart != distance || !same_bytes(p->data + checked, theirs + checked, at - checked)) {
-      return false;
-    }
+    if (!is_pointer || !same_bytes(p->data + checked, theirs + checked, at - checked)) return false;
+    p->marks.drifts[at / 8].of[from.index - 1] = (int64_t)(moved - ours) / DRIFT_UNIT;
+    p->marks.has_drift |= moved != ours;
     checked = at + 8;
   }
   return same_bytes(p->data + checked, theirs + checked, p->bytes - checked);
@@ -91,28 +110,41 @@ static inline void unlock_shadow(const struct memory *m) {
   __atomic_store_n(&m->lock->holder, 0, __ATOMIC_RELEASE);
 }
 
-// The shadow has a flag for each page that ever held a pointer, so that bulk data skips it.
-#define SHADOW_BYTES (WINDOW_BYTES + WINDOW_BYTES / PAGE)
+// The shadow has three parts: a word for each word, then a byte of flags for each page, and then a
+// drift for each word. The flags say what the page has ever held, so that bulk data skips the rest.
+#define DRIFTS_AT (WINDOW_BYTES + WINDOW_BYTES / PAGE)
+#define SHADOW_BYTES (DRIFTS_AT + WINDOW_BYTES / 8 * sizeof(struct drift))
+enum { HAD_POINTER = 1, HAD_DRIFT = 2 };
 
-static inline uint8_t *page_flag(const struct memory *m, uint64_t offset) {
+static inline uint8_t *page_flags(const struct memory *m, uint64_t offset) {
   return m->shadow + WINDOW_BYTES + offset / PAGE;
 }
 
-static inline bool may_hold_pointers(const struct memory *m, uint64_t offset, size_t bytes) {
-  return *page_flag(m, offset) | *page_flag(m, offset + bytes - 1);
+static inline uint8_t flags_of(const struct memory *m, uint64_t offset, size_t bytes) {
+  return *page_flags(m, offset) | *page_flags(m, offset + bytes - 1);
+}
+
+static inline struct drift *drift_at(const struct memory *m, uint64_t offset) {
+  return (struct drift *)(m->shadow + DRIFTS_AT) + offset / 8;
 }
 
 static inline bool holds_pointer(const struct memory *m, uint64_t offset) {
-  return *page_flag(m, offset) && *(word_t *)(m->shadow + offset);
+  return *page_flags(m, offset) && *(word_t *)(m->shadow + offset);
 }
 
 static inline void write_shadow(const struct memory *m, const struct proposal *p) {
-  if (p->has_marks) *page_flag(m, p->offset) = *page_flag(m, p->offset + p->bytes - 1) = 1;
-  if (!may_hold_pointers(m, p->offset, p->bytes)) return;
+  uint8_t flags = flags_of(m, p->offset, p->bytes);
+
+  if (p->has_marks) {
+    flags |= HAD_POINTER | (p->marks.has_drift ? HAD_DRIFT : 0);
+    *page_flags(m, p->offset) = *page_flags(m, p->offset + p->bytes - 1) = flags;
+  }
+  if (!flags) return;
   FOR_WORDS(at, p->offset, p->bytes) {
     const bool pointer = p->has_marks && is_marked(&p->marks, at);
 
     *(word_t *)(m->shadow + p->offset + at) = pointer ? *(const word_t *)(p->data + at) : 0;
+    if (pointer && flags & HAD_DRIFT) *drift_at(m, p->offset + at) = p->marks.drifts[at / 8];
   }
 }
 
@@ -129,13 +161,16 @@ static inline void move_once(void *to, const void *from, size_t bytes) {
 
 static inline bool mark_pointers(const struct memory *m, uint64_t offset, size_t bytes,
                                  const uint8_t *data, struct marks *marks) {
+  const uint8_t flags = flags_of(m, offset, bytes);
   bool any = false;
 
-  if (!may_hold_pointers(m, offset, bytes)) return false;
+  if (!flags) return false;
   FOR_WORDS(at, offset, bytes) {
     const uint64_t pointer = *(word_t *)(m->shadow + offset + at);
 
-    if (pointer && pointer == *(const word_t *)(data + at)) mark(marks, &any, at);
+    if (!pointer || pointer != *(const word_t *)(data + at)) continue;
+    mark(marks, &any, at);
+    if ((marks->has_drift = flags & HAD_DRIFT)) marks->drifts[at / 8] = *drift_at(m, offset + at);
   }
   return any;
 }

@@ -14,9 +14,11 @@
 #define SHARED_TAG 3
 #define WINDOW_BYTES (1ul << 40)
 
-// Offsets from a variant's base: the end of the monitor's own pages there, the end of its private
-// memory, and the start of its window.
+// Offsets from a variant's base: the end of the monitor's own pages there, its heap, the end of its
+// private memory, and the start of its window.
 #define OWN_END (1ul << 22)
+#define HEAP_AT (2ul << 34)
+#define HEAP_BYTES (1ul << 33)
 #define ZONE_BYTES (1ul << 41)
 #define WINDOW_AT (2ul << TAG_SHIFT)
 
@@ -29,8 +31,16 @@ static inline uint64_t neutral_from(uint64_t base, uint64_t pointer) {
   return offset < ZONE_BYTES || offset - WINDOW_AT < WINDOW_BYTES ? offset | NEUTRAL : pointer;
 }
 
-// The same for a system call's buffer, which may be anywhere in the program's private memory. If a
-// program hashes pointers, it frees blocks in another order in each variant, and so gets others.
+// If a program hashes pointers, it frees blocks in another order in each variant, and so gets other
+// blocks from malloc. Their offsets then differ by a multiple of its alignment, which is the drift.
+#define DRIFT_UNIT 16
+
+static inline bool may_be_one_block(uint64_t offset, uint64_t other) {
+  return offset - HEAP_AT < HEAP_BYTES && other - HEAP_AT < HEAP_BYTES &&
+         (offset - other) % DRIFT_UNIT == 0;
+}
+
+// As neutral_from(), for a system call's buffer. It may be anywhere in the program's own memory.
 static inline uint64_t neutral_buffer(uint64_t base, uint64_t pointer) {
   return pointer - base - OWN_END < ZONE_BYTES - OWN_END ? NEUTRAL | OWN_END
                                                          : neutral_from(base, pointer);
@@ -64,7 +74,12 @@ enum effect { ANY_EFFECT, ADDS, REPLACES, COUNTS };
 
 // Which aligned words of a piece are pointers, and so differ between variants.
 struct marks {
+  bool has_drift;
   uint64_t bits[PIECE / 8 / 64];
+  // For each word that is marked, if `has_drift`. It is in DRIFT_UNITs, by follower from 0.
+  struct drift {
+    int32_t of[MAX_VARIANTS - 1];
+  } drifts[PIECE / 8];
 };
 
 // One message from a variant's agent. A short one takes a single cache line.
@@ -109,6 +124,8 @@ struct memory {
     uint32_t releases;
   } *lock;
   uint32_t owner;
+  // The leader's.
+  uint64_t base;
 };
 
 // Where a patched instruction finds its operand, and the agent's entries for patched code.

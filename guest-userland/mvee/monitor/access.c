@@ -28,12 +28,15 @@ static uint64_t made[MAX_VARIANTS];
 
 static struct machine machines[MAX_VARIANTS];
 static pieces copies;
+static struct proposal proposal;
 
 static uint64_t offset_of(const struct variant *v, uint64_t pointer) {
   return pointer - v->base - WINDOW_AT;
 }
 
-static uint64_t distance(const struct variant *v) { return v->base - leader->base; }
+static struct follower follower(const struct variant *v) {
+  return (struct follower){v->index, v->base - leader->base};
+}
 
 void note_access(struct variant *v) {
   struct access *a = &pending[v->index];
@@ -74,12 +77,12 @@ const char *describe_next_read(const struct variant *v) {
 
 void read_for_all(uint64_t pointer, size_t bytes, pieces into) {
   const uint64_t offset = offset_of(leader, pointer);
-  struct marks marks;
+  static struct marks marks;
   const bool has_marks = fetch(&own_view, offset, bytes, into[0], &marks);
 
   FOR_FOLLOWERS(v) {
     memcpy(into[v->index], into[0], bytes);
-    if (has_marks) move_pointers(into[v->index], offset, bytes, &marks, distance(v));
+    if (has_marks) move_pointers(into[v->index], offset, bytes, &marks, follower(v));
   }
 }
 
@@ -92,17 +95,19 @@ static _Noreturn void writes_differ(const struct variant *v, const struct propos
 const char *describe_difference(const struct variant *v, uint64_t offset, const uint8_t *leaders,
                                 const uint8_t *its, size_t bytes) {
   uint64_t a = 0, b = 0;
+  bool are_pointers = false;
   size_t at = 0;
 
   for (size_t part; at < bytes; at += part) {
     part = 8 - (offset + at) % 8 < bytes - at ? 8 - (offset + at) % 8 : bytes - at;
     a = b = 0;
     memcpy(&a, leaders + at, part), memcpy(&b, its + at, part);
-    if (a != b && !(options.shadow && b - a == distance(v))) break;
+    are_pointers = is_one_pointer(&own_view, a, b - follower(v).distance);
+    if (a != b && !(options.shadow && are_pointers)) break;
   }
   return text("%#lx in the leader and %#lx in variant %d to shared memory at %#lx%s", a, b,
               v->index, offset + at,
-              b - a == distance(v) ? ". They are pointers, which need the shadow" : "");
+              are_pointers ? ". They are pointers, which need the shadow" : "");
 }
 
 static void agree(struct proposal *p, uint64_t offset, size_t from, size_t bytes, pieces values) {
@@ -110,15 +115,13 @@ static void agree(struct proposal *p, uint64_t offset, size_t from, size_t bytes
   FOR_FOLLOWERS(v) {
     const uint8_t *theirs = values[v->index] + from;
 
-    if (!agrees(p, theirs, options.shadow ? distance(v) : 0)) writes_differ(v, p, theirs);
+    if (!agrees(&own_view, p, theirs, follower(v))) writes_differ(v, p, theirs);
   }
 }
 
 void write_for_all(uint64_t pointer, size_t bytes, pieces from) {
-  struct proposal p;
-
-  agree(&p, offset_of(leader, pointer), 0, bytes, from);
-  commit(&own_view, &p);
+  agree(&proposal, offset_of(leader, pointer), 0, bytes, from);
+  commit(&own_view, &proposal);
 }
 
 static void run(struct variant *v, uint8_t *operand) {
@@ -156,7 +159,9 @@ static void take_read(struct variant *v) {
     r->has_marks = fetch(&own_view, a->offset, a->in.bytes, r->data, &r->marks);
   }
   memcpy(operand, r->data, a->in.bytes);
-  if (r->has_marks) move_pointers(operand, a->offset, a->in.bytes, &r->marks, distance(v));
+  if (r->has_marks && v != leader) {
+    move_pointers(operand, a->offset, a->in.bytes, &r->marks, follower(v));
+  }
   run(v, operand);
   retire(v);
   made[v->index]++;
@@ -188,7 +193,7 @@ bool catch_up(struct variant *v) {
 
 // A byte was stored if it comes out the same, whatever was there before.
 static void store_masked(const struct access *a) {
-  struct proposal runs[MAX_OPERAND / 2];
+  static struct proposal runs[MAX_OPERAND / 2];
   uint64_t stored[MAX_VARIANTS] = {0};
   int count = 0;
 
@@ -231,7 +236,6 @@ static void access_operand(struct variant *unused) {
   const uint64_t pointer = leader->base + WINDOW_AT + a->offset;
   __attribute__((aligned(16))) uint8_t old[MAX_OPERAND];
   enum outcome outcome = DONE;
-  struct proposal p;
 
   if (a->in.form == MASKED && a->in.action == WRITE) return store_masked(a);
   do {
@@ -239,11 +243,11 @@ static void access_operand(struct variant *unused) {
     if (a->in.action & READ) read_operand(a, pointer);
     memcpy(old, copies[0], sizeof old);
     FOR_VARIANTS(v) run(v, copies[v->index]);
-    if (a->in.action & WRITE) agree(&p, a->offset, 0, a->in.bytes, copies);
-    if (a->in.action == UPDATE) outcome = exchange(&own_view, &p, old, a->in.effect);
+    if (a->in.action & WRITE) agree(&proposal, a->offset, 0, a->in.bytes, copies);
+    if (a->in.action == UPDATE) outcome = exchange(&own_view, &proposal, old, a->in.effect);
   } while (outcome == LOST);
   if (outcome == APPLIED) FOR_VARIANTS(v) run(v, memcpy(copies[v->index], old, sizeof old));
-  if (a->in.action == WRITE) commit(&own_view, &p);
+  if (a->in.action == WRITE) commit(&own_view, &proposal);
 }
 
 static uint64_t private_fault;

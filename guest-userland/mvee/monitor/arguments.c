@@ -11,6 +11,7 @@
 #include <sys/uio.h>
 #include <sys/un.h>
 
+#include "heap.h"
 #include "tracing.h"
 
 // Most strings are shorter.
@@ -32,6 +33,10 @@ static _Noreturn void differs(const char *part, uint64_t leaders, uint64_t follo
 
 static void compare_word(const char *part, uint64_t leaders, uint64_t followers) {
   if (!equivalent(at.follower, followers, leaders)) differs(part, leaders, followers);
+}
+
+static void compare_block(const char *part, uint64_t leaders, uint64_t followers) {
+  if (!is_one_block(at.follower, followers, leaders)) differs(part, leaders, followers);
 }
 
 static void compare_number(const char *part, uint64_t leaders, uint64_t followers) {
@@ -187,11 +192,13 @@ static void compare_polled(struct places buffer, size_t count) {
 // A union of an int and a pointer. Where a program sets only the int, the other half is a leftover,
 // which must not look like a pointer when the kernel hands it back.
 static void compare_data(uint64_t address, uint64_t leaders, uint64_t followers) {
-  if ((uint32_t)leaders != (uint32_t)followers || leaders == followers) {
-    compare_word("'s data", leaders, followers);
-  } else if (!equivalent(at.follower, followers, leaders)) {
+  if ((uint32_t)leaders == (uint32_t)followers && leaders != followers &&
+      !equivalent(at.follower, followers, leaders)) {
     poke(leader, address + 4, &(uint32_t){0}, 4);
+    return;
   }
+  compare_block("'s data", leaders, followers);
+  note_data(at.follower, followers, leaders);
 }
 
 static void compare_event(struct places buffer) {
@@ -268,6 +275,7 @@ static void compare_argument(const struct argument *a, uint64_t leaders, uint64_
     case INT: return compare_number("", (uint32_t)leaders, (uint32_t)followers);
     case LONG: return compare_number("", leaders, followers);
     case WORD: return compare_word("", leaders, followers);
+    case BLOCK: return compare_block("", leaders, followers);
     default: compare_places("", buffer);
   }
   if (!leaders) return;

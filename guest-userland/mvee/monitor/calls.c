@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "arguments.h"
+#include "heap.h"
 #include "mappings.h"
 #include "profile.h"
 #include "relaxed.h"
@@ -181,7 +182,7 @@ void on_signal_wait(void) {
   if (result > 0 && given(1) && peek(leader, given(1), &taken, sizeof taken) &&
       taken.si_code == SI_TIMER) {
     FOR_FOLLOWERS(v) {
-      const uint64_t own = counterpart(v, (uint64_t)taken.si_ptr);
+      const uint64_t own = own_data(v, (uint64_t)taken.si_ptr);
 
       poke(v, v->regs.rsi + offsetof(siginfo_t, si_ptr), &own, sizeof own);
     }

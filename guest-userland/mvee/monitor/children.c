@@ -141,7 +141,7 @@ static void fork_variants(uint64_t flags, uint64_t stack, uint64_t parent_tid, u
     child->pid = child->process = succeeded(pid, SYS_clone);
     child->entered = false;
     child->regs.rax = 0;
-    if (stack) child->regs.rsp = counterpart(v, stack);
+    if (stack) child->regs.rsp = v->regs.rsi;
     await_stop(child);
     trace(child, PTRACE_SETSIGMASK, sizeof everything, &everything);
     // Every variant knows a process by the leader's number.

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "children.h"
+#include "heap.h"
 #include "profile.h"
 #include "tracing.h"
 
@@ -179,6 +180,7 @@ int main(int argc, char **argv) {
   sigprocmask(SIG_SETMASK, &all, &original);
   if (!must(fork(), "fork")) {
     avoid_temporary_names();
+    keep_malloc_in_heap();
     start_program(command, &original);
     watch();
   }

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "arguments.h"
+#include "heap.h"
 #include "profile.h"
 #include "tracing.h"
 
@@ -14,13 +15,12 @@
 #define GAP (16 * PAGE)
 // After a library. The bytes that follow a system call in glibc make a jump of 4 MiB or 20 MiB.
 #define LIBRARY_GAP (32ul << 20)
-#define HEAP_BYTES (1ul << 33)
 
-// Offsets in the zone. `next` only moves on, so that a freed address is not soon valid again.
-static uint64_t breaks[MAX_VARIANTS], next;
+// An offset in the zone. It only moves on, so that a freed address is not soon valid again.
+static uint64_t next;
 
 void forget_mappings(void) {
-  FOR_VARIANTS(v) breaks[v->index] = HEAP_AT;
+  forget_heap();
   next = MAPPINGS_AT;
   forget_shared();
 }
@@ -34,27 +34,6 @@ static uint64_t offset_of(uint64_t pointer, uint64_t bytes) {
            call_name(leader->regs.orig_rax), pointer);
   }
   return offset;
-}
-
-// The kernel's own heap is where the program was before it moved.
-static bool resize_heap(struct variant *v, uint64_t wanted) {
-  const uint64_t end = round_to_page(breaks[v->index]), new_end = round_to_page(wanted);
-  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
-            rights = PROT_READ | PROT_WRITE;
-
-  if (wanted - HEAP_AT >= HEAP_BYTES) return false;
-  if (new_end < end) must_in(v, SYS_munmap, v->base + new_end, end - new_end);
-  return new_end <= end ||
-         !is_error(call_in(v, SYS_mmap, v->base + end, new_end - end, rights, flags, -1));
-}
-
-void move_break(struct variant *v) {
-  const uint64_t wanted = v->regs.rdi - v->base;
-
-  if (resize_heap(v, wanted)) breaks[v->index] = wanted;
-  v->regs.rax = v->base + breaks[v->index];
-  totals.calls += v == leader;
-  resume(v, 0);
 }
 
 // Maps in the leader at the next free place.

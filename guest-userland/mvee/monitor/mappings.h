@@ -9,10 +9,6 @@
 void on_mmap(void), on_munmap(void), on_mprotect(void), on_mremap(void);
 void on_advice(void), on_mincore(void), on_shmat(void), on_shmdt(void);
 
-// The variant is at brk, which it makes without the others. It has no effect outside its heap, and
-// the heaps grow apart if the program hashes pointers.
-void move_break(struct variant *v);
-
 // After execve, and in the monitor of a forked child.
 void forget_mappings(void), forget_shared(void);
 void inherit_mappings(void);

@@ -13,9 +13,9 @@
 #include "../common/protocol.h"
 
 // Every variant has the same layout, above a secret base of its own. These are offsets from it.
+// The heap lies between the program and the stack.
 #define OWN_AT 0ul
 #define PROGRAM_AT (1ul << 34)
-#define HEAP_AT (2ul << 34)
 #define STACK_END (3ul << 34)
 #define LOADER_AT (4ul << 34)
 #define MAPPINGS_AT (5ul << 34)
@@ -97,6 +97,11 @@ static inline uint64_t neutral(const struct variant *v, uint64_t pointer) {
 
 static inline bool equivalent(const struct variant *v, uint64_t its, uint64_t leaders) {
   return neutral(v, its) == neutral(leader, leaders);
+}
+
+// The same, but pointers into the heap may have a drift.
+static inline bool is_one_block(const struct variant *v, uint64_t its, uint64_t leaders) {
+  return equivalent(v, its, leaders) || may_be_one_block(its - v->base, leaders - leader->base);
 }
 
 // The variant's counterpart of a word, if that is one of the leader's pointers.

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 
 #include "arguments.h"
+#include "heap.h"
 #include "signals.h"
 #include "tracing.h"
 
@@ -79,7 +80,7 @@ static void replicate_events(struct variant *v, struct places array, size_t coun
   for (size_t part; count; count -= part, array = after(array, part * sizeof *events)) {
     part = MIN(count, COUNT(events));
     peek(leader, array.leaders, events, part * sizeof *events);
-    for (size_t i = 0; i < part; i++) events[i].data.u64 = counterpart(v, events[i].data.u64);
+    for (size_t i = 0; i < part; i++) events[i].data.u64 = own_data(v, events[i].data.u64);
     hand_over(v, array.followers, events, part * sizeof *events);
   }
 }

@@ -7,6 +7,7 @@
 #include "../common/relay.h"
 #include "agents.h"
 #include "arguments.h"
+#include "heap.h"
 #include "patch.h"
 #include "profile.h"
 #include "signals.h"
@@ -43,25 +44,36 @@ static void offer(const struct relay *relay) {
   memset(vouched, 0, sizeof vouched);
 }
 
-void start_relaying(void) {
+static bool is_for_agent(uint64_t number, const struct call *call) {
+  const bool has_data = number == SYS_epoll_ctl || number == SYS_epoll_wait;
+
+  return call->flags & (HARMLESS | VOUCHED) && !(has_data && has_data_with_drift());
+}
+
+void offer_calls(void) {
   struct relay relay = {.is_signal_due = is_signal_due};
 
-  if (!(is_relaying = options.relaxed && !has_threads())) return;
+  if (!is_relaying) return;
   for (int number = 0, row = 0; number < CALL_NUMBERS; number++) {
     const struct call call = describe_for_agent(number);
 
-    if (!(call.flags & (HARMLESS | VOUCHED))) continue;
+    if (!is_for_agent(number, &call)) continue;
     if (++row == MAX_RELAYED) broken("the table has too many harmless calls");
     relay.row_of[number] = row;
     memcpy(relay.rows[row].arguments, call.arguments, sizeof call.arguments);
     relay.rows[row].may_lead = call.flags & LEADS;
   }
+  offer(&relay);
+}
+
+void start_relaying(void) {
+  if (!(is_relaying = options.relaxed && !has_threads())) return;
   FOR_VARIANTS(v) {
     poke_code(v, v->base + GATE_AT, GATE, sizeof GATE);
     must_in(v, SYS_mmap, v->base + NAMES_AT, NAME_COUNT * NAME_BYTES, PROT_READ,
             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
   }
-  offer(&relay);
+  offer_calls();
 }
 
 void stop_relaying(void) {

@@ -13,6 +13,8 @@ void install_filter(void);
 
 // Gives the agents the gate, and the calls that they may relay.
 void start_relaying(void);
+// All variants are stopped, and the calls that they may relay have changed.
+void offer_calls(void);
 // The monitor must see each call in which a thread could sleep, to give the others a turn.
 void stop_relaying(void);
 

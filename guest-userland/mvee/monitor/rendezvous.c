@@ -11,7 +11,7 @@
 #include "access.h"
 #include "agents.h"
 #include "calls.h"
-#include "mappings.h"
+#include "heap.h"
 #include "profile.h"
 #include "relaxed.h"
 #include "signals.h"

@@ -61,6 +61,7 @@ void forget_shared(void) {
   if (own_view.shadow) munmap(own_view.shadow, SHADOW_FILE_BYTES);
   own_view = (struct memory){.real = mapped(mmap(NULL, WINDOW_BYTES, PROT_NONE, RESERVED, -1, 0))};
   leaders_view = (struct memory){.real = somewhere_above(LEADERS_VIEW)};
+  own_view.base = leaders_view.base = leader->base;
   if (options.shadow) {
     leaders_view.shadow = somewhere_above(LEADERS_SHADOW);
     leaders_view.lock = (struct shadow_lock *)(leaders_view.shadow + SHADOW_BYTES);

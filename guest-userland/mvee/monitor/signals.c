@@ -5,6 +5,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "heap.h"
 #include "relaxed.h"
 #include "threads.h"
 #include "tracing.h"
@@ -114,7 +115,7 @@ static void stop_at_signal(struct variant *v, int signal, const uint64_t *mask) 
 
 static void deliver(struct variant *v, siginfo_t signal) {
   if (is_fault(&signal)) signal.si_addr = (void *)counterpart(v, (uint64_t)signal.si_addr);
-  if (signal.si_code == SI_TIMER) signal.si_ptr = (void *)counterpart(v, (uint64_t)signal.si_ptr);
+  if (signal.si_code == SI_TIMER) signal.si_ptr = (void *)own_data(v, (uint64_t)signal.si_ptr);
   trace(v, PTRACE_SETSIGINFO, 0, &signal);
   resume(v, signal.si_signo);
 }

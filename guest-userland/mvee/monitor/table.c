@@ -29,6 +29,7 @@
 #define I {INT}
 #define L {LONG}
 #define W {WORD}
+#define B {BLOCK}
 #define P {POINTER}
 #define S {STRING}
 #define _ {UNUSED}
@@ -122,7 +123,7 @@ static const struct call TABLE[] = {
   ONCE(sched_getaffinity, I, I, FILLS(2)), ONCE(sched_setaffinity, I, I, BUFFER(2)),
 
   // Processes
-  ROW(fork, on_fork, (_)), ROW(vfork, on_fork, (_)), ROW(clone, on_clone, (L, W)),
+  ROW(fork, on_fork, (_)), ROW(vfork, on_fork, (_)), ROW(clone, on_clone, (L, B)),
   ROW(execve, on_execve, (S, {STRINGS}, {STRINGS})),
   ROW(exit, on_exit_call, (I)), ROW(exit_group, on_exit_group, (I)),
   ROW(wait4, on_wait, (I, WRITES(4), I, GETS(rusage))),
@@ -155,10 +156,10 @@ static const struct call TABLE[] = {
 
   // Memory
   ROW(mmap, on_mmap, (W, L, I, I, I, L)), ROW(munmap, on_munmap, (W, L)),
-  ROW(mprotect, on_mprotect, (W, L, I)), ROW(mremap, on_mremap, (W, L, L, I)),
-  ROW(madvise, on_advice, (W, L, I)), ROW(msync, on_advice, (W, L, I)),
-  ROW(mlock, on_advice, (W, L)), ROW(munlock, on_advice, (W, L)),
-  ROW(mincore, on_mincore, (W, L, P)),
+  ROW(mprotect, on_mprotect, (B, L, I)), ROW(mremap, on_mremap, (W, L, L, I)),
+  ROW(madvise, on_advice, (B, L, I)), ROW(msync, on_advice, (B, L, I)),
+  ROW(mlock, on_advice, (B, L)), ROW(munlock, on_advice, (B, L)),
+  ROW(mincore, on_mincore, (B, L, P)),
   ONCE(shmget, I, L, I), ONCE(shmctl, I, I), ROW(shmat, on_shmat, (I, W, I)),
   ROW(shmdt, on_shmdt, (W)),
   ONCE(semget, I, I, I), ONCE(semop, I, {IN, 6, 3}, L), ONCE(semtimedop, I, {IN, 6, 3}, L, TIME),

@@ -164,7 +164,7 @@ static void add_thread(const struct variant *children) {
 
 void on_new_thread(void) {
   static const struct call places = {.name = "clone",
-                                     .arguments = {[2] = {WORD}, [3] = {WORD}, [4] = {WORD}}};
+                                     .arguments = {[2] = {BLOCK}, [3] = {BLOCK}, [4] = {BLOCK}}};
   const uint64_t flags = given(0);
   struct variant children[MAX_VARIANTS];
 

@@ -19,7 +19,7 @@ from pinfold.spec.options.surroundings import SurroundingOptions
 from pinfold.spec.options.variants import VariantOptions
 from pinfold.spec.options.views import ViewOptions
 from pinfold.spec.paths import Finder
-from pinfold.spec.profile import MisfitError
+from pinfold.spec.profile import MisfitError, Profile
 from pinfold.spec.reading import validate
 from pinfold.support.errors import InputError
 
@@ -175,3 +175,8 @@ _CONDITIONAL = [
 def options_that(affect: Affects, *others: str) -> Callable[[Point], object]:
     """Return a function that gives equal keys to points which agree in those options."""
     return attrgetter(*(name for name, each in OPTIONS.items() if each.affects & affect), *others)
+
+
+def profile_of(machine: str) -> Profile:
+    """Return the profile that a value of the option `machine` names."""
+    return Point.parse({"workload": "empty", "machine": machine}).profile

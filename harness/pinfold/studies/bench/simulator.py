@@ -9,7 +9,7 @@ from pinfold.boot.building import build_guests
 from pinfold.boot.simulator import why_unsupported
 from pinfold.results.provenance import HostCosts
 from pinfold.results.record import PROGRAM_REGION, Record, Verdict
-from pinfold.spec.point import Point
+from pinfold.spec.point import Point, profile_of
 from pinfold.studies.bench.figure import Figure
 from pinfold.support import console
 from pinfold.support.errors import SetupError
@@ -83,7 +83,7 @@ def _most_over_stock(machine: str, kind: str) -> float:
     """An out-of-order core takes more work to model, which shows where the guest only computes."""
     if kind != "compute-bound":
         return 1.2
-    profile = Point.parse({"workload": "empty", "machine": machine}).profile
+    profile = profile_of(machine)
     return 3 if profile.values()["core.window"] else 2
 
 
@@ -137,7 +137,7 @@ def _against_gem5(machine: str) -> Iterator[Figure]:
 
 
 def _memory(machine: str) -> Iterator[Figure]:
-    architecture = Point.parse({"workload": "empty", "machine": machine}).profile.architecture
+    architecture = profile_of(machine).architecture
     fill = f"chase --size {FREE_MIB[architecture.name]}M"
     with console.progress("Measuring memory"):
         for what, command in (("an empty run", "empty"), ("RAM full", fill)):

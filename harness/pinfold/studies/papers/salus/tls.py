@@ -6,7 +6,9 @@ from dataclasses import replace
 import pandas as pd
 from matplotlib.axes import Axes
 
+from pinfold.spec.architecture import ARM
 from pinfold.spec.experiment import Experiment
+from pinfold.spec.point import profile_of
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import bars
 from pinfold.studies.papers.intervals import overhead
@@ -39,6 +41,9 @@ def _experiment(machine: str, seeds: int) -> Experiment:
         args = f"{load} --model {model} --isolation {isolation}"
         return {"workload": "tls", "args": args.split(), "timeout": 900}
 
+    # On ARM a seed's layout moves a run by several percent, so it gets a third more seeds.
+    if profile_of(machine).architecture is ARM:
+        seeds += seeds // 3
     kinds = [PLAIN, ISOLATED, UNSPLIT]
     whole = product(machine, seeds, options, model=[*MODELS], clients=[*PAPER], isolation=kinds)
     wanted = [

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from pinfold.spec.architecture import ARM
 from pinfold.spec.experiment import Experiment
-from pinfold.spec.point import Point
+from pinfold.spec.point import profile_of
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import ratio_bars
 from pinfold.studies.papers.intervals import overhead
@@ -30,7 +30,7 @@ _MORE_SEEDS, _MORE_ON_ARM = 4, 8
 
 
 def _experiment(machine: str, seeds: int) -> Experiment:
-    architecture = Point.parse({"workload": "empty", "machine": machine}).profile.architecture
+    architecture = profile_of(machine).architecture
     more = (_MORE_ON_ARM if architecture is ARM else _MORE_SEEDS) * seeds if seeds > 1 else 1
     return product(machine, more, options, workload=REAL, mode=[BASELINE, TAGGED])
 

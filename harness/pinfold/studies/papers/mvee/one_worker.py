@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Figure 5's headline: the throughput that nginx keeps with one worker, with enough seeds."""
 
-from functools import partial
+from dataclasses import replace
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,32 +11,29 @@ from pinfold.studies.papers.claims import Claim
 from pinfold.studies.papers.drawing import bars
 from pinfold.studies.papers.intervals import shown_as
 from pinfold.studies.papers.mvee.modes import NATIVE, WRAPPED
-from pinfold.studies.papers.mvee.servers import NGINX, REQUESTS
+from pinfold.studies.papers.mvee.servers import NGINX
 from pinfold.studies.papers.part import Part, Program, product
 
 # Our own bound.
 AT_LEAST = 0.6
 # With some seeds a run takes a tenth longer, so three are too few for that.
 _MORE_SEEDS = 8
+_SERVER = replace(NGINX, baselines={WRAPPED: NATIVE})
 
 
 def _experiment(machine: str, seeds: int) -> Experiment:
     more = _MORE_SEEDS * seeds if seeds > 1 else 1
-    return product(machine, more, partial(NGINX.options, workers=1), mode=[NATIVE, WRAPPED])
-
-
-def _cycles(rows: pd.DataFrame) -> "pd.Series[float]":
-    return rows.groupby("mode").cycles.mean().loc[[NATIVE, WRAPPED]].astype(float) / REQUESTS
+    return product(machine, more, _SERVER.options, mode=_SERVER.modes, workers=[1])
 
 
 def _shares(rows: pd.DataFrame) -> pd.DataFrame:
-    cycles = _cycles(rows)
-    return (cycles[NATIVE] / cycles[[WRAPPED]]).to_frame("throughput")
+    return _SERVER.shares(rows).set_axis(["throughput"], axis=1)
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
-    cycles = _cycles(rows).round().astype(int)
-    return pd.concat([cycles, _shares(rows).map(shown_as(".1%"))], axis=1).fillna("")
+    cycles = _SERVER.cycles(rows)[1].round().astype(int).rename("cycles")
+    shares = _shares(rows).map(shown_as(".1%"))
+    return pd.concat([cycles, shares], axis=1).fillna("").rename_axis("mode")
 
 
 def claims(rows: pd.DataFrame) -> list[Claim]:

@@ -53,25 +53,25 @@ class Server:
         how["monitoring"] = "lockstep" if mode == LOCKSTEP else "relaxed"
         return {"workload": self.workload, "args": args.split(), "cores": CORES, **how}
 
-    def _cycles(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """From one response to the next."""
+    def cycles(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return the time from one response to the next, by mode and number of workers."""
         cycles = rows.pivot_table("cycles", "mode", "workers")
         return cycles.loc[self.modes].astype(float) / REQUESTS
 
-    def _shares(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return modes.speeds(self._cycles(rows), self.baselines)
+    def shares(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return modes.speeds(self.cycles(rows), self.baselines)
 
     def summary(self, rows: pd.DataFrame) -> pd.DataFrame:
         columns = {
-            "cycles": self._cycles(rows).round().astype(int),
-            "throughput": self._shares(rows).map(shown_as(".1%")),
+            "cycles": self.cycles(rows).round().astype(int),
+            "throughput": self.shares(rows).map(shown_as(".1%")),
             "paper": self.paper.map("{:.0%}".format),
         }
         named = [each.add_prefix(f"{name}, ") for name, each in columns.items()]
         return pd.concat(named, axis=1).fillna("").rename_axis("mode")
 
     def claims(self, rows: pd.DataFrame) -> list[Claim]:
-        shares, one = self._shares(rows), self._cycles(rows)[1]
+        shares, one = self.shares(rows), self.cycles(rows)[1]
         cause = (
             f"With one worker, a request takes {one[NATIVE]:,.0f} cycles natively and "
             f"{one[WRAPPED]:,.0f} wrapped. {self.cause}"
@@ -100,7 +100,7 @@ class Server:
 
     def draw(self, axes: Axes, rows: pd.DataFrame) -> None:
         def percents(some: pd.DataFrame) -> pd.DataFrame:
-            return 100 * self._shares(some).rename(columns=WORKERS)
+            return 100 * self.shares(some).rename(columns=WORKERS)
 
         bars(axes, rows, percents, "{:.1f}".format)
         axes.set(ylabel="throughput, in percent of native")

@@ -118,9 +118,14 @@ def test_the_variants_heaps_may_differ(options):
 
 @EACH_SETTING
 @pytest.mark.parametrize(
-    ("case", "message"), [("shared", "would write"), ("event", "argument 4's data")]
+    ("case", "message"),
+    [
+        ("shared", "would write"),
+        ("event", "argument 4's data"),
+        ("part_of_page", "mprotect returns 0 in the leader and -22"),
+    ],
 )
-def test_pointers_outside_the_heap_may_not_differ(options, case, message):
+def test_other_pointers_may_not_differ(options, case, message):
     done = run(built("heaps"), case, **options)
     assert (done.returncode, done.stdout, message in done.stderr) == (DIVERGED, "", True)
 

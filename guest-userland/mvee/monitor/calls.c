@@ -135,6 +135,12 @@ static void keep_segment_bases(struct variant *v) {
   v->regs.fs_base = now.fs_base, v->regs.gs_base = now.gs_base;
 }
 
+void compare_result(const struct variant *v) {
+  if (equivalent(v, v->regs.rax, leader->regs.rax)) return;
+  diverge("%s returns %lld in the leader and %lld in variant %d", current.name, leader->regs.rax,
+          v->regs.rax, v->index);
+}
+
 void in_each(void) {
   for (int i = 0; i < 6; i++) {
     if (current.arguments[i].kind >= WORD) refuse_shared(given(i));
@@ -142,10 +148,7 @@ void in_each(void) {
   FOR_VARIANTS(v) {
     v->regs.rax = make_own_call(v);
     if (v->regs.orig_rax == SYS_arch_prctl) keep_segment_bases(v);
-    if (!equivalent(v, v->regs.rax, leader->regs.rax)) {
-      diverge("%s returns %lld in the leader and %lld in variant %d", current.name,
-              leader->regs.rax, v->regs.rax, v->index);
-    }
+    compare_result(v);
   }
   return_to_all();
 }

@@ -45,6 +45,8 @@ void on_call(void);
 uint64_t given(int index);
 long leader_calls(void);
 void finish(long result);
+// For a call that each makes: this variant and the leader have their results in %rax.
+void compare_result(const struct variant *v);
 
 // The leader makes it, and the others get its results. Each makes it for itself. Nobody does.
 void once(void), in_each(void), missing(void);

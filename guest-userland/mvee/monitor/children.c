@@ -122,8 +122,9 @@ static _Noreturn void adopt(uint64_t mask, const int gate[2]) {
   watch();
 }
 
-// The arguments are clone's. A vfork becomes a fork, so that the child can be told from its parent.
-static void fork_variants(uint64_t flags, uint64_t stack, uint64_t parent_tid, uint64_t child_tid) {
+// The flags are clone's, and say which of its other arguments the variants' registers hold. A vfork
+// becomes a fork, so that the child can be told from its parent.
+static void fork_variants(uint64_t flags, bool has_stack) {
   struct variant children[MAX_VARIANTS];
   const uint64_t everything = -1;
   uint64_t mask;
@@ -134,26 +135,27 @@ static void fork_variants(uint64_t flags, uint64_t stack, uint64_t parent_tid, u
   trace(leader, PTRACE_GETSIGMASK, sizeof mask, &mask);
   FOR_VARIANTS(v) {
     struct variant *child = memcpy(&children[v->index], v, sizeof *v);
-    const long pid = call_in(v, SYS_clone, flags & FORK_FLAGS, 0, counterpart(v, parent_tid),
-                             counterpart(v, child_tid));
+    const uint64_t parent_tid = v->regs.rdx, child_tid = v->regs.r10;
+    const long pid = call_in(v, SYS_clone, flags & FORK_FLAGS, 0, parent_tid, child_tid);
 
     if (v == leader && is_error(pid)) return finish(pid);
     child->pid = child->process = succeeded(pid, SYS_clone);
     child->entered = false;
     child->regs.rax = 0;
-    if (stack) child->regs.rsp = v->regs.rsi;
+    if (has_stack) child->regs.rsp = v->regs.rsi;
     await_stop(child);
     trace(child, PTRACE_SETSIGMASK, sizeof everything, &everything);
     // Every variant knows a process by the leader's number.
-    if (flags & CLONE_PARENT_SETTID) poke(v, counterpart(v, parent_tid), &children[0].pid, 4);
-    if (flags & CLONE_CHILD_SETTID) poke(child, counterpart(v, child_tid), &children[0].pid, 4);
+    if (flags & CLONE_PARENT_SETTID) poke(v, parent_tid, &children[0].pid, 4);
+    if (flags & CLONE_CHILD_SETTID) poke(child, child_tid, &children[0].pid, 4);
     release(child);
   }
   save_agent();
   must(pipe(gate), "pipe");
   if (!must(syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0), "fork")) {
     memcpy(variants, children, sizeof variants);
-    forget_threads(flags & CLONE_CHILD_CLEARTID ? child_tid : 0);
+    forget_threads();
+    if (flags & CLONE_CHILD_CLEARTID) note_words_to_clear(3);
     adopt(mask, gate);
   }
   // Until the child is traced again, its parent must neither end nor kill it.
@@ -163,7 +165,7 @@ static void fork_variants(uint64_t flags, uint64_t stack, uint64_t parent_tid, u
   finish(children[0].pid);
 }
 
-void on_fork(void) { fork_variants(SIGCHLD, 0, 0, 0); }
+void on_fork(void) { fork_variants(SIGCHLD, false); }
 
 void on_clone(void) {
   const uint64_t flags = given(0), strange = flags & ~(FORK_FLAGS | VFORK_FLAGS);
@@ -174,10 +176,10 @@ void on_clone(void) {
   // A register that the flags do not call for holds anything.
   static struct call places = {.name = "clone"};
 
-  places.arguments[2].kind = flags & CLONE_PARENT_SETTID ? WORD : UNUSED;
-  places.arguments[3].kind = flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID) ? WORD : UNUSED;
+  places.arguments[2].kind = flags & CLONE_PARENT_SETTID ? BLOCK : UNUSED;
+  places.arguments[3].kind = flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID) ? BLOCK : UNUSED;
   compare_arguments(&places);
-  fork_variants(flags, given(1), given(2), given(3));
+  fork_variants(flags, given(1));
 }
 
 // The followers run the very file that the leader does. Its name may mean nothing to them, or by
@@ -190,6 +192,6 @@ void on_execve(void) {
   FOR_FOLLOWERS(v) {
     must_in(v, SYS_execve, lend(v, text("/proc/%d/exe", leader->pid)), v->regs.rsi);
   }
-  forget_threads(0);
+  forget_threads();
   lay_out();
 }

@@ -99,8 +99,11 @@ void on_mprotect(void) {
 
   if (protection == (int)given(2)) return in_each();
   // One that fails may still have changed a part of the range.
-  FOR_FOLLOWERS(v) call_in(v, SYS_mprotect, v->regs.rdi, given(1), protection);
-  finish(call_in(leader, SYS_mprotect, given(0), given(1), protection));
+  FOR_VARIANTS(v) {
+    v->regs.rax = call_in(v, SYS_mprotect, v->regs.rdi, given(1), protection);
+    compare_result(v);
+  }
+  finish(leader->regs.rax);
 }
 
 // Which pages are resident differs between variants, so all get the leader's answer.

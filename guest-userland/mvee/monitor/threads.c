@@ -45,18 +45,22 @@ static struct thread *current;
 // It has ended, but its stack was still in use.
 static struct thread *finished;
 static unsigned calls_in_turn, quiet_ticks;
-// In the leader: the word that the first thread's end clears.
-static uint64_t first_threads_word;
+// In each variant, the word that the first thread's end clears.
+static uint64_t words_to_clear[MAX_VARIANTS];
 static bool has_first_ended;
 
 bool has_threads(void) { return current; }
 
 // The others' memory is left, for this code may be running on the stack of any.
-void forget_threads(uint64_t word_to_clear) {
+void forget_threads(void) {
   current = finished = NULL;
-  first_threads_word = word_to_clear;
+  memset(words_to_clear, 0, sizeof words_to_clear);
   has_first_ended = false;
   forget_other_reports();
+}
+
+void note_words_to_clear(int index) {
+  FOR_VARIANTS(v) words_to_clear[v->index] = *argument(&v->regs, index);
 }
 
 bool first_thread_takes(int signal) {
@@ -190,7 +194,7 @@ void on_new_thread(void) {
 
 void on_set_tid_address(void) {
   if (leader->pid != leader->process) refuse("set_tid_address in a thread but the first");
-  first_threads_word = given(0);
+  note_words_to_clear(0);
   finish(leader->pid);
 }
 
@@ -198,8 +202,8 @@ void on_set_tid_address(void) {
 static void end_thread(struct variant *v) {
   if (v->pid == v->process) {
     has_first_ended = true;
-    poke(v, counterpart(v, first_threads_word), &(pid_t){0}, sizeof(pid_t));
-    if (v == leader) call_in(v, SYS_futex, first_threads_word, FUTEX_WAKE, 1);
+    poke(v, words_to_clear[v->index], &(pid_t){0}, sizeof(pid_t));
+    if (v == leader) call_in(v, SYS_futex, words_to_clear[0], FUTEX_WAKE, 1);
     return;
   }
   begin_call(v, (const uint64_t[7]){SYS_exit, given(0)});

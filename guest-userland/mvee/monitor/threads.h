@@ -12,8 +12,10 @@
 
 // Whether the process has more than one, or has had since it was forked or made execve.
 bool has_threads(void);
-// After those two, only the calling thread is left. Its end clears this word of the leader's.
-void forget_threads(uint64_t word_to_clear);
+// After those two, only the calling thread is left.
+void forget_threads(void);
+// The first thread's end is to clear the word that this argument, from 0, points to.
+void note_words_to_clear(int index);
 // Whether it is alive, and does not block the signal.
 bool first_thread_takes(int signal);
 

@@ -56,6 +56,11 @@ static int dup_space(struct smv_space *space, struct smv_space *from)
 	return 0;
 }
 
+bool __salus_is_in_use(void)
+{
+	return salus_here();
+}
+
 int salus_init(void)
 {
 	struct salus_space *salus;

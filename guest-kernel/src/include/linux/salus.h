@@ -9,6 +9,7 @@ struct pt_regs;
 
 long salus_prctl(unsigned long request, unsigned long a, unsigned long b);
 bool __salus_takes_fetch(struct pt_regs *regs, unsigned long addr);
+bool __salus_is_in_use(void);
 
 /*
  * Sees each system call of a task that has the work flag SYSCALL_AUDIT, before
@@ -22,6 +23,12 @@ static inline bool salus_takes_fetch(struct pt_regs *regs, unsigned long addr)
 {
 	return IS_ENABLED(CONFIG_SALUS) && task_has_view(current) &&
 	       __salus_takes_fetch(regs, addr);
+}
+
+/* Whether a fault in kernel mode should try the VMA's lock first, as one in user mode does. */
+static inline bool salus_avoids_mmap_lock(void)
+{
+	return IS_ENABLED(CONFIG_SALUS) && task_has_view(current) && __salus_is_in_use();
 }
 
 #endif /* _LINUX_SALUS_H */

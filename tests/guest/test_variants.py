@@ -185,6 +185,11 @@ def test_the_display_gets_the_same_frames(run):
     assert monitored.accesses.totals["by_agent"] > 100
 
 
+def test_agents_that_have_slept_once_do_not_go_on_sleeping(run):
+    totals = run("video --subtitles 1 --frames 2", **TWO, handling="wrapped").accesses.totals
+    assert totals["sleeps"] < totals["by_agent"] / 100
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("handling", ["fault", "wrapped"])
 def test_nginx_limits_its_rate_in_shared_memory(run, handling):

@@ -17,10 +17,9 @@
 #define BUFFERS (5ul << TAG_SHIFT)
 #define BUFFER_SPACING (1ul << 40)
 #define BUFFER_BYTES round_to_page(sizeof(struct buffer))
-// A trip through the monitor takes about as long as this many polls, at 140 cycles for a PAUSE.
-#define SPINS 200
-// A follower also waits for the whole of each call that the leader makes.
-#define RELAXED_SPINS 2000
+// To wake a sleeper, an agent makes a trip to the monitor. The polls must outlast that trip, even at
+// 40 cycles for a PAUSE. Otherwise the woken one goes back to sleep, and so on for every access.
+#define SPINS 2000
 
 static struct buffer *buffer;
 static uint64_t places[MAX_VARIANTS];
@@ -51,9 +50,7 @@ static void set_up(void) {
         .variants = options.variants,
         .ahead = options.ahead,
         // On a shared core, the variant that an agent waits for cannot run until it sleeps.
-        .spins = !variants_have_own_cores() ? 0
-                 : options.relaxed          ? RELAXED_SPINS
-                                            : SPINS,
+        .spins = variants_have_own_cores() ? SPINS : 0,
         .guard = guard_key() ? 3u << 2 * guard_key() : 0,
         .takes_accesses = options.handling != BY_FAULT,
     };

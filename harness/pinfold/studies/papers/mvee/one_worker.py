@@ -16,7 +16,7 @@ from pinfold.studies.papers.part import Part, Program, product
 
 # Our own bound.
 AT_LEAST = 0.6
-# With some seeds a run takes a tenth longer, so three are too few for that.
+# The share lies so near that bound that three seeds cannot decide it.
 _MORE_SEEDS = 8
 _SERVER = replace(NGINX, baselines={WRAPPED: NATIVE})
 

@@ -137,6 +137,7 @@ def test_it_is_silent_while_linux_races_with_its_threads(run, machine, cores):
     assert int(run(TESTS / "fixtures/programs/races.c", machine=machine, cores=cores).stdout) > 10
 
 
+@pytest.mark.full
 def test_a_walk_of_the_tables_is_no_access_to_the_page_with_their_address(run, machine):
     assert run(TESTS / "fixtures/programs/low_addresses.c", machine=machine, cores=1).leaks == []
 

@@ -25,7 +25,7 @@ MATRIX = [
     for cores in (1, 4, 16)
     for domains in (1, 2, None)
 ]
-# On each architecture, every core count and domain count, and every way to open and to leave.
+# Between them, they have every core count and domain count, and every way to open and to leave.
 COVERING = [
     (ARM, "eager", 4, 2),
     (ARM, "lazy", 16, 2),
@@ -33,8 +33,6 @@ COVERING = [
     (ARM, "static", 4, None),
     (X86, ERRATIC, 4, 1),
     (X86, "lazy", 1, 2),
-    (X86, "lru", 16, 2),
-    (X86, "static", 4, None),
     (ARM64, "eager", 4, 2),
     (ARM64, "lazy", 16, None),
     (ARM64, "forecast", 1, 1),
@@ -71,7 +69,7 @@ def test_isolation_holds_with_every_flush(outcomes, machine, flush, policy, when
     assert {name for name in found if found[name] != "passed"} == NO_KEYS[machine]
 
 
-@pytest.mark.parametrize("machine", [ARM, X86])
+@pytest.mark.parametrize("machine", [ARM, pytest.param(X86, marks=pytest.mark.full)])
 @pytest.mark.parametrize(
     ("policy", "cores"),
     [
@@ -172,7 +170,7 @@ def test_every_mutant_is_tried():
         pytest.param(name, machine, marks=[] if is_quick else pytest.mark.full)
         for name in CAUGHT
         for machine in MACHINES
-        for is_quick in [machine == ARM or name == "skip-invalidation"]
+        for is_quick in [name == "skip-invalidation" or (name, machine) == ("skip-eviction", ARM)]
     ],
 )
 def test_a_mutant_turns_the_suite_red(outcomes, mutant, name, machine):

@@ -190,7 +190,9 @@ def test_sharing_a_pool_costs_coherence_misses(run):
     assert shared.coherence_misses > 10 * private.coherence_misses
 
 
-@pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
+@pytest.mark.parametrize(
+    "machine", ["cortex-a7", pytest.param("cascadelake", marks=pytest.mark.full)]
+)
 def test_repeats_are_identical_on_a_loaded_host(run, machine):
     options = {"machine": machine, "domains": 2}
     first = run(CONTENDED, **options)
@@ -228,7 +230,9 @@ def test_compute_kernels_give_the_same_answer_in_pools(run, kernel):
     assert eager.regions["kernel"].cycles > none.regions["kernel"].cycles
 
 
-@pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
+@pytest.mark.parametrize(
+    "machine", ["cortex-a7", pytest.param("cascadelake", marks=pytest.mark.full)]
+)
 @pytest.mark.parametrize("cores", [pytest.param(1, marks=pytest.mark.full), 4])
 def test_the_same_kernel_and_program_pass_on_stock_qemu(run, machine, cores):
     ours, stock = (

@@ -34,6 +34,7 @@ def test_a_copy_of_a_booted_machine_gives_what_a_boot_of_its_own_does(tmp_path, 
         assert log.count("Linux version") == log.count("reboot: Restarting") == 1
 
 
+@pytest.mark.full
 def test_a_run_that_hangs_or_crashes_leaves_nothing_to_the_next(tmp_path, program):
     program("puts(argv[1]); if (*argv[1] == 'c') abort(); while (*argv[1] == 'h') continue;")
     axes = "[axes]\nhow = ['first', 'crash', 'second', 'hang', 'third']\n"

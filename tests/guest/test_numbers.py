@@ -35,6 +35,7 @@ def test_marked_numbers_belong_to_the_regions_that_are_open(run, program, machin
     check_marks(run(program(MARKS), machine=machine, cores=1))
 
 
+@pytest.mark.full
 def test_gem5_gives_the_same(gem5, run, program):
     check_marks(run(program(MARKS), backend="gem5", cores=1))
 

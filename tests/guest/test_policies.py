@@ -48,7 +48,7 @@ def assert_replays_exactly(trace, record, policy):
 @pytest.mark.parametrize(
     ("machine", "policy"),
     [
-        quick_if(machine == ARM or policy in ("eager", "forecast"), machine, policy)
+        quick_if(policy in ("eager", "forecast", ERRATIC, INFORMED), machine, policy)
         for machine in (ARM, X86)
         for policy in [*PROTECTING, ERRATIC, INFORMED]
     ],
@@ -100,6 +100,7 @@ def test_a_thread_moves_to_another_address_space_in_place_of_evicting(run, tmp_p
     assert three.cycles < one.cycles
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("machine", [ARM, X86])
 def test_a_hit_adds_at_most_two_and_a_half_system_calls(run, machine):
     """On ARM the mean lies at that bound, and a kernel's layout moves it to either side."""
@@ -215,7 +216,7 @@ def reads(record):
 @pytest.mark.parametrize(
     ("machine", "domains", "seed"),
     [
-        quick_if((domains, seed) == (3, 1), machine, domains, seed)
+        quick_if((machine, domains, seed) == (ARM, 3, 1), machine, domains, seed)
         for machine in (ARM, X86)
         for domains in (1, 3, 11)
         for seed in (1, 2, 3)
@@ -231,6 +232,7 @@ def test_the_invariant_holds_under_a_policy_that_answers_anything(machine, domai
     assert min(reads(record)["own"], reads(record)["refused"]) > 100
 
 
+@pytest.mark.full
 def test_that_program_notices_a_driver_that_does_not_evict(mutant):
     options = {"policy": "lru", "domains": 3, "module": mutant("skip-eviction", ARM)}
     record = run_once(TESTS / "fixtures/programs/tolerant.c", kernel_config="debug", **options)

@@ -26,7 +26,7 @@ CAUGHT = {
 
 
 @pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.full) for n in (2, 3))])
-@pytest.mark.parametrize("machine", [ARM, X86])
+@pytest.mark.parametrize("machine", [pytest.param(ARM, marks=pytest.mark.full), X86])
 def test_linux_passes(outcomes, machine, seed):
     without_huge_pages = {"206": "skipped"} if machine == ARM else {}
     found = outcomes(ALL, machine=machine, cores=2, seed=seed)

@@ -89,6 +89,7 @@ def slurm(monkeypatch, wait_until):
         wait_until(lambda: not ask("squeue", "--noheader"))
 
 
+@pytest.mark.full
 def test_only_a_cancelled_job_reruns_and_the_table_is_the_local_one(
     slurm, cli, program, runs, wait_until, tmp_path
 ):

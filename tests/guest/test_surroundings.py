@@ -58,6 +58,7 @@ def test_a_kept_file_that_was_edited_is_not_replaced(cli, program, tmp_path):
     assert (tmp_path / "logs/kept/a").read_text() == "my notes"
 
 
+@pytest.mark.full
 def test_kept_files_are_cached_with_their_point(cli, program, runs, tmp_path):
     program('FILE *f = fopen("out", "w"); fprintf(f, "%s %c", getenv("N"), getchar());')
     for n in (1, 2):
@@ -87,6 +88,7 @@ ADLER = """
     printf("%u\\n", b << 16 | a);"""
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("machine", "mib"),
     [

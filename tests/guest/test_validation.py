@@ -76,6 +76,7 @@ def test_a_profile_without_the_optional_constants_issues_one_instruction_a_cycle
     assert (found["four_adds"], found["load"]) == pytest.approx((4 + 2 / 16, 1 + 2 / 16), rel=0.05)
 
 
+@pytest.mark.full
 def test_calibration_finds_the_constants_of_a_simulated_board(cli, tmp_path):
     hidden = {"latency_load": 5, "cycles_l2": 19, "cycles_memory": 260, "cycles_rights_write": 40}
     printed = probed("cortex-a7", core_clock_mhz=1500, **hidden).stdout

@@ -17,8 +17,8 @@
 #define BUFFERS (5ul << TAG_SHIFT)
 #define BUFFER_SPACING (1ul << 40)
 #define BUFFER_BYTES round_to_page(sizeof(struct buffer))
-// To wake a sleeper, an agent makes a trip to the monitor. The polls must outlast that trip, even at
-// 40 cycles for a PAUSE. Otherwise the woken one goes back to sleep, and so on for every access.
+// To wake a sleeper, an agent makes a trip to the monitor. The polls must outlast that trip, even
+// at 40 cycles for a PAUSE. Otherwise the woken one goes back to sleep, and so on for every access.
 #define SPINS 2000
 
 static struct buffer *buffer;

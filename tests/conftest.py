@@ -14,7 +14,7 @@ from pinfold.backends.dispatch import run_guest
 from pinfold.backends.qemu.snapshot import sharing_boots
 from pinfold.boot.building import build_guests
 from pinfold.cli import exit_status
-from pinfold.spec.point import Point
+from pinfold.spec.point import Point, profile_of
 from pinfold.studies.conformance import plan
 from pinfold.support.sources import source
 
@@ -139,7 +139,7 @@ def mutant(tmp_path, patch_linux):
     def make(name, machine):
         folder = shutil.copytree(source("guest-kernel/shreds"), tmp_path / name)
         subprocess.run(["patch", "-p1", "-i", MUTANTS / f"{name}.patch"], cwd=folder, check=True)
-        architecture = Point.parse({"workload": "empty", "machine": machine}).profile.architecture
+        architecture = profile_of(machine).architecture
         if (in_linux := MUTANTS / f"linux-{architecture.name}/{name}.patch").exists():
             patch_linux(in_linux)
         return str(folder)

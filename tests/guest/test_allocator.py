@@ -9,7 +9,7 @@ from pinfold.build import scompiler
 from pinfold.build.compiler import cc
 from pinfold.build.steps import step
 from pinfold.spec.architecture import ARM
-from pinfold.spec.point import Point
+from pinfold.spec.point import profile_of
 
 PROGRAM = Path(__file__).parents[1] / "fixtures/programs/allocations.c"
 MACHINES = ["cortex-a7", "cascadelake"]
@@ -26,7 +26,7 @@ def test_without_an_entry_or_exit_none_and_lru_agree(run, tmp_path, machine, com
     program = PROGRAM
     if compiler == "shred-cc":
         program = tmp_path / "program"
-        architecture = Point(workload="empty", machine=machine).profile.architecture
+        architecture = profile_of(machine).architecture
         step([*scompiler.shred_cc(architecture), "-O2", PROGRAM, "-o", program])
     none, lru = (cycles(run, program, machine, policy) for policy in ("none", "lru"))
 

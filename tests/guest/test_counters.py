@@ -9,7 +9,7 @@ import pytest
 from pinfold.backends.qemu.run import run_guest
 from pinfold.boot.building import build_guests
 from pinfold.spec.counters import CAUSES
-from pinfold.spec.point import Point
+from pinfold.spec.point import Point, profile_of
 from pinfold.support import sources
 
 ONE_POOL = "pools --threads 1 --pools 1 --shreds 1000 --work 20"
@@ -257,7 +257,7 @@ def test_a_users_profile_sets_the_costs(run, tmp_path):
 
 @pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
 def test_every_cycle_has_one_cause(run, machine):
-    costs = Point(workload="empty", machine=machine).profile.values()
+    costs = profile_of(machine).values()
     eager, lazy = (loop(run, ONE_POOL, policy, machine=machine) for policy in ("eager", "lazy"))
     for seen in (eager, lazy):
         assert sum(getattr(seen, cause) for cause in CAUSES) == seen.cycles

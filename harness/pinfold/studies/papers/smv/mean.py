@@ -6,9 +6,7 @@ from statistics import geometric_mean
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pinfold.spec.architecture import ARM
 from pinfold.spec.experiment import Experiment
-from pinfold.spec.point import profile_of
 from pinfold.studies.papers.claims import Claim, percent
 from pinfold.studies.papers.drawing import ratio_bars
 from pinfold.studies.papers.intervals import overhead
@@ -25,13 +23,12 @@ from pinfold.studies.papers.smv.workloads import PROGRAMS
 REAL = [name for name, program in PROGRAMS.items() if program is not Program.STAND_IN]
 # Our own bound.
 AT_MOST = 0.02
-# With four seeds, the mean's interval is wider than the bound, and on ARM twice as wide.
-_MORE_SEEDS, _MORE_ON_ARM = 4, 8
+# With the other parts' four seeds, the mean's interval is wider than the bound.
+_MORE_SEEDS = 8
 
 
 def _experiment(machine: str, seeds: int) -> Experiment:
-    architecture = profile_of(machine).architecture
-    more = (_MORE_ON_ARM if architecture is ARM else _MORE_SEEDS) * seeds if seeds > 1 else 1
+    more = _MORE_SEEDS * seeds if seeds > 1 else 1
     return product(machine, more, options, workload=REAL, mode=[BASELINE, TAGGED])
 
 

@@ -36,6 +36,7 @@ executable(
   'monitor/calls.c',
   'monitor/children.c',
   'monitor/cores.c',
+  'monitor/environment.c',
   'monitor/filter.c',
   'monitor/heap.c',
   'monitor/instruction.c',

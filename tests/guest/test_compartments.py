@@ -133,8 +133,9 @@ def test_reproduce_salus(cli, tmp_path, machine):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("seed", [1, 2])
-def test_the_baseline_has_room_for_128_threads_and_keeps_the_cores_busy(run, seed):
-    load = "--workers 128 --clients 128 --requests 256 --model threads --isolation none"
+# With the last seed, a fault that waited for mmap_lock once stalled every new compartment.
+@pytest.mark.parametrize(("isolation", "seed"), [("none", 1), ("none", 2), ("compartments", 4)])
+def test_128_threads_have_room_and_keep_the_cores_busy(run, isolation, seed):
+    load = f"--workers 128 --clients 128 --requests 256 --model threads --isolation {isolation}"
     region = run(f"tls {load}", seed=seed, timeout=900).regions["requests"]
     assert region.busy_cycles > 0.95 * 4 * region.cycles

@@ -17,7 +17,7 @@ from pinfold.build import llvm
 from pinfold.build.monitor import MonitoredLink, folder, pass_arguments
 from pinfold.build.steps import step
 from pinfold.guest.userland import Userland
-from pinfold.mechanisms.variants import add_lines, is_launcher
+from pinfold.mechanisms.variants import ENVIRONMENT, add_lines, is_launcher
 from pinfold.spec.accesses import parse_log
 from pinfold.spec.architecture import X86
 
@@ -114,6 +114,27 @@ def test_a_buffer_that_is_not_each_variants_own_is_a_divergence(options, case, m
 @EACH_SETTING
 def test_the_variants_heaps_may_differ(options):
     assert passes(built("heaps"), **options).stdout == "passed\n"
+    assert passes("/usr/bin/env", "-i", built("heaps"), **options).stdout == "passed\n"
+
+
+@EACH_SETTING
+def test_python_may_free_its_objects_in_the_order_of_their_addresses(options):
+    script = "print(sum(len({object() for _ in range(500_000)}) for _ in range(3)))"
+    assert passes("/usr/bin/python3", "-c", script, **options).stdout == "1500000\n"
+
+
+def test_the_baseline_gets_the_settings_that_the_monitor_adds():
+    lines = passes("/usr/bin/env", "-i", "MALLOC_ARENA_MAX=", "/usr/bin/env").stdout.split()
+    assert sorted(lines) == sorted(f"{name}={value}" for name, value in ENVIRONMENT.items())
+
+
+def test_a_programs_own_settings_stand():
+    own = ["MALLOC_ARENA_MAX=4", "LD_PRELOAD=libm.so.6"]
+    lines = passes("/usr/bin/env", "-i", *own, "/usr/bin/env", handling="wrapped").stdout.split()
+    assert [line for line in lines if line.startswith(("MALLOC_ARENA", "LD_"))] == [
+        "MALLOC_ARENA_MAX=4",
+        f"LD_PRELOAD={folder() / 'libmvee.so'}:libm.so.6",
+    ]
 
 
 @EACH_SETTING
@@ -122,6 +143,7 @@ def test_the_variants_heaps_may_differ(options):
     [
         ("shared", "would write"),
         ("event", "argument 4's data"),
+        ("fault", "takes SIGSEGV"),
         ("part_of_page", "mprotect returns 0 in the leader and -22"),
     ],
 )

@@ -20,15 +20,6 @@ struct data {
 // A tree of those.
 static void *known_data;
 
-// Otherwise glibc maps large blocks and the threads' heaps, at moments that depend on what is free.
-// These settings stop it from adapting its threshold for giving memory back, so that is set too.
-// mechanisms/variants.py gives the baseline the same.
-void keep_malloc_in_heap(void) {
-  must(setenv("MALLOC_MMAP_MAX_", "0", 0), "setenv");
-  must(setenv("MALLOC_ARENA_MAX", "1", 0), "setenv");
-  must(setenv("MALLOC_TRIM_THRESHOLD_", "16777216", 0), "setenv");
-}
-
 void forget_heap(void) {
   FOR_VARIANTS(v) breaks[v->index] = HEAP_AT;
   tdestroy(known_data, free);

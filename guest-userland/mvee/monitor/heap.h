@@ -5,8 +5,6 @@
 
 #include "monitor.h"
 
-// Sets the environment that the program will get.
-void keep_malloc_in_heap(void);
 void forget_heap(void);
 // The variant is at brk, which it makes without the others. It has no effect outside its heap.
 void move_break(struct variant *v);

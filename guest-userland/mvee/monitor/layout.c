@@ -3,14 +3,15 @@
 // the monitor places all that it maps later. So no address is valid in two variants, except in a
 // program that is not position-independent, which has to stay where it is.
 #include <elf.h>
+#include <envz.h>
 #include <mvee.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "agents.h"
+#include "environment.h"
 #include "mappings.h"
 #include "profile.h"
 #include "tracing.h"
@@ -145,29 +146,20 @@ static struct slides move_images(struct variant *v, const struct area *areas,
   return slides;
 }
 
-// What LD_PRELOAD must become, or NULL. A program that runs another may have passed it on.
-static char *preload(const struct stack *s) {
-  const char *theirs = "";
+// The kernel has put these strings one after another, and the executable's name after them.
+static struct settings settings_on(const struct stack *s) {
+  const uint64_t end = auxiliary(s, AT_EXECFN), start = *s->environment ?: end;
 
-  if (!wants_agent() || !auxiliary(s, AT_BASE)) return NULL;
-  for (const uint64_t *each = s->environment; *each; each++) {
-    if (!strncmp(on_stack(s, *each), "LD_PRELOAD=", 11)) theirs = on_stack(s, *each) + 11;
-  }
-  if (strstr(theirs, options.agent)) return NULL;
-  char *setting;
-
-  must(asprintf(&setting, "LD_PRELOAD=%s%s%s", options.agent, *theirs ? ":" : "", theirs),
-       "malloc");
-  return setting;
+  return (struct settings){on_stack(s, start), end - start};
 }
 
 // Every variant's is made from the leader's, so all get the same AT_RANDOM.
 static void build_stack(struct variant *v, const struct stack *s, struct slides slides) {
-  char *setting = preload(s);
+  const struct settings added = settings_to_add(settings_on(s), auxiliary(s, AT_BASE));
   const uint64_t bytes = s->end - s->start, top = v->base + STACK_END, slide = top - s->end;
-  const uint64_t setting_bytes = setting ? strlen(setting) + 1 : 0;
-  const uint64_t setting_at = top - bytes - setting_bytes;
-  uint64_t *words = malloc(bytes + 64), *next = words;
+  const uint64_t added_at = top - bytes - added.bytes;
+  // A setting's text is longer than its pointer, and the key takes two words.
+  uint64_t *words = malloc(bytes + added.bytes + 16), *next = words;
   struct rlimit limit;
 
   if (!words) broken("out of memory");
@@ -175,9 +167,9 @@ static void build_stack(struct variant *v, const struct stack *s, struct slides 
   for (const uint64_t *each = s->words + 1; *each; each++) *next++ = *each + slide;
   *next++ = 0;
   for (const uint64_t *each = s->environment; *each; each++) {
-    if (!setting || strncmp(on_stack(s, *each), "LD_PRELOAD=", 11)) *next++ = *each + slide;
+    if (!envz_entry(added.text, added.bytes, on_stack(s, *each))) *next++ = *each + slide;
   }
-  if (setting) *next++ = setting_at;
+  for (size_t at = 0; at < added.bytes; at += strlen(added.text + at) + 1) *next++ = added_at + at;
   *next++ = 0;
   *next++ = AT_MVEE_KEY, *next++ = v->key;
   for (const Elf64_auxv_t *entry = s->auxiliary; entry->a_type; entry++) {
@@ -199,12 +191,12 @@ static void build_stack(struct variant *v, const struct stack *s, struct slides 
 
   must_in(v, SYS_mmap, top - room, room, PROT_READ | PROT_WRITE,
           ANONYMOUS_HERE | MAP_NORESERVE | MAP_STACK, -1);
-  v->regs.rsp = (setting_at - (next - words) * 8) & -16;
+  v->regs.rsp = (added_at - (next - words) * 8) & -16;
   poke(v, top - bytes, s->words, bytes);
-  poke(v, setting_at, setting, setting_bytes);
+  poke(v, added_at, added.text, added.bytes);
   poke(v, v->regs.rsp, words, (next - words) * 8);
   free(words);
-  free(setting);
+  free(added.text);
 }
 
 void lay_out(void) {

@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #include "children.h"
-#include "heap.h"
 #include "profile.h"
 #include "tracing.h"
 
@@ -179,8 +178,6 @@ int main(int argc, char **argv) {
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, &original);
   if (!must(fork(), "fork")) {
-    avoid_temporary_names();
-    keep_malloc_in_heap();
     start_program(command, &original);
     watch();
   }

@@ -150,9 +150,7 @@ void lay_out(void);
 // Whether all of this is in a program that is not position-independent, and so was not moved.
 bool is_in_fixed_program(uint64_t address, uint64_t bytes);
 
-// temporary_names.c. This sets the environment that the program will get.
-void avoid_temporary_names(void);
-// The range is the leader's, and has just been mapped from a file as code.
+// temporary_names.c. The range is the leader's, and has just been mapped from a file as code.
 void mend_temporary_names(uint64_t address, uint64_t bytes);
 
 #endif

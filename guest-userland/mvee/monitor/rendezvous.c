@@ -63,7 +63,7 @@ static void on_fault(void) {
 
   FOR_FOLLOWERS(v) {
     if (v->signal.si_signo != s->si_signo || !equivalent(v, v->regs.rip, leader->regs.rip) ||
-        !equivalent(v, (uint64_t)v->signal.si_addr, (uint64_t)s->si_addr)) {
+        !is_one_block(v, (uint64_t)v->signal.si_addr, (uint64_t)s->si_addr)) {
       disagree(v);
     }
   }

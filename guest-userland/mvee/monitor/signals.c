@@ -113,8 +113,13 @@ static void stop_at_signal(struct variant *v, int signal, const uint64_t *mask) 
   }
 }
 
+// A fault in the heap may have a drift.
+static void *own_address(const struct variant *v, void *leaders) {
+  return v->state == AT_FAULT ? v->signal.si_addr : (void *)counterpart(v, (uint64_t)leaders);
+}
+
 static void deliver(struct variant *v, siginfo_t signal) {
-  if (is_fault(&signal)) signal.si_addr = (void *)counterpart(v, (uint64_t)signal.si_addr);
+  if (is_fault(&signal)) signal.si_addr = own_address(v, signal.si_addr);
   if (signal.si_code == SI_TIMER) signal.si_ptr = (void *)own_data(v, (uint64_t)signal.si_ptr);
   trace(v, PTRACE_SETSIGINFO, 0, &signal);
   resume(v, signal.si_signo);

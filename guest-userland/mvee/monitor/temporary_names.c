@@ -5,7 +5,6 @@
 //
 // The monitor shifts that constant to the left, in every variant's copy of the code. The product
 // then depends only on the address's low bits, which all variants share, and on the clock's.
-#include <stdlib.h>
 #include <string.h>
 
 #include "tracing.h"
@@ -42,6 +41,3 @@ void mend_temporary_names(uint64_t address, uint64_t bytes) {
     }
   }
 }
-
-// Python first writes a module's compiled form to a file that has a whole address in its name.
-void avoid_temporary_names(void) { must(setenv("PYTHONDONTWRITEBYTECODE", "1", 1), "setenv"); }

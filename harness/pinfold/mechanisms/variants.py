@@ -36,8 +36,14 @@ _STOPS = {
     "refused": (122, Verdict.UNSUPPORTED),
     "error": (123, Verdict.ERROR),
 }
-# The monitor sets these, in heap.c, and a baseline must have the same allocator.
-_MALLOC = {"MALLOC_MMAP_MAX_": 0, "MALLOC_ARENA_MAX": 1, "MALLOC_TRIM_THRESHOLD_": 16 << 20}
+# The monitor sets these, in environment.c. A baseline must have the same allocators.
+ENVIRONMENT = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
+    "PYTHONMALLOC": "malloc",
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
 _STOPPED = re.compile(rf"mvee: (({'|'.join(_STOPS)}): .*)\n")
 _FIXED = re.compile(r"mvee: fixed (.*)\n")
 
@@ -134,8 +140,8 @@ class Variants(Mechanism):
     def prepare(self, point: Point, plan: BootPlan) -> None:
         """Put the monitor in the place of the program, unless that program starts it."""
         if _is_built_for_it(point):
-            unset = [name for name in _MALLOC if name not in dict(point.env)]
-            plan.environment += (f"{name}={_MALLOC[name]}" for name in unset)
+            unset = [name for name in ENVIRONMENT if name not in dict(point.env)]
+            plan.environment += (f"{name}={ENVIRONMENT[name]}" for name in unset)
         if not point.monitored:
             return
         command = _command(point, has_sites=_SITES in plan.files)

@@ -36,7 +36,11 @@ def unpacked(suite, architecture, virtual, pattern):
 
 @pytest.mark.parametrize(
     ("machine", "architecture", "flavour"),
-    [("cascadelake", "amd64", "amd64"), ("cortex-a7", "armhf", "armmp")],
+    [
+        ("cascadelake", "amd64", "amd64"),
+        ("cortex-a7", "armhf", "armmp"),
+        ("cortex-a53-poe", "arm64", "arm64"),
+    ],
 )
 def test_an_image_passes_the_races_and_names_what_it_lacks(cli, machine, architecture, flavour):
     folder = unpacked("bookworm", architecture, f"linux-image-{flavour}", r"linux-image-6\.1\..*")
@@ -55,7 +59,10 @@ def test_an_image_with_lpae_is_refused_by_name(cli):
     assert (done.record["verdict"], "uses LPAE" in done.record["reason"]) == ("error", True)
 
 
-@pytest.mark.parametrize(("suite", "machine"), [("bookworm", "cortex-a7"), ("sid", "cascadelake")])
+@pytest.mark.parametrize(
+    ("suite", "machine"),
+    [("bookworm", "cortex-a7"), ("sid", "cascadelake"), ("trixie", "cortex-a53-poe")],
+)
 def test_a_tree_runs_its_own_tests(cli, tmp_path, suite, machine):
     folder = unpacked(suite, "amd64", "linux-source", r"linux-source-\d.*")
     tarball = next(folder.glob("usr/src/linux-source-*.tar.xz"))

@@ -8,10 +8,12 @@ from pathlib import Path
 import pytest
 
 from pinfold.build import debian, elf
-from pinfold.spec.architecture import ARM, X86
+from pinfold.spec.architecture import ARCHITECTURES, ARM, ARM64, X86
 
 PROGRAMS = Path(__file__).parents[1] / "fixtures/programs"
-each_architecture = pytest.mark.parametrize("guest", [ARM, X86], ids=lambda guest: guest.name)
+each_architecture = pytest.mark.parametrize(
+    "guest", ARCHITECTURES.values(), ids=list(ARCHITECTURES)
+)
 
 # memcached and what it loads, but for glibc, from the oldest release that pinfold runs on.
 MEMCACHED = {
@@ -25,7 +27,7 @@ MEMCACHED = {
 @pytest.fixture(scope="module")
 def ordinary(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ordinary")
-    for guest in (ARM, X86):
+    for guest in ARCHITECTURES.values():
         command = [guest.cc, "-funwind-tables", "-o", folder / guest.name, PROGRAMS / "ordinary.c"]
         subprocess.run(command, check=True)
     return folder
@@ -42,7 +44,7 @@ def test_random_bytes_follow_the_seed_and_nothing_else(run, ordinary):
         options = {"machine": guest.reference_machine, "cores": 1, **options}
         return run(ordinary / guest.name, **options).stdout.split()
 
-    assert words(ARM) == words(X86)
+    assert words(ARM) == words(X86) == words(ARM64)
     assert len({*words(X86), *words(X86, seed=2)}) == 4
 
 
@@ -55,7 +57,7 @@ def elf_file(path):
 def test_debians_memcached_serves_a_client(cli, tmp_path, guest):
     if not debian.mirrors():
         pytest.skip("needs Debian's archive")
-    archive = debian.Archive(tmp_path / "apt", "deb", {ARM: "armhf", X86: "amd64"}[guest])
+    archive = debian.Archive(tmp_path / "apt", "deb", guest.debian_name)
     archive.update(("bookworm",), "Finding memcached")
     for package, names in MEMCACHED.items():
         file = archive.download(package, archive.versions(package)[0], f"Downloading {package}")

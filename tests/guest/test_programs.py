@@ -21,7 +21,10 @@ from pinfold.spec.experiment import load_experiment
 from pinfold.spec.point import Point
 
 MANUAL = Path(__file__).parents[2] / "docs/guide/programs.md"
-MACHINES = ["cortex-a7", pytest.param("zen3", marks=pytest.mark.full)]
+MACHINES = [
+    "cortex-a7",
+    *(pytest.param(each, marks=pytest.mark.full) for each in ("zen3", "cortex-a72-poe")),
+]
 
 # Prints its name, PATH, what f() returns, and each file that it is given.
 SHOW = r"""#include <stdio.h>
@@ -144,7 +147,7 @@ def test_thread_views_in_a_project(machine):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("machine", ["cortex-a7", "zen3"])
+@pytest.mark.parametrize("machine", MACHINES)
 def test_a_cxx_project(machine):
     if not shutil.which(f"{guest(machine=machine).kernel.architecture.toolchain}g++"):
         pytest.skip("needs the guest's g++")
@@ -216,7 +219,7 @@ def test_the_manuals_project(cli):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("machine", ["cortex-a7", "zen3"])
+@pytest.mark.parametrize("machine", MACHINES)
 def test_the_manuals_shell_script(cli, machine):
     kernel = guest(machine=machine).kernel
     lines = ["dir /bin 755 0 0", f"file /bin/busybox {busybox(kernel.architecture)} 4755 0 0"]

@@ -8,16 +8,16 @@ import pytest
 
 from pinfold.studies.conformance import cases
 
-ARM, X86 = "cortex-a7", "cascadelake"
+ARM, X86, ARM64 = "cortex-a7", "cascadelake", "cortex-a53-poe"
 TESTS = Path(__file__).parents[1]
 ALL = [str(number) for number in cases.RACES.cases]
 
 FRAME, TABLE, RETURN = "the frame at .* was freed", "the page table at .* was freed", "returned"
 # The case that catches each, what the checker says, and the machines that have the bug.
 CAUGHT = {
-    "mremap-flushes-late": ("201", FRAME, [ARM, X86]),
+    "mremap-flushes-late": ("201", FRAME, [ARM, X86, ARM64]),
     "mremap-moves-table-unlocked": ("202", FRAME, [X86]),
-    "nested-batch-ignored": ("203", RETURN, [ARM, X86]),
+    "nested-batch-ignored": ("203", RETURN, [ARM, X86, ARM64]),
     "reclaim-batch-ignored": ("204", RETURN, [X86]),
     "switching-core-skipped": ("205", RETURN, [X86]),
     "idle-core-keeps-table": ("206", TABLE, [X86]),
@@ -26,7 +26,9 @@ CAUGHT = {
 
 
 @pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.full) for n in (2, 3))])
-@pytest.mark.parametrize("machine", [pytest.param(ARM, marks=pytest.mark.full), X86])
+@pytest.mark.parametrize(
+    "machine", [X86, *(pytest.param(each, marks=pytest.mark.full) for each in (ARM, ARM64))]
+)
 def test_linux_passes(outcomes, machine, seed):
     without_huge_pages = {"206": "skipped"} if machine == ARM else {}
     found = outcomes(ALL, machine=machine, cores=2, seed=seed)

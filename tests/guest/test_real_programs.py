@@ -5,7 +5,7 @@ import platform
 
 import pytest
 
-ARM, X86 = "cortex-a7", "cascadelake"
+ARM, X86, ARM64 = "cortex-a7", "cascadelake", "cortex-a53-poe"
 WITH_POOLS = [
     "lua-tenants --threads 2 --tenants 20 --requests 100",
     "sqlite-connections --threads 2 --connections 10 --transactions 50",
@@ -26,7 +26,7 @@ QUICK = {("lua-tenants", ARM), ("sqlite-connections", X86), ("debian-xz", ARM)}
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="native needs an x86 host")
 
 
-def cases(commands):
+def cases(commands, machines):
     return [
         pytest.param(
             command,
@@ -36,7 +36,7 @@ def cases(commands):
         )
         for command in commands
         for name in command.split()[:1]
-        for machine in (ARM, X86)
+        for machine in machines
     ]
 
 
@@ -51,14 +51,14 @@ def on_host(run):
     return output
 
 
-@pytest.mark.parametrize(("command", "machine"), cases(WITH_POOLS))
+@pytest.mark.parametrize(("command", "machine"), cases(WITH_POOLS, [ARM, X86, ARM64]))
 def test_pools_change_no_result(run, on_host, command, machine):
     record = run(command, machine=machine, policy="eager", seed=2)
     assert record.stdout == on_host(command, seed=2)
     assert record.regions["program"].retags >= 8
 
 
-@pytest.mark.parametrize(("command", "machine"), cases(THREADED))
+@pytest.mark.parametrize(("command", "machine"), cases(THREADED, [ARM, X86]))
 def test_views_change_no_result(run, on_host, command, machine):
     record = run(command, machine=machine, thread_views="on", share="main,heaps")
     assert (record.stdout, record.private) == (on_host(command), ["stacks"])
@@ -75,8 +75,9 @@ def test_spidermonkeys_workers_run_in_views(run, on_host, machine):
 
 @pytest.mark.full
 @pytest.mark.parametrize("command", WITH_POOLS[:3], ids=lambda command: command.split()[0])
-def test_keys_in_user_mode_change_no_result(run, on_host, command):
-    assert run(command, machine=X86, mechanism="pkeys").stdout == on_host(command)
+@pytest.mark.parametrize("machine", [X86, ARM64])
+def test_keys_in_user_mode_change_no_result(run, on_host, command, machine):
+    assert run(command, machine=machine, mechanism="pkeys").stdout == on_host(command)
 
 
 def test_another_seed_gives_another_result(on_host):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The manual's recipes for bringing a program, run from its text on both architectures."""
+"""The manual's recipes for bringing a program, run from its text on every architecture."""
 
 import os
 import re
@@ -74,7 +74,7 @@ def test_the_region_in_an_unchanged_program(tmp_path, machine):
 
 @FULL
 @pytest.mark.skipif(not shutil.which("go"), reason="this host has no Go")
-@pytest.mark.parametrize("machine", [ARM, X86])
+@pytest.mark.parametrize("machine", [ARM, X86, ARM64])
 def test_go(tmp_path, machine):
     assert follow("projects.md", "secret.go", machine, tmp_path)
 
@@ -83,7 +83,11 @@ def test_go(tmp_path, machine):
 @pytest.mark.skipif(not shutil.which("rustc"), reason="this host has no Rust")
 @pytest.mark.parametrize(
     ("machine", "target"),
-    [(ARM, "armv7-unknown-linux-gnueabihf"), (X86, "x86_64-unknown-linux-gnu")],
+    [
+        (ARM, "armv7-unknown-linux-gnueabihf"),
+        (X86, "x86_64-unknown-linux-gnu"),
+        (ARM64, "aarch64-unknown-linux-gnu"),
+    ],
 )
 def test_rust(tmp_path, machine, target):
     asked = ["rustc", "--print", "target-libdir", "--target", target]

@@ -12,12 +12,13 @@ from pinfold.build import cache, debian
 from pinfold.build.elf import Elf
 from pinfold.build.static_tools import busybox
 from pinfold.guest import cpio
-from pinfold.spec.architecture import ARM, X86
+from pinfold.spec.architecture import ARCHITECTURES
+from pinfold.spec.point import profile_of
 
 pytestmark = pytest.mark.full
 
 SCRIPT = Path(__file__).parents[1] / "fixtures/programs/stress.sh"
-MACHINES = {"cortex-a7": (ARM, "armhf"), "cascadelake": (X86, "amd64")}
+MACHINES = [each.reference_machine for each in ARCHITECTURES.values()]
 STRESSORS = {
     "memory": "bigheap,brk,fault,madvise,malloc,memfd,mincore,mlock,pageswap,shm,shm-sysv,stack,"
     "userfaultfd,vm,vm-rw,vm-splice",
@@ -37,7 +38,8 @@ def with_libraries(archive, package, found):
 
 
 def stress_ng_image(machine):
-    architecture, debian_name = MACHINES[machine]
+    architecture = profile_of(machine).architecture
+    debian_name = architecture.debian_name
 
     def make(into):
         with tempfile.TemporaryDirectory() as state:
@@ -63,7 +65,7 @@ def stress_ng_image(machine):
     return cache.artefact("stress-ng", debian_name, make) / "root.cpio"
 
 
-@pytest.mark.parametrize("machine", list(MACHINES))
+@pytest.mark.parametrize("machine", MACHINES)
 @pytest.mark.parametrize(("kind", "mglru"), [("memory", "y"), ("mapping", "n"), ("process", "n")])
 def test_it_is_silent_over_stress_ng(cli, machine, kind, mglru):
     # A stressor runs for at least a second, which a slow clock makes affordable.

@@ -1,74 +1,34 @@
 # SPDX-License-Identifier: MIT
-"""The multi-variant monitor, on the host. tests/guest/test_variants.py has it in the guest."""
+"""The monitor with calls, threads and processes. The guest's tests are in test_variants.py."""
 
 import os
-import platform
 import re
 import select
 import shutil
 import signal
 import subprocess
-from functools import cache
-from pathlib import Path
 
 import pytest
+from monitored import (
+    DIVERGED,
+    EACH_SETTING,
+    HANDLINGS,
+    NEEDS_32_BITS,
+    NEEDS_PYTHON,
+    NEEDS_X86,
+    PROGRAMS,
+    PYTHON,
+    REFUSED,
+    built,
+    monitor,
+    passes,
+    run,
+)
 
-from pinfold.build import llvm
-from pinfold.build.monitor import MonitoredLink, folder, pass_arguments
 from pinfold.build.steps import step
-from pinfold.guest.userland import Userland
-from pinfold.mechanisms.variants import ENVIRONMENT, add_lines, is_launcher
-from pinfold.spec.accesses import parse_log
 from pinfold.spec.architecture import X86
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host")
-
-PROGRAMS = Path(__file__).parents[1] / "fixtures/programs/mvee"
-DIVERGED, REFUSED = 121, 122
-EVERYDAY = ["xz", "git", "sqlite3", "/usr/bin/python3"]
-NEEDS_KEYS = pytest.mark.skipif(
-    "ospke" not in Path("/proc/cpuinfo").read_text(), reason="the host has no protection keys"
-)
-NEEDS_32_BITS = pytest.mark.skipif(
-    not Path("/proc/sys/abi/vsyscall32").exists(), reason="the host has no 32-bit system calls"
-)
-HANDLINGS = ["fault", "wrapped", pytest.param("guarded", marks=NEEDS_KEYS)]
-
-
-@cache
-def built(name, lines=()):
-    userland = Userland(X86, variants=MonitoredLink(lines))
-    return userland.program_files(str(PROGRAMS / f"{name}.c"))["program"]
-
-
-def monitor(**options):
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-    return [str(folder() / "mvee"), "--log=-", *flags]
-
-
-def run(program, *arguments, stdin=None, **options):
-    """Under the monitor, or else with the monitor's command for mvee_exec()."""
-    command, env = monitor(**options), None
-    if is_launcher(Path(program).read_bytes()):
-        command, env = [], os.environ | {"PINFOLD_MONITOR": " ".join(command)}
-    words = [*command, program, *map(str, arguments)]
-    done = subprocess.run(
-        words, env=env, input=stdin, capture_output=True, text=True, timeout=600, process_group=0
-    )
-    done.accesses = parse_log(done.stderr)
-    return done
-
-
-def passes(*arguments, **options):
-    done = run(*arguments, **options)
-    assert done.returncode == 0, (done.stdout, done.stderr)
-    return done
-
-
-def recompiled(name, *arguments):
-    accesses = passes(built(name), *arguments).accesses
-    add_lines(accesses, built(name))
-    return built(name, accesses.lines)
+pytestmark = NEEDS_X86
 
 
 @pytest.mark.parametrize(
@@ -80,76 +40,11 @@ def test_ordinary_behaviour_is_replicated(handling, variants, monitoring):
     assert done.stdout == "10 passed\n"
 
 
-SETTINGS = [{}, {"variants": 3, "handling": "wrapped", "monitoring": "relaxed"}]
-EACH_SETTING = pytest.mark.parametrize("options", SETTINGS, ids=["lockstep", "relaxed"])
-
-
 @EACH_SETTING
 @pytest.mark.parametrize("runs", [2, pytest.param(100, marks=pytest.mark.full)])
 def test_threads_synchronise_in_one_order(options, runs):
     assert step([built("threads")]).strip() == "9 passed"
     assert {passes(built("threads"), **options).stdout for _ in range(runs)} == {"9 passed\n"}
-
-
-@EACH_SETTING
-def test_a_buffer_may_be_anywhere_in_a_variants_own_memory(options):
-    assert passes(built("own_places"), **options).stdout == "passed\n"
-
-
-@EACH_SETTING
-@pytest.mark.parametrize(
-    ("case", "message"),
-    [
-        ("anothers_buffer", "read: argument 2 is "),
-        ("monitors_page", "read: argument 2 is "),
-        ("no_memory", "read: the leader has memory for the output, but variant"),
-    ],
-)
-def test_a_buffer_that_is_not_each_variants_own_is_a_divergence(options, case, message):
-    done = run(built("own_places"), case, **options)
-    assert (done.returncode, done.stdout) == (DIVERGED, "")
-    assert message in done.stderr
-
-
-@EACH_SETTING
-def test_the_variants_heaps_may_differ(options):
-    assert passes(built("heaps"), **options).stdout == "passed\n"
-    assert passes("/usr/bin/env", "-i", built("heaps"), **options).stdout == "passed\n"
-
-
-@EACH_SETTING
-def test_python_may_free_its_objects_in_the_order_of_their_addresses(options):
-    script = "print(sum(len({object() for _ in range(500_000)}) for _ in range(3)))"
-    assert passes("/usr/bin/python3", "-c", script, **options).stdout == "1500000\n"
-
-
-def test_the_baseline_gets_the_settings_that_the_monitor_adds():
-    lines = passes("/usr/bin/env", "-i", "MALLOC_ARENA_MAX=", "/usr/bin/env").stdout.split()
-    assert sorted(lines) == sorted(f"{name}={value}" for name, value in ENVIRONMENT.items())
-
-
-def test_a_programs_own_settings_stand():
-    own = ["MALLOC_ARENA_MAX=4", "LD_PRELOAD=libm.so.6"]
-    lines = passes("/usr/bin/env", "-i", *own, "/usr/bin/env", handling="wrapped").stdout.split()
-    assert [line for line in lines if line.startswith(("MALLOC_ARENA", "LD_"))] == [
-        "MALLOC_ARENA_MAX=4",
-        f"LD_PRELOAD={folder() / 'libmvee.so'}:libm.so.6",
-    ]
-
-
-@EACH_SETTING
-@pytest.mark.parametrize(
-    ("case", "message"),
-    [
-        ("shared", "would write"),
-        ("event", "argument 4's data"),
-        ("fault", "takes SIGSEGV"),
-        ("part_of_page", "mprotect returns 0 in the leader and -22"),
-    ],
-)
-def test_other_pointers_may_not_differ(options, case, message):
-    done = run(built("heaps"), case, **options)
-    assert (done.returncode, done.stdout, message in done.stderr) == (DIVERGED, "", True)
 
 
 def test_a_thread_that_diverges_is_stopped():
@@ -159,19 +54,19 @@ def test_a_thread_that_diverges_is_stopped():
 
 @EACH_SETTING
 def test_everyday_commands_give_their_plain_output(tmp_path, monkeypatch, options):
-    if missing := [each for each in EVERYDAY if not shutil.which(each)]:
+    if missing := [each for each in ("xz", "git", "sqlite3", PYTHON) if not shutil.which(each)]:
         pytest.skip(f"this host has no {missing[0]}")
     monkeypatch.chdir(tmp_path)
     done = passes("/bin/sh", PROGRAMS / "everyday.sh", **options)
     assert done.stdout == (PROGRAMS / "everyday.txt").read_text()
 
 
-@pytest.mark.skipif(not shutil.which(EVERYDAY[-1]), reason="this host has no Python of Debian's")
+@NEEDS_PYTHON
 def test_python_imports_a_module_that_was_never_compiled(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     (tmp_path / "fresh.py").write_text("print('imported')\n")
-    assert passes(EVERYDAY[-1], "-S", "-c", "import fresh").stdout == "imported\n"
+    assert passes(PYTHON, "-S", "-c", "import fresh").stdout == "imported\n"
 
 
 def test_temporary_names_are_alike_in_all_variants_and_differ_between_runs(tmp_path):
@@ -221,11 +116,6 @@ def test_a_relaxed_monitor_stops_a_leak_and_any_sensitive_call(tmp_path, case, m
 def test_a_leader_that_finds_the_gate_can_make_a_harmless_call():
     done = run(built("relayed"), "gate_to_write", monitoring="relaxed")
     assert done.stdout.startswith("passed\n")
-
-
-@pytest.mark.parametrize("handling", ["fault", "wrapped"])
-def test_the_leader_need_not_run_ahead(handling):
-    passes(built("behaviour"), "workers", handling=handling, read_ahead=0)
 
 
 def test_input_is_read_once_and_output_written_once():
@@ -351,113 +241,6 @@ def test_a_signal_ends_what_the_program_left_running():
         process.terminate()
         assert process.communicate(timeout=30)[0] == b""
     assert process.returncode == -signal.SIGTERM
-
-
-def test_with_the_shadow_a_pointer_can_be_stored():
-    passes(built("behaviour"), "store_pointer")
-
-
-@NEEDS_KEYS
-def test_only_the_guard_stops_a_stray_store_to_the_buffer():
-    passes(built("behaviour"), "touch_buffer", handling="wrapped")
-    done = run(built("behaviour"), "touch_buffer", handling="guarded")
-    assert done.returncode == DIVERGED
-    assert "takes SIGSEGV" in done.stderr
-
-
-@pytest.mark.parametrize(
-    ("handling", "rounds"),
-    [("fault", 8), ("wrapped", 16), pytest.param("fault", 200, marks=pytest.mark.full)],
-)
-def test_instructions_agree_with_the_processor(handling, rounds):
-    done = passes(built("instructions"), rounds, 1, handling=handling)
-    assert int(re.fullmatch(r"(\d+) of \1 forms agree\n", done.stdout)[1]) > 250
-    assert (done.accesses.totals["patched"] > 150) == (handling == "wrapped")
-
-
-@pytest.mark.parametrize("mode", ["fault", "wrapped", "compiled"])
-def test_a_count_with_an_outside_process_loses_nothing(mode):
-    program = recompiled("counter", 20) if mode == "compiled" else built("counter")
-    passes(program, 100, handling="fault" if mode == "fault" else "wrapped")
-
-
-@pytest.mark.parametrize("mode", ["patched", "compiled"])
-def test_a_count_whose_result_is_unseen_takes_one_message(mode):
-    program = recompiled("counts", "unseen") if mode == "compiled" else built("counts")
-    totals = passes(program, "unseen", handling="wrapped", variants=3).accesses.totals
-    # There are 5,000 additions, and any other update is a read and a write.
-    assert 4900 < totals["by_agent"] < 5100
-
-
-def test_a_count_whose_flags_are_used_gets_the_right_ones():
-    step([built("counts"), "seen"])
-    assert passes(built("counts"), "seen", handling="wrapped").accesses.totals["patched"] >= 7
-
-
-@pytest.mark.parametrize("monitoring", ["lockstep", "relaxed"])
-@pytest.mark.parametrize("mode", ["fault", "wrapped", "compiled"])
-def test_the_papers_listings(mode, monitoring):
-    program = recompiled("listings") if mode == "compiled" else built("listings")
-    done = passes(
-        program, handling="fault" if mode == "fault" else "wrapped", monitoring=monitoring
-    )
-    assert done.stdout == (PROGRAMS / "listings.txt").read_text()
-
-
-def test_without_the_monitor_each_listing_gives_up_its_secret():
-    said = step([built("listings")]).splitlines()
-    assert [line.split()[-1] for line in said] == ["public", "secret"] * 5
-
-
-def test_the_pass_leaves_nothing_to_trap():
-    program = recompiled("redirected")
-    totals = passes(program, handling="wrapped", patching="off").accesses.totals
-    assert (totals["trapped"], totals["patched"]) == (0, 0)
-    assert totals["by_agent"] > 20 * 15
-    # It still runs without the agent, and alone.
-    assert passes(program).accesses.totals["by_agent"] == 0
-    step([program])
-
-
-def test_the_pass_checks_only_the_lines_that_it_is_given(tmp_path):
-    (tmp_path / "a.c").write_text(
-        "void one(int *p) { *p = 1; }\nvoid two(int *p) { *p = 2; }\nint g; void own() { g = 3; }\n"
-    )
-    flags = ["-O2", "-g", "-S", "-emit-llvm", "-o-", *pass_arguments(["a.c:2", "a.c:3"])]
-    functions = step([llvm.CLANG, *flags, tmp_path / "a.c"]).split("\ndefine ")[1:]
-    assert ["call ptr @mvee_open" in body for body in functions] == [False, True, False]
-
-
-def test_a_profile_patches_a_binary_at_load_time(tmp_path):
-    program, profile = built("redirected"), tmp_path / "profile"
-    accesses = passes(program, handling="wrapped", patching="off").accesses
-    typed = f"# mine\n\n{accesses.text()}".replace(" mov ", " MOV ").replace(" ", " \t")
-    profile.write_text(typed, encoding="utf-8-sig", newline="\r\n")
-    totals = passes(
-        program, handling="wrapped", patching="off", access_profile=profile
-    ).accesses.totals
-    assert totals["patched"] > 15
-    assert totals["trapped"] < accesses.totals["trapped"] / 5
-
-    done = run(built("behaviour"), "exit_7", handling="wrapped", access_profile=profile)
-    assert done.returncode == REFUSED
-    assert "the profile is of another build" in done.stderr
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("", "is not a profile"),
-        ("int main;\n", "is not a profile"),
-        ("\ufeffmvee: profile 2\r\n", "has format 2"),
-        ("mvee: profile 1\n\nmvee: site program+12 mov 3\n", "line 3 is not"),
-    ],
-)
-def test_a_bad_profile(tmp_path, text, message):
-    (tmp_path / "p").write_text(text)
-    done = run("/bin/true", handling="Wrapped", access_profile=tmp_path / "p")
-    assert done.returncode == 2
-    assert message in done.stderr
 
 
 @pytest.mark.parametrize(

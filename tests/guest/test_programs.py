@@ -197,8 +197,9 @@ def test_a_refused_point_has_an_identity():
     assert points[0].identity() != points[1].identity()
 
 
-def recipe(index):
-    block = re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.DOTALL)[index]
+def recipe(word):
+    blocks = re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    (block,) = (each for each in blocks if word in each)
     return [shlex.split(line, comments=True)[1:] for line in block.splitlines()]
 
 
@@ -213,7 +214,7 @@ def test_the_manuals_project(cli):
         }
     )
     write({"data/small.txt": "a\n", "data/large.txt": "a\n" * 100})
-    run, sweep = recipe(0)
+    run, sweep = recipe("count.toml")
     assert "1 lines" in cli(*run).stdout
     assert "text=large\n2 points" in cli(*sweep, "--dry-run").stdout
 
@@ -228,6 +229,6 @@ def test_the_manuals_shell_script(cli, machine):
     write({"job.sh": "#!/bin/sh\nuname -s | /bin/busybox tr L l\n"})
     printed = [
         cli(command[0], f"--machine={machine}", "--json", *command[1:]).record["stdout"]
-        for command in recipe(1)
+        for command in recipe("rootfs.cpio")
     ]
     assert [text[:5] for text in printed] == ["Linux", "linux", "linux"]

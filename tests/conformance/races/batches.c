@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 // A call finds a page already gone, while another thread still owes the invalidation for it.
 #include <stdio.h>
-#include <sys/sysinfo.h>
 
 #include "race.h"
 
@@ -43,6 +42,21 @@ static void offer_to_reclaim(void) {
   for (char *page = pages; page < pages + BATCH; page += PAGE) peek(page);
 }
 
+// The kernel cannot take its own pages from the area for contiguous memory (CMA). A reserve that
+// counted on those would have it kill processes.
+static long usable_kib(void) {
+  FILE *file = fopen("/proc/meminfo", "r");
+  long unused = 0, contiguous = 0;
+
+  CHECK(file);
+  for (char line[128]; fgets(line, sizeof line, file);) {
+    sscanf(line, "MemFree: %ld", &unused);
+    sscanf(line, "CmaFree: %ld", &contiguous);
+  }
+  fclose(file);
+  return unused - contiguous;
+}
+
 // Returns a page as soon as reclaim has unmapped it, or NULL if that takes too long.
 static char *await_reclaim(char *spare) {
   for (int tries = 0; tries < 200; tries++) {
@@ -59,14 +73,12 @@ static char *await_reclaim(char *spare) {
 
 // MADV_PAGEOUT would not do for reclaim: Linux notices that two calls overlap, and flushes.
 CASE(204, batched_reclaim, "a page is discarded while reclaim has its invalidation in a batch") {
-  struct sysinfo memory;
   int races = 0;
 
   start_on_two_cores();
   map_at(pages = free_spans(1), 2 * BATCH);
-  CHECK(sysinfo(&memory) == 0);
   // kswapd works until a half more than the reserve is free, which it then never is.
-  const long high = memory.freeram / 1024 * memory.mem_unit / 100 * 85;
+  const long high = usable_kib() / 100 * 85;
 
   for (int round = 0; round < 12; round++) {
     CHECK(madvise(pages, 2 * BATCH, MADV_DONTNEED) == 0);

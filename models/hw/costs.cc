@@ -42,6 +42,7 @@ Cost cost_of_kind(Instruction::Kind kind, const Profile& profile) {
     case Multiply: return on(Unit::Multiplier, latency.multiply, cycles.multiply);
     case Divide: return on(Unit::Multiplier, latency.divide, cycles.divide);
     case Vector: return on(Unit::Vector, latency.vector);
+    case Lookup: return on(Unit::Vector, latency.lookup, cycles.lookup);
     case Floating: return on(Unit::Vector, latency.floating, cycles.floating);
     case FloatingMultiply: return on(Unit::Vector, latency.floating_multiply, cycles.floating);
     case MultiplyThenAdd:
@@ -104,6 +105,11 @@ Cost cost_of(const Step& step, const Profile& profile) {
   const Instruction& instruction = step.instruction;
   Cost cost = cost_of_kind(instruction.kind, profile);
 
+  // A table's registers go through the unit one after another.
+  if (instruction.table_registers) {
+    cost.latency += cost.unit_cycles * (instruction.table_registers - 1);
+    cost.unit_cycles *= instruction.table_registers;
+  }
   if (instruction.vector_bytes && cost.unit == Unit::Vector) {
     cost.unit_cycles *= passes(instruction.vector_bytes, profile.vector_bytes);
   }

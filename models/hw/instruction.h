@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct Instruction {
     Multiply,
     Divide,
     Vector,  // simple integer arithmetic in vector registers
+    Lookup,  // of bytes, in a table that vector registers hold
     Floating,
     FloatingMultiply,
     MultiplyThenAdd,  // in floating point, and not fused
@@ -65,6 +67,8 @@ struct Instruction {
   bool fuses = false;
   // The width of a vector operation.
   std::uint8_t vector_bytes = 0;
+  // How many registers the table of a Lookup has.
+  std::uint8_t table_registers = 0;
   // The source that passes through a shifter.
   Register shifted = kNoRegister;
   // The source that an integer product is added to.
@@ -99,6 +103,14 @@ struct Step {
   unsigned bytes_loaded = 0, bytes_stored = 0;
 
   bool accesses_memory() const { return bytes_loaded || bytes_stored; }
+
+  // For sources that the simulator cannot see, since one of its helpers fetches them by itself.
+  void also_reads(Register name) {
+    if (!std::ranges::count(sources, name, &Operand::name)) sources.push_back({name});
+  }
+  void also_reads_results() {
+    for (const Operand& result : results) also_reads(result.name);
+  }
 };
 
 }  // namespace pinfold

@@ -98,6 +98,8 @@ Profile Profile::from(std::map<std::string, std::uint64_t> constants) {
                                        NAMED(cycles.broadcast_turn),
                                        CORE(renames_memory),
                                        NAMED(latency.crypto),
+                                       NAMED(latency.lookup),
+                                       NAMED(cycles.lookup),
                                        NAMED(cycles.invalidate_broadcast),
                                        NAMED(cycles.system_call),
                                        NAMED(cycles.system_return),

@@ -53,6 +53,7 @@ struct Profile {
     unsigned load = 1, indexed_load = 1, vector_load = 1, forwarding = 1;
     unsigned shifted = 1, multiply = 1, divide = 1;
     unsigned floating = 1, floating_multiply = 1, floating_divide = 1, vector = 1, crypto = 1;
+    unsigned lookup = 1;
   } latency{};
 
   struct {
@@ -67,7 +68,7 @@ struct Profile {
     unsigned system_write = 0, taken_branch = 0, hidden_store = 0;
     unsigned memory_transfer = 0, l2_transfer = 0, send_interrupt = 0, string_start = 0;
     unsigned clock_read = 0, load_barrier = 0, broadcast_turn = 0, pause = 0;
-    unsigned call_or_return = 0;
+    unsigned call_or_return = 0, lookup = 0;
   } cycles;
 
   // From "table.key" names. Throws std::invalid_argument for one that is missing or unknown.

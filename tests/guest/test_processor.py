@@ -124,3 +124,18 @@ def test_stock_qemu_runs_every_processor(run, machine):
     found = {name: int(value) for name, value in printed(record).items()}
     # Without the models, a cycle is a nanosecond.
     assert found["cycles"] == pytest.approx(found["nanoseconds"], rel=1e-3)
+
+
+# The tables' figures are those of insn_bench_aarch64 on a Pi 3, and of LLVM's model of the A72.
+@pytest.mark.parametrize(
+    ("machine", "latencies"),
+    [
+        ("cortex-a53-poe", {"table": 2, "long table": 5, "sum": 4, "hash": 3}),
+        ("cortex-a72-poe", {"table": 6, "long table": 15, "sum": 4, "hash": 3}),
+        ("cortex-a7", {"table": 4, "sum": 4}),
+    ],
+)
+def test_a_chain_goes_through_a_table_or_an_accumulator(run, machine, latencies):
+    regions = run(PROGRAMS / "vector_chains.c", machine=machine, cores=1).regions
+    found = {name: regions[name].cycles / 100_000 for name in latencies}
+    assert found == pytest.approx(latencies, rel=0.05)

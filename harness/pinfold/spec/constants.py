@@ -59,6 +59,8 @@ DEFAULTS: dict[str, int | Callable[[Values], int]] = {
     "latency.floating_divide": _latency_as("cycles.floating_divide", plus=1),
     "latency.vector": lambda value: 1 if "l3.bytes" in value else value["latency.floating"],
     "latency.crypto": 4,
+    "latency.lookup": _latency_as("latency.vector"),
+    "cycles.lookup": 0,
     "latency.shifted": 1,
     "cycles.memory_transfer": lambda value: value["cycles.memory"] // 16,
     "cycles.l2_transfer": 2,

@@ -69,9 +69,11 @@ constexpr Encoding kCoprocessor[] = {
     {0x0f100f10, 0x0e000f10, SystemWrite},              // any other mcr p15
 };
 
-// The low 24 bits of Advanced SIMD arithmetic, which A32 and T32 share.
+// Advanced SIMD arithmetic, by the low 25 bits of its A32 encoding.
 constexpr Encoding kSimd[] = {
-    {0x800f10, 0x000d10, FloatingMultiply},             // vmul, vmla of floats
+    {0x1800e10, 0x000c10, MultiplyThenAdd},             // vfma, vmla of floats
+    {0xb00b50, 0xa00140, MultiplyThenAdd},              // vmla of floats, by a scalar
+    {0x800f10, 0x000d10, FloatingMultiply},             // vmul of floats
     {0x800c00, 0x000c00, Floating},
     {0x800f00, 0x000900, FloatingMultiply},             // vmul, vmla of integers
     {0xb00000, 0xb00000, Vector},

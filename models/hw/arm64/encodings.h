@@ -75,6 +75,7 @@ constexpr Encoding kSimd[] = {
     {0xff3e0c00, 0x4e280800, Crypto},                   // aes
     {0xff208c00, 0x5e000000, Crypto},                   // sha
     {0xff3e0c00, 0x5e280800, Crypto},
+    {0xbfe08c00, 0x0e000000, Lookup},                   // tbl, tbx
     {0x2fa0fc00, 0x2e20fc00, FloatingDivide},           // fdiv
     {0x2fbffc00, 0x2ea1f800, FloatingDivide},           // fsqrt
     {0x2f20fc00, 0x0e20cc00, MultiplyThenAdd},          // fmla, fmls

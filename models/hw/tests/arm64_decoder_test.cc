@@ -113,6 +113,37 @@ TEST(A64, Instructions) {
   }
 }
 
+// Returns the vector registers that the decoder adds as sources of an instruction that writes v0.
+std::vector<unsigned> hidden_sources(std::uint32_t bits) {
+  Step step{.results = {{kFirstVector}}};
+  decode(std::bit_cast<std::array<std::uint8_t, 4>>(bits), step);
+  std::vector<unsigned> found;
+  for (const Operand& source : step.sources) found.push_back(source.name - kFirstVector);
+  return found;
+}
+
+TEST(A64, SourcesThatQemuHides) {
+  const struct {
+    const char* text;
+    std::uint32_t bits;
+    std::vector<unsigned> sources;
+  } examples[] = {
+      {"tbl v0.16b, {v1.16b}, v2.16b", 0x4e020020, {1}},
+      {"tbl v0.16b, {v30.16b, v31.16b, v0.16b}, v2.16b", 0x4e0243c0, {30, 31, 0}},
+      {"tbx v0.8b, {v1.16b}, v2.8b", 0x0e021020, {1, 0}},
+      {"fmla v0.4s, v1.4s, v2.4s", 0x4e22cc20, {0}},
+      {"sha256h q0, q1, v2.4s", 0x5e024020, {0}},
+      {"sha1su1 v0.4s, v1.4s", 0x5e281820, {0}},
+      {"sha1h s0, s1", 0x5e280820, {}},
+      {"aesmc v0.16b, v1.16b", 0x4e286820, {}},
+      {"zip1 v0.16b, v1.16b, v2.16b", 0x4e023820, {}},
+      {"ext v0.16b, v1.16b, v2.16b, #1", 0x6e020820, {}},
+  };
+  for (const auto& [text, bits, sources] : examples) {
+    EXPECT_EQ(hidden_sources(bits), sources) << text;
+  }
+}
+
 TEST(A64, VectorInstructions) {
   for (const auto& [text, bits, kind, bytes] : kVectorExamples) {
     EXPECT_TRUE((decoded(bits) == Instruction{.kind = kind, .vector_bytes = bytes})) << text;

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "../common/files.h"
@@ -22,7 +23,7 @@
 #define RATE_STEP 30
 #define FASTEST_RATE 60
 
-static long width = 1280, height = 720, seconds = 1, highest = 120, subtitles;
+static long width = 1280, height = 720, seconds = 1, lowest = RATE_STEP, highest = 120, subtitles;
 // The next command, whose words are apart by spaces.
 static char command[2048];
 
@@ -117,7 +118,7 @@ static void play(void) {
   // The colours are converted in private memory, so memcpy() alone brings a frame to the server.
   add(" -vo x11 -fixed-vo -vf scale,format=bgra -noslices");
   if (subtitles) add(" -sub text.srt -noass -nofontconfig -font " FONT);
-  for (long rate = RATE_STEP; rate <= highest; rate += RATE_STEP) {
+  for (long rate = lowest; rate <= highest; rate += RATE_STEP) {
     add(" %ld.mp4 -frames %ld -framedrop", rate, frames_at(rate));
   }
   // Without sound, mplayer shows each frame as soon as it can.
@@ -137,7 +138,7 @@ static double next_number(char **report, const char *label) {
 static void pass_on_report(void) {
   char *whole = read_file("player.log", NULL), *rest = whole, name[32];
 
-  for (long rate = RATE_STEP; rate <= highest; rate += RATE_STEP) {
+  for (long rate = lowest; rate <= highest; rate += RATE_STEP) {
     const double dropped = next_number(&rest, "drop:");
 
     snprintf(name, sizeof name, "dropped_at_%ld", rate);
@@ -152,6 +153,7 @@ int main(int argc, char **argv) {
                 (struct option_row[]){{"width", &width, 64, 3840, "pixels"},
                                       {"height", &height, 64, 2160, "pixels"},
                                       {"seconds", &seconds, 1, 60, "of each video"},
+                                      {"lowest", &lowest, RATE_STEP, 480, "frames a second"},
                                       {"highest", &highest, FASTEST_RATE, 480, "frames a second"},
                                       {"subtitles", &subtitles, 0, 1, "1 on every frame"},
                                       {0}});
@@ -161,6 +163,7 @@ int main(int argc, char **argv) {
   }
   // H.264 has colours for pairs of pixels.
   width -= width % 2, height -= height % 2;
+  lowest = MIN(lowest, highest) / RATE_STEP * RATE_STEP;
   write_string("text.srt",
                "1\n00:00:00,000 --> 01:00:00,000\n"
                "One line of subtitles lies on every frame.\n\n");
@@ -174,5 +177,5 @@ int main(int argc, char **argv) {
   pinfold_region_end("playing");
   REQUIRE(!kill(display, SIGTERM));
   finish(display, "display.log");
-  printf("played %ld videos\n", highest / RATE_STEP);
+  printf("played %ld videos\n", (highest - lowest) / RATE_STEP + 1);
 }

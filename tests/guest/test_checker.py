@@ -14,6 +14,7 @@ TESTS = Path(__file__).parents[1]
 MODULE = TESTS / "fixtures/modules/forgetful"
 ORDINARY_TAG = {"cortex-a7": 1, "cascadelake": 0, "cortex-a53-poe": 0}
 CLOSED_TAG = {"cortex-a7": 15, "cascadelake": 15, "cortex-a53-poe": 7}
+MORE_POOLS_THAN_DOMAINS = ("plugins", "sessions", "tenants")
 
 pytestmark = pytest.mark.parametrize("machine", list(ORDINARY_TAG))
 
@@ -143,14 +144,17 @@ def test_a_walk_of_the_tables_is_no_access_to_the_page_with_their_address(run, m
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("policy", list(sources.policies()))
 @pytest.mark.parametrize("workload", list(sources.workloads()))
-def test_it_is_silent_on_every_workload(run, machine, workload, policy):
-    if policy == "static" and workload in ("plugins", "sessions", "tenants"):
-        pytest.skip("it has more pools than static can hold")
+def test_it_is_silent_on_every_workload(run, machine, workload):
     if reason := why_unsupported(Point.parse({"workload": workload, "machine": machine})):
         pytest.skip(reason)
-    assert run(workload, machine=machine, policy=policy).leaks == []
+    # Under eager, every shred retags its pool. Without a shred, no policy is ever asked.
+    has_shreds = run(workload, machine=machine, policy="eager").regions["program"].retags
+    policies = list(sources.policies()) if has_shreds else ["eager"]
+    if workload in MORE_POOLS_THAN_DOMAINS:
+        policies.remove("static")
+    leaks = {each: run(workload, machine=machine, policy=each).leaks for each in policies}
+    assert leaks == {each: [] for each in policies}
 
 
 def test_it_changes_no_count(run, machine):

@@ -111,7 +111,10 @@ Cost cost_of(const Step& step, const Profile& profile) {
     cost.unit_cycles *= instruction.table_registers;
   }
   if (instruction.vector_bytes && cost.unit == Unit::Vector) {
-    cost.unit_cycles *= passes(instruction.vector_bytes, profile.vector_bytes);
+    // The parts of a wide vector go through the units side by side.
+    const unsigned parts = passes(instruction.vector_bytes, profile.vector_bytes);
+    cost.units = std::min(parts, profile.vector_ports);
+    cost.unit_cycles *= passes(parts, cost.units);
   }
   if (step.accesses_memory()) add_memory(cost, step, profile);
   return cost;

@@ -20,6 +20,8 @@ struct Cost {
   Cycles forwarding = 0;
   // For how long it keeps its unit, and a port to memory.
   Cycles unit_cycles = 1, port_cycles = 0;
+  // How many units of its kind it keeps for that long.
+  unsigned units = 1;
   // For how long nothing else issues, besides its own slot.
   Cycles stall = 0;
   Drains drains = Drains::Nothing;

@@ -27,13 +27,14 @@ class Group {
     const unsigned ports[] = {profile_.issue_width, profile_.integer_ports, 1,
                               profile_.vector_ports};
     const auto unit = static_cast<unsigned>(cost.unit);
-    return busy_cycles(cost) == 1 && (step.instruction.branches() || units_[unit] < ports[unit]);
+    const bool has_room = step.instruction.branches() || units_[unit] + cost.units <= ports[unit];
+    return busy_cycles(cost) == 1 && has_room;
   }
 
   void add(const Step& step, const Cost& cost) {
     ++size_;
     accesses_ += step.accesses_memory();
-    ++units_[static_cast<unsigned>(cost.unit)];
+    units_[static_cast<unsigned>(cost.unit)] += cost.units;
     const bool alone = cost.unit == Unit::Multiplier || step.instruction.vector_bytes ||
                        std::max(step.bytes_loaded, step.bytes_stored) > 4;
     closed_ = busy_cycles(cost) > 1 || (alone && !profile_.pairs_freely);
@@ -132,7 +133,7 @@ Issue issue_out_of_order(std::span<const Step> steps, std::span<const Cost> cost
     ++slots;
     used[kSlots] += kTicksPerCycle;
     if (cost.unit != Unit::None)
-      used[static_cast<unsigned>(cost.unit)] += in_ticks(cost.unit_cycles);
+      used[static_cast<unsigned>(cost.unit)] += in_ticks(cost.units * cost.unit_cycles);
     if (steps[i].bytes_loaded) used[kLoads] += in_ticks(cost.port_cycles);
     if (steps[i].bytes_stored) used[kStores] += in_ticks(cost.port_cycles);
   }

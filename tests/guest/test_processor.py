@@ -126,16 +126,17 @@ def test_stock_qemu_runs_every_processor(run, machine):
     assert found["cycles"] == pytest.approx(found["nanoseconds"], rel=1e-3)
 
 
-# The tables' figures are those of insn_bench_aarch64 on a Pi 3, and of LLVM's model of the A72.
+# The figures for arm64's tables are those of insn_bench_aarch64 on a Pi 3, and of LLVM's model
+# of the A72.
 @pytest.mark.parametrize(
-    ("machine", "latencies"),
+    ("machine", "cycles"),
     [
-        ("cortex-a53-poe", {"table": 2, "long table": 5, "sum": 4, "hash": 3}),
-        ("cortex-a72-poe", {"table": 6, "long table": 15, "sum": 4, "hash": 3}),
-        ("cortex-a7", {"table": 4, "sum": 4}),
+        ("cortex-a53-poe", {"table": 2, "long table": 5, "sum": 4, "hash": 3, "wide": 1}),
+        ("cortex-a72-poe", {"table": 6, "long table": 15, "sum": 4, "hash": 3, "wide": 0.5}),
+        ("cortex-a7", {"table": 4, "sum": 4, "wide": 2}),
     ],
 )
-def test_a_chain_goes_through_a_table_or_an_accumulator(run, machine, latencies):
-    regions = run(PROGRAMS / "vector_chains.c", machine=machine, cores=1).regions
-    found = {name: regions[name].cycles / 100_000 for name in latencies}
-    assert found == pytest.approx(latencies, rel=0.05)
+def test_what_vector_instructions_take(run, machine, cycles):
+    regions = run(PROGRAMS / "vectors.c", machine=machine, cores=1).regions
+    found = {name: regions[name].cycles / 100_000 for name in cycles}
+    assert found == pytest.approx(cycles, rel=0.05)

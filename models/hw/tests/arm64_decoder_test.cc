@@ -91,7 +91,7 @@ constexpr struct {
     {"dup v0.16b, w1", 0x4e010c20, Vector, 16},
     {"movi v0.2d, #0", 0x6f00e400, Vector, 16},
     {"ushr v0.4s, v1.4s, #3", 0x6f3d0420, Vector, 16},
-    {"tbl v0.16b, {v1.16b}, v2.16b", 0x4e020020, Vector, 16},
+    {"zip1 v0.16b, v1.16b, v2.16b", 0x4e023820, Vector, 16},
     {"mul v0.8h, v1.8h, v2.8h", 0x4e629c20, FloatingMultiply, 16},
     {"umull v0.4s, v1.4h, v2.4h", 0x2e62c020, FloatingMultiply, 8},
     {"fadd v0.2d, v1.2d, v2.2d", 0x4e62d420, Floating, 16},
@@ -142,6 +142,12 @@ TEST(A64, SourcesThatQemuHides) {
   for (const auto& [text, bits, sources] : examples) {
     EXPECT_EQ(hidden_sources(bits), sources) << text;
   }
+}
+
+TEST(A64, ALookupHasTheSizeOfItsTable) {
+  // tbl v0.16b, {v30.16b, v31.16b, v0.16b}, v2.16b
+  const Instruction lookup{.kind = Lookup, .vector_bytes = 16, .table_registers = 3};
+  EXPECT_TRUE(decoded(0x4e0243c0) == lookup);
 }
 
 TEST(A64, VectorInstructions) {

@@ -5,12 +5,16 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
+from statistics import fmean
 from xml.etree import ElementTree
 
 import pytest
 
 from pinfold.build import cache, debian
+from pinfold.spec.point import Point
 from pinfold.studies.conformance import cases
+from pinfold.studies.validation import published, runs
+from pinfold.studies.validation.hardware.boards import all_boards
 
 pytestmark = pytest.mark.full
 
@@ -34,6 +38,11 @@ def unpacked(suite, architecture, virtual, pattern):
     return cache.artefact("debian-linux", cache.digest(suite, architecture, virtual), make)
 
 
+def image(architecture, flavour):
+    folder = unpacked("bookworm", architecture, f"linux-image-{flavour}", r"linux-image-6\.1\..*")
+    return next(folder.glob("boot/vmlinuz-*"))
+
+
 @pytest.mark.parametrize(
     ("machine", "architecture", "flavour"),
     [
@@ -43,8 +52,7 @@ def unpacked(suite, architecture, virtual, pattern):
     ],
 )
 def test_an_image_passes_the_races_and_names_what_it_lacks(cli, machine, architecture, flavour):
-    folder = unpacked("bookworm", architecture, f"linux-image-{flavour}", r"linux-image-6\.1\..*")
-    options = ["--kernel-image", next(folder.glob("boot/vmlinuz-*")), "--machine", machine]
+    options = ["--kernel-image", image(architecture, flavour), "--machine", machine]
 
     done = cli("test", *options, "--cores", 2, "--case", f"1,sas,{RACES}")
     assert done.returncode == 0, done.stdout
@@ -54,9 +62,27 @@ def test_an_image_passes_the_races_and_names_what_it_lacks(cli, machine, archite
 
 
 def test_an_image_with_lpae_is_refused_by_name(cli):
-    folder = unpacked("bookworm", "armhf", "linux-image-armmp-lpae", r"linux-image-6\.1\..*")
-    done = cli("run", "empty", "--kernel-image", next(folder.glob("boot/vmlinuz-*")), "--json")
+    done = cli("run", "empty", "--kernel-image", image("armhf", "armmp-lpae"), "--json")
     assert (done.record["verdict"], "uses LPAE" in done.record["reason"]) == ("error", True)
+
+
+@pytest.mark.parametrize(
+    ("board", "architecture", "flavour"),
+    [("TI AM572x EVM", "armhf", "armmp"), ("TI AM62x SK (arm64)", "arm64", "arm64")],
+)
+def test_a_distributions_kernel_comes_nearer_to_a_board(board, architecture, flavour):
+    series = published.Series(next(b for b in all_boards() if b.name == board), "lmbench-kernel")
+
+    def mean_error(kernel, **options):
+        points = [Point.parse(point.model_dump() | options) for point in series.points()]
+        errors = [row.error for row in series.compare(runs.run_all(points, kernel))]
+        mean = fmean(map(abs, errors))
+        print(f"\n| {board} | {kernel} | {mean:.0%} | {fmean(errors):+.0%} |")
+        return mean
+
+    vmlinuz = str(image(architecture, flavour))
+    debians = mean_error("Debian's", kernel_image=vmlinuz, mitigations="distribution")
+    assert debians < 0.75 * mean_error("pinfold's")
 
 
 @pytest.mark.parametrize(

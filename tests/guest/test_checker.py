@@ -14,7 +14,8 @@ TESTS = Path(__file__).parents[1]
 MODULE = TESTS / "fixtures/modules/forgetful"
 ORDINARY_TAG = {"cortex-a7": 1, "cascadelake": 0, "cortex-a53-poe": 0}
 CLOSED_TAG = {"cortex-a7": 15, "cascadelake": 15, "cortex-a53-poe": 7}
-MORE_POOLS_THAN_DOMAINS = ("plugins", "sessions", "tenants")
+# On some machine.
+MORE_POOLS_THAN_DOMAINS = ("grow", "plugins", "sessions", "tenants")
 
 pytestmark = pytest.mark.parametrize("machine", list(ORDINARY_TAG))
 

@@ -10,9 +10,10 @@ EXCHANGES = Path(__file__).parents[1] / "fixtures/programs/exchanges.c"
 
 @pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake", "cortex-a53-poe"])
 def test_cores_that_communicate_take_as_long_as_with_the_least_quantum(run, machine):
-    default, finest = (
-        run(EXCHANGES, machine=machine, cores=2, **quantum).regions
-        for quantum in ({}, {"quantum": 10})
-    )
+    # A seed alone can move the mutex's time by a tenth, at any quantum.
+    def cycles(name, **quantum):
+        runs = [run(EXCHANGES, machine=machine, cores=2, seed=n, **quantum) for n in (1, 2, 3)]
+        return sum(each.regions[name].cycles for each in runs)
+
     for name in ("turns", "ring", "plain_ring", "counter", "mutex", "shootdown"):
-        assert default[name].cycles == pytest.approx(finest[name].cycles, rel=0.1), name
+        assert cycles(name) == pytest.approx(cycles(name, quantum=10), rel=0.05), name

@@ -14,8 +14,8 @@ TESTS = Path(__file__).parents[1]
 MODULE = TESTS / "fixtures/modules/forgetful"
 ORDINARY_TAG = {"cortex-a7": 1, "cascadelake": 0, "cortex-a53-poe": 0}
 CLOSED_TAG = {"cortex-a7": 15, "cascadelake": 15, "cortex-a53-poe": 7}
-# On some machine.
-MORE_POOLS_THAN_DOMAINS = ("grow", "plugins", "sessions", "tenants")
+MORE_POOLS_THAN_DOMAINS = ("plugins", "sessions", "tenants")
+POOLS_OF_GROW = 10
 
 pytestmark = pytest.mark.parametrize("machine", list(ORDINARY_TAG))
 
@@ -147,12 +147,14 @@ def test_a_walk_of_the_tables_is_no_access_to_the_page_with_their_address(run, m
 @pytest.mark.full
 @pytest.mark.parametrize("workload", list(sources.workloads()))
 def test_it_is_silent_on_every_workload(run, machine, workload):
-    if reason := why_unsupported(Point.parse({"workload": workload, "machine": machine})):
+    point = Point.parse({"workload": workload, "machine": machine})
+    if reason := why_unsupported(point):
         pytest.skip(reason)
     # Under eager, every shred retags its pool. Without a shred, no policy is ever asked.
     has_shreds = run(workload, machine=machine, policy="eager").regions["program"].retags
     policies = list(sources.policies()) if has_shreds else ["eager"]
-    if workload in MORE_POOLS_THAN_DOMAINS:
+    outgrows = workload == "grow" and point.domain_count < POOLS_OF_GROW
+    if outgrows or workload in MORE_POOLS_THAN_DOMAINS:
         policies.remove("static")
     leaks = {each: run(workload, machine=machine, policy=each).leaks for each in policies}
     assert leaks == {each: [] for each in policies}

@@ -15,8 +15,8 @@ TESTS = Path(__file__).parents[1]
 MODULE = TESTS / "fixtures/modules/forgetful"
 ORDINARY_TAG = {"cortex-a7": 1, "cascadelake": 0, "cortex-a53-poe": 0}
 CLOSED_TAG = {"cortex-a7": 15, "cascadelake": 15, "cortex-a53-poe": 7}
-MORE_POOLS_THAN_DOMAINS = ("plugins", "sessions", "tenants")
-POOLS_OF_GROW = 10
+# How many pools these make by default. The other workloads fit every machine's domains.
+POOLS = {"grow": 10, "plugins": 16, "tenants": 32, "sessions": 33}
 
 pytestmark = pytest.mark.parametrize("machine", list(ORDINARY_TAG))
 
@@ -154,8 +154,7 @@ def test_it_is_silent_on_every_workload(run, machine, workload):
     # Under eager, every shred retags its pool. Without a shred, no policy is ever asked.
     has_shreds = run(workload, machine=machine, policy="eager").regions["program"].retags
     policies = list(sources.policies()) if has_shreds else ["eager"]
-    outgrows = workload == "grow" and point.domain_count < POOLS_OF_GROW
-    if outgrows or workload in MORE_POOLS_THAN_DOMAINS:
+    if POOLS.get(workload, 0) > point.domain_count:
         policies.remove("static")
     leaks = {each: run(workload, machine=machine, policy=each).leaks for each in policies}
     assert leaks == {each: [] for each in policies}

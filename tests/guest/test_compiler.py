@@ -17,7 +17,8 @@ from pinfold.spec.architecture import ARM, X86
 PROGRAMS = Path(__file__).parents[1] / "fixtures/scompiler"
 CHECKS = sorted((PROGRAMS / "checks").glob("*.c"))
 MACHINES = {"cortex-a7": ARM, "cascadelake": X86}
-BUILDS = covering(MACHINES, ("-O2", "-O0"))
+LEVELS = ("-O2", "-O0")
+BUILDS = covering(MACHINES, LEVELS)
 MESSAGE = re.compile(r"(?m)^(?:.*/)?(\w+\.c):(\d+)(?::\d+)?: (error|warning|note): (.*)")
 WANTED = re.compile(r"// (?:(\w+\.c):(\d+): )?(error|warning|note): (.*)")
 
@@ -52,10 +53,8 @@ def wanted_by(path):
     return sorted(found)
 
 
-@pytest.mark.parametrize(
-    ("machine", "level"),
-    [quick_if(each.values == ("cortex-a7", "-O2"), *each.values) for each in BUILDS],
-)
+@pytest.mark.parametrize("level", [quick_if(each == "-O2", each) for each in LEVELS])
+@pytest.mark.parametrize("machine", [quick_if(each == "cortex-a7", each) for each in MACHINES])
 @pytest.mark.parametrize("check", CHECKS, ids=lambda path: path.stem)
 def test_a_check_refuses_its_program_and_accepts_the_twin(shred_cc, check, machine, level):
     wanted = wanted_by(check)

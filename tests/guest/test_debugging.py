@@ -105,7 +105,7 @@ def test_a_failed_run_prints_the_command_that_debugs_it(cli, shell, program):
 @pytest.mark.parametrize("machine", ["cortex-a7", "cascadelake"])
 def test_steps_on_any_core_are_exact(shell, machine):
     typed = (
-        "break exit_shred\nignore 1 20\ncontinue\n"
+        "break shred_domain_open\nignore 1 20\ncontinue\n"
         + "continue\nstepi 9\n" * 8
         + "delete\ncontinue\n"
     )
@@ -206,7 +206,7 @@ def test_ctrl_c_stops_the_guest_and_changes_nothing(cli):
 @pytest.mark.full
 def test_the_manuals_sessions(shell):
     _, debugger, tools = re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)
-    assert re.search(r"#0 .* in exit_shred", shell(debugger).stdout)
+    assert re.search(r"#0 .* in shred_domain_open", shell(debugger).stdout)
     done = shell(tools)
     assert (done.returncode, done.stdout[:7]) == (0, "shreds ")
 

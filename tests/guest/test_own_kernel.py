@@ -76,9 +76,11 @@ def test_the_recipe(tmp_path):
         b"kernel/Makefile",
         b"kernel/greeting.c",
     ]
-    typed = "printf '%s\\n' 'break greet' 'break exit_shred' continue continue"
+    typed = "printf '%s\\n' 'break greet' 'break shred_domain_open' continue continue"
     stops = shell(f"{typed} | pinfold run pools {OPTIONS} --gdb").stdout
-    assert re.search(rf"(?s)at {tree}/kernel/greeting.c:3\n.*exit_shred .*thread\.c:\d+", stops)
+    assert re.search(
+        rf"(?s)at {tree}/kernel/greeting.c:3\n.*shred_domain_open .*domain\.c:\d+", stops
+    )
     assert state(tree) == before
 
     # Words that no earlier run of this test has cached a kernel for.

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import pinfold
+from pinfold.studies.papers.spec_programs import STEPS
 
 full = pytest.mark.full
 MACHINES = ["cortex-a7", pytest.param("cascadelake", marks=full)]
@@ -38,7 +39,7 @@ def test_reproduce_shreds(cli, tmp_path, machine):
     assert list(claims.cause.isna()) == list(claims.holds)
     assert all(text in done.stdout for text in [*claims.ours, *claims.cause.dropna(), "stand-in"])
     assert kernels.groupby("policy").retags.max().to_dict() == pytest.approx(
-        {"none": 0, "eager": 400, "lazy": 0}, abs=4
+        {"none": 0, "eager": 2 * STEPS, "lazy": 0}, abs=4
     )
     assert len([*folder.glob("figure[678].pdf"), *folder.glob("figure[678].png")]) == 6
 

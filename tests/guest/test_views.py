@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import pinfold
@@ -279,9 +280,10 @@ def test_only_the_unprotected_server_leaks_its_key(cli, tmp_path):
 def test_reproduce_runs_every_workload(cli, tmp_path, machine):
     done = cli("reproduce", "SMV", "--machine", machine, "--seeds", 1, "-o", "out")
     rows = pinfold.load(tmp_path / "out/overhead").query("region != 'program'")
+    claims = pd.read_csv(tmp_path / "out/claims.csv")
 
     assert done.returncode == 0, done.stderr
     assert all(each.program in done.stdout for each in WORKLOADS.values())
-    assert len(re.findall("holds|DOES NOT HOLD", done.stdout)) == 7
+    assert len(re.findall("(?:holds|DOES NOT HOLD) +[01] of 1", done.stdout)) == len(claims) == 7
     assert list(rows.view_switches > 0) == list(rows["mode"].str.match("tagged|flush"))
     assert (tmp_path / "out/overhead.png").stat().st_size > 1000

@@ -33,6 +33,7 @@ struct LinuxAbi {
   // The hardware has no accessed bit, so Linux keeps its own table before the hardware's.
   bool keeps_own_tables;
   bool flushes_at_exit = true;
+  bool has_asids_per_core = false;
 };
 
 inline constexpr LinuxAbi kArmLinux{
@@ -76,6 +77,7 @@ inline constexpr LinuxAbi kX86Linux{
     .arguments = {"rdi", "rsi"},
     .switched_threads = {"rdi", "rsi"},
     .keeps_own_tables = false,
+    .has_asids_per_core = true,
 };
 
 }  // namespace pinfold::plugin

@@ -24,6 +24,7 @@ class LinuxKernel final : public GuestKernel {
   }
   void restore_aged(Walk& walk, Virt address, Asid asid) const override;
   bool flushes_at_exit() const override { return abi_.flushes_at_exit; }
+  bool has_asids_per_core() const override { return abi_.has_asids_per_core; }
   std::vector<Revocation> promises_of(const MappingCall& call) const override;
 
  private:

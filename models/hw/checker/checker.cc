@@ -42,9 +42,9 @@ void Checker::note_thread_switch(unsigned core, std::uint64_t from, std::uint64_
   run_thread(core, next ? std::move(next.mapped()) : nullptr);
 }
 
-bool Checker::is_in_use(Phys root) const {
+bool Checker::is_in_use(Phys root, std::optional<Asid> asid) const {
   const auto uses = [&](const auto& thread) {
-    return thread->root == root && !thread->leaves_program;
+    return thread->root == root && (!asid || thread->asid == *asid) && !thread->leaves_program;
   };
   return std::ranges::any_of(cores_, uses, &CoreState::thread) ||
          std::ranges::any_of(threads_ | std::views::values, uses);
@@ -84,6 +84,7 @@ void Checker::note_user_return(unsigned core) {
   ++thread.returns;
   thread.faulted = thread.leaves_program = false;
   thread.root = mmu(core).root();
+  thread.asid = mmu(core).asid();
   thread.calls.drop_while([&](Virt frame) { return kernel_.owns(frame); });
 
   follow_root(core);

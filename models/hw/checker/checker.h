@@ -104,8 +104,9 @@ class Checker {
 
   // In checker.cc: threads and invalidations.
   void run_thread(unsigned core, std::shared_ptr<Thread> thread);
-  // Does any thread still run a program under these page tables?
-  bool is_in_use(Phys root) const;
+  // Does any thread still run a program under these page tables, and under this ASID if given?
+  bool is_in_use(Phys root, std::optional<Asid> asid = std::nullopt) const;
+  bool is_owed_invalidation(const Entry& entry) const;
   void clear_suspects(unsigned core, const Invalidation& what, bool incidental);
   bool awaits_completion(const Entry& entry) const;
   void offer_slow_motion(unsigned core, SlowMotion::Cue cue);

@@ -53,6 +53,8 @@ class GuestKernel {
 
   // Otherwise an ended process's entries stay until its ASID is used again.
   virtual bool flushes_at_exit() const { return true; }
+  // Otherwise an address space has the same ASID on every core.
+  virtual bool has_asids_per_core() const { return false; }
 
   // Is asked as the running thread returns from the call.
   virtual std::vector<Revocation> promises_of(const MappingCall& call) const = 0;

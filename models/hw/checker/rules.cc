@@ -78,13 +78,21 @@ void Checker::judge_access(Entry& entry, Kind kind, Virt address, Access access,
   }
 }
 
+// An address space that has ended may leave its entries until its ASID is used again. Its tables
+// may by then hold something else, even those of another address space.
+bool Checker::is_owed_invalidation(const Entry& entry) const {
+  const auto& changer = entry.stale->changes.back()->thread;
+  const bool ends_it = changer && (changer->exiting || changer->leaves_program);
+  const auto asid = kernel_.has_asids_per_core() ? std::nullopt : std::optional{entry.cached.asid};
+  return (ends_it && kernel_.flushes_at_exit()) || is_in_use(entry.root, asid);
+}
+
 void Checker::judge_free(unsigned core, FrameWatch::Frame& frame) {
   for (const auto& each : std::exchange(frame.entries, {})) {
     Entry& entry = each.lock()->entry;
     Leak::Event event{Kind::Free, core, trace(core)};
 
-    const bool is_owed = kernel_.flushes_at_exit() || is_in_use(entry.root);
-    const bool none_asked_for = entry.stale->since == history_.now() && is_owed;
+    const bool none_asked_for = entry.stale->since == history_.now() && is_owed_invalidation(entry);
     const Mmu& holder = mmu(entry.core);
     const bool loaded = holder.root() == entry.root && holder.asid() == entry.cached.asid;
     // A core may walk the tables that it has loaded at any time, even while it is idle.

@@ -18,6 +18,8 @@ struct Thread {
   std::uint64_t returns = 0;
   // The page tables under which it last did. None for a kernel thread, or once it is exiting.
   std::optional<Phys> root;
+  // The ASID that they had then.
+  Asid asid{};
   // It is in the kernel because it faulted in user mode.
   bool faulted = false;
   // The one that it is in, and when that began.

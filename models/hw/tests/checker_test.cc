@@ -247,6 +247,38 @@ TEST_F(Checking, ReclaimAnswersOnlyForTheFrame) {
             std::tuple(Leak::Kind::Free, 1u, kAllocator));
 }
 
+TEST_F(Checking, AnEndedAddressSpaceLeaksOnlyIfItsAsidRunsAgain) {
+  use(0);
+  // The kernel's section is global, so this lets it store under the other tables too.
+  store(Board::kBase, 0);
+  Board::switch_to(board.core(), 2);
+  return_to_user();
+  store(kSecondLevel, 0);
+  free_frame(kFrame);
+  EXPECT_TRUE(leaks.empty());
+
+  Board::switch_to(board.core(), 1);
+  return_to_user();
+  EXPECT_EQ(leaks.size(), 1u);
+}
+
+TEST_F(Checking, AnAddressSpaceOwesNothingForTheEarlierOwnerOfItsTables) {
+  use(0);
+  store(kSecondLevel, 0);
+  board.core().write_register(arm::CONTEXTIDR, 2);
+  return_to_user();
+  free_frame(kFrame);
+  EXPECT_EQ(leaks_at_the_end(), 0u);
+}
+
+TEST_F(Checking, AnExitingProcessOwesItsInvalidation) {
+  use(0);
+  checker.note_exit(0);
+  store(kSecondLevel, 0);
+  free_frame(kFrame);
+  EXPECT_EQ(leaks.size(), 1u);
+}
+
 TEST_F(Checking, ACoreMayCatchUpBeforeItNextRunsTheProcess) {
   for (const bool catches_up : {true, false}) {
     store(kSecondLevel, kFrame | kUserPage);
